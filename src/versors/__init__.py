@@ -1,0 +1,47 @@
+"""Animate rotations and skin characters.
+
+A quaternion is the last axis of a plain array, (w, x, y, z). Matrices act on column vectors.
+Angles are radians and times are seconds.
+"""
+
+from versors.errors import (
+    FileError,
+    InvalidInputError,
+    InvalidRotationError,
+    MissingExtraError,
+    VersorsError,
+)
+from versors.formats import load
+from versors.formats.baking import bake
+from versors.kernels.threads import get_threads, set_threads
+from versors.rig.character import Character
+from versors.rig.clip import Channel, Clip
+from versors.rig.mesh import Mesh
+from versors.rig.pose import Pose
+from versors.rig.skeleton import Skeleton
+from versors.rig.skin import Deformed, MorphTargets, Skin
+from versors.rig.summary import describe
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Channel",
+    "Character",
+    "Clip",
+    "Deformed",
+    "FileError",
+    "InvalidInputError",
+    "InvalidRotationError",
+    "Mesh",
+    "MissingExtraError",
+    "MorphTargets",
+    "Pose",
+    "Skeleton",
+    "Skin",
+    "VersorsError",
+    "bake",
+    "describe",
+    "get_threads",
+    "load",
+    "set_threads",
+]

@@ -1,0 +1,3 @@
+from versors.cli import main
+
+main()

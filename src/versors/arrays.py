@@ -1,0 +1,189 @@
+"""Turning arguments into arrays, with errors that name the argument."""
+
+import ctypes
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from versors.errors import InvalidInputError, InvalidRotationError
+from versors.formulas.quaternion import SMALLEST_NORM
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Shape: TypeAlias = tuple[Any, ...]
+"""Sizes, where a string stands for any size and a leading `...` for any leading axes."""
+
+T = TypeVar("T")
+
+CACHE_LINE = 64
+LAST_ROW_TOLERANCE = 1e-4
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def as_array(value: ArrayLike, name: str, shape: Shape, kinds: str, expected: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise InvalidInputError(f"{name} must be an array of {expected}: {error}") from None
+    if array.dtype.kind not in kinds and array.size:
+        raise InvalidInputError(f"{name} must hold {expected}, got {array.dtype}")
+    sizes = shape[1:] if shape[:1] == (...,) else shape
+    found = array.shape if sizes is shape else array.shape[max(array.ndim - len(sizes), 0) :]
+    if found != sizes and not (
+        len(found) == len(sizes)
+        and all(isinstance(size, str) or size == n for size, n in zip(sizes, found, strict=True))
+    ):
+        wanted = ", ".join("..." if size is ... else str(size) for size in shape)
+        comma = "," if len(shape) == 1 else ""
+        raise InvalidInputError(f"{name} must have shape ({wanted}{comma}), got {array.shape}")
+    return array
+
+
+def as_floats(value: ArrayLike, name: str, shape: Shape, dtype: DTypeLike | None = None) -> Floats:
+    """float32 and float64 stay as they are, unless `dtype` is given; the rest become float64."""
+    array = as_array(value, name, shape, "fiub", "real numbers")
+    if dtype is None:
+        dtype = FLOAT32 if array.dtype.char in "ef" else FLOAT64
+    if array.dtype == dtype:
+        return array
+    with np.errstate(over="ignore"):  # the infinity is reported as such
+        return array.astype(dtype)
+
+
+def as_integers(value: ArrayLike, name: str, shape: Shape) -> Integers:
+    array = as_array(value, name, shape, "iu", "integers")
+    return array if array.size else array.astype(np.int64)
+
+
+def finite_floats(
+    value: ArrayLike, name: str, shape: Shape, dtype: DTypeLike | None = None
+) -> Floats:
+    array = as_floats(value, name, shape, dtype)
+    require(np.isfinite(array), array, name, "finite")
+    return array
+
+
+def require(
+    holds: Any,
+    array: NDArray[Any],
+    name: str,
+    what: str,
+    error: type[Exception] = InvalidInputError,
+) -> None:
+    """Raise for the first place where `holds`, a mask over the leading axes of `array`, fails."""
+    if not holds.all():
+        index = np.unravel_index(np.argmin(holds), holds.shape)
+        raise error(f"{place(name, index)} must be {what}, got {array[index].tolist()}")
+
+
+def place(name: str, index: tuple[Any, ...]) -> str:
+    return f"{name}[{', '.join(map(str, index))}]" if index else name
+
+
+def frozen(array: NDArray[Any], dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """A read-only C-ordered copy, for objects that prepare things from their data."""
+    copy = np.array(array, dtype, order="C")
+    copy.flags.writeable = False
+    return copy
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Like `np.empty`, but starting on a cache line, so that no register straddles two."""
+    raw = np.empty(math.prod(shape) * dtype.itemsize + CACHE_LINE, np.uint8)
+    offset = -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % CACHE_LINE
+    return np.ndarray(shape, dtype, raw, offset)
+
+
+def aligned_copy(array: NDArray[Any]) -> NDArray[Any]:
+    copy = aligned_empty(array.shape, array.dtype)
+    copy[...] = array
+    return copy
+
+
+def output(out: object, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The caller's array, once it is known to fit, or a new one."""
+    if out is None:
+        return np.empty(shape, dtype) if math.prod(shape) < 32_768 else aligned_empty(shape, dtype)
+    if not isinstance(out, np.ndarray):
+        found = type(out).__name__
+    elif out.shape != shape or out.dtype != dtype:
+        found = f"{out.dtype} of shape {out.shape}"
+    elif not out.flags.carray:
+        found = "one that is read-only or strided"
+    else:
+        return out
+    raise InvalidInputError(
+        f"{name} must be a writable, contiguous {dtype} array of shape {shape}, got {found}"
+    )
+
+
+def broadcast_shapes(**shapes: tuple[int, ...]) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(*shapes.values())
+    except ValueError:
+        found = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
+        raise InvalidInputError(f"the leading axes must broadcast together, got {found}") from None
+
+
+def as_items(array: NDArray[Any], leading: tuple[int, ...], item_axes: int) -> NDArray[Any]:
+    """A C-ordered array with one item for each element of `leading`, or a single one for all."""
+    item = array.shape[array.ndim - item_axes :]
+    if array.size == math.prod(item):
+        return np.ascontiguousarray(array).reshape(1, *item)
+    if array.shape != leading + item:
+        array = np.broadcast_to(array, leading + item)
+    return np.ascontiguousarray(array).reshape(math.prod(leading), *item)
+
+
+def require_rotations(quaternions: Floats, name: str) -> None:
+    with np.errstate(over="ignore"):
+        squared = np.einsum("...i,...i", quaternions, quaternions)
+    usable = (squared >= SMALLEST_NORM**2) & (squared < np.inf)
+    what = f"a finite quaternion with a norm of {SMALLEST_NORM} or more"
+    require(usable, quaternions, name, what, InvalidRotationError)
+
+
+def one_of(value: object, name: str, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InvalidInputError(f"{name} must be one of {', '.join(choices)}, got {value!r}")
+
+
+def require_affine(matrices: Floats, name: str) -> None:
+    upright = (np.abs(matrices[..., 3, :3]) < LAST_ROW_TOLERANCE).all(axis=-1)
+    what = "affine, with the translation in the last column and not the last row"
+    require(upright, matrices, name, what)
+
+
+def borderline_rotation(name: str) -> InvalidRotationError:
+    """For a norm so near a limit that a kernel refuses it and `require_rotations` does not."""
+    return InvalidRotationError(f"{name} must hold finite norms of {SMALLEST_NORM} or more")
+
+
+def as_seconds(value: ArrayLike, name: str, shape: Shape) -> Floats:
+    """Plain numbers are seconds, and `timedelta64` is converted to them."""
+    array = as_array(value, name, shape, "fium", "seconds or timedelta64")
+    return as_floats(
+        array / np.timedelta64(1, "s") if array.dtype.kind == "m" else array, name, shape
+    )
+
+
+def as_index(value: object, name: str) -> int:
+    if not isinstance(value, int | np.integer) or value < 0:
+        raise InvalidInputError(f"{name} must be an index of zero or more, got {value!r}")
+    return int(value)
+
+
+def instances(values: Iterable[object], name: str, kind: type[T]) -> tuple[T, ...]:
+    found = tuple(values) if isinstance(values, Iterable) else (values,)
+    for value in found:
+        if not isinstance(value, kind):
+            raise InvalidInputError(f"{name} takes a {kind.__name__}, got {type(value).__name__}")
+    return cast(tuple[T, ...], found)
+
+
+def listed(names: Sequence[str], most: int = 100) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more

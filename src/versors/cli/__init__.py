@@ -1,0 +1,31 @@
+"""The `versors` command. Each of its commands is a thin call of a public function."""
+
+import sys
+
+import typer
+
+import versors
+from versors.cli import console
+from versors.cli.demo import demo
+from versors.cli.info import info
+from versors.cli.skin import skin
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for _command in (demo, info, skin):
+    app.command()(_command)
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    """Animate rotations and skin characters."""
+    if version:
+        print(f"versors {versors.__version__}")
+
+
+def main() -> None:
+    with console.notices():
+        try:
+            app(prog_name="versors")
+        except versors.VersorsError as error:
+            print(f"error: {console.plain(str(error))}", file=sys.stderr)
+            sys.exit(1)

@@ -1,0 +1,72 @@
+"""A rigged arm that shows what linear blending does to a twist, and dual quaternions do not."""
+
+import os
+import timeit
+from typing import Any, get_args
+
+import numpy as np
+
+from versors.arrays import Floats, Integers
+from versors.rig.character import Character
+from versors.rig.clip import Channel, Clip
+from versors.rig.mesh import Mesh
+from versors.rig.skeleton import Skeleton
+from versors.rig.skin import Method, Skin
+
+
+def twisting_arm(degrees: float = 180.0, rings: int = 129, sides: int = 64) -> Character:
+    """A closed tube along x, whose weights ramp from one joint to the next over half its length.
+
+    Its clip, "Twist", turns the second joint through `degrees` in one second.
+    """
+    length, radius = 0.6, 0.05
+    angle = np.linspace(0, 2 * np.pi, sides, endpoint=False)
+    outward = np.stack([np.zeros(sides), np.cos(angle), np.sin(angle)], axis=1)
+    axis = np.array([1.0, 0.0, 0.0])
+    # Each end cap repeats a ring, so that its normals can be flat.
+    along = np.concatenate([[0], np.linspace(0, length, rings), [length]])
+    positions = (along[:, None, None] * axis + radius * outward).reshape(-1, 3)
+    normals = np.tile(outward, (len(along), 1))
+    normals[:sides], normals[-sides:] = -axis, axis
+
+    ring = np.arange(sides)
+    a = (sides * np.arange(1, rings)[:, None] + ring).ravel()
+    b = a - a % sides + (a + 1) % sides
+    cap = np.stack([0 * ring[2:], ring[1:-1], ring[2:]], axis=1)
+    walls = np.stack([a, b, b + sides, a, b + sides, a + sides], axis=1).reshape(-1, 3)
+    triangles = np.concatenate([cap[:, ::-1], walls, cap + len(positions) - sides])
+
+    share = np.clip(2 * positions[:, 0] / length - 0.5, 0, 1)
+    joints, weights = np.tile([0, 1], (len(share), 1)), np.stack([1 - share, share], axis=1)
+    skin = Skin(positions.astype(np.float32), joints, weights, normals)
+    offsets = np.array([0 * axis, length / 2 * axis, 0 * axis], np.float32)
+    skeleton = Skeleton([-1, 0, -1], offsets, names=["upper_arm", "forearm", "arm"])
+    inverse_bind = np.tile(np.eye(4), (2, 1, 1))
+    inverse_bind[:, :3, 3] = -offsets[:2]
+    mesh = Mesh(skin, 2, [0, 1], inverse_bind, triangles=triangles, name="arm")
+
+    times = np.linspace(0, 1, 9)
+    half = np.radians(degrees) * times / 2
+    turns = np.stack([np.cos(half), np.sin(half), 0 * half, 0 * half], axis=1)
+    return Character(skeleton, [mesh], [Clip([Channel(1, "rotation", times, turns)], "Twist")])
+
+
+def volume(positions: Floats, triangles: Integers) -> float:
+    """The volume inside a closed surface whose triangles face outward."""
+    return float(np.linalg.det(positions[triangles].astype(np.float64)).sum() / 6)
+
+
+def run(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Save the arm, and measure the volume that each method keeps at 180 degrees, and its speed."""
+    arm = twisting_arm()
+    arm.save(path)
+    (mesh,), pose = arm.meshes, arm.pose("Twist", 1.0)
+    at_rest = volume(mesh.skin.positions, mesh.triangles)
+
+    def measure(method: Method) -> dict[str, float]:
+        kept = volume(mesh.deform(pose, method).positions, mesh.triangles) / at_rest
+        seconds = min(timeit.repeat(lambda: mesh.deform(pose, method), number=20, repeat=10)) / 20
+        return {"volume_kept": kept, "vertices_per_second": len(mesh.skin) / seconds}
+
+    methods = {method: measure(method) for method in reversed(get_args(Method))}
+    return {"file": os.fspath(path), "vertices": len(mesh.skin), **methods}

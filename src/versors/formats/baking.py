@@ -1,0 +1,108 @@
+"""Skin a character and write the result."""
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from versors import arrays
+from versors.arrays import Floats
+from versors.errors import InvalidInputError
+from versors.formats.files import naming, suffix_of
+from versors.formats.gltf.snapshot import write_snapshot
+from versors.formats.npz import write_npz
+from versors.formats.obj import write_obj
+from versors.rig.character import Character
+from versors.rig.clip import Clip
+from versors.rig.pose import Pose
+from versors.rig.skin import Method
+
+DEFAULT_FPS = 30.0
+MOST_FRAMES = 10_000_000
+MOST_FILES = 100_000
+
+
+@dataclass(frozen=True)
+class Baked:
+    """What `bake` wrote."""
+
+    paths: list[Path]
+    times: Floats
+
+
+def bake(
+    character: Character,
+    path: str | os.PathLike[str],
+    clip: str | int | Clip | None = None,
+    *,
+    time: float | None = None,
+    fps: float | None = None,
+    method: Method = "dqs",
+    normals: bool = True,
+    progress: Callable[[float], None] = lambda fraction: None,
+) -> Baked:
+    """Write the skinned meshes, in world space, to a .npz, .obj or static .glb file.
+
+    Args:
+        clip: None for the nodes' own transforms.
+        time: one pose, at these seconds on the clip's own axis.
+        fps: the whole clip, in bounded memory; for .obj, as numbered files. With neither `time`
+            nor `fps`, .npz gets the whole clip at 30 frames a second and the others its start.
+        normals: False leaves them out.
+        progress: called with the fraction that is done.
+    """
+    file = Path(path)
+    arrays.one_of(method, "method", get_args(Method))
+    chosen = None if clip is None else character.clip(clip)
+    if not any(len(mesh.skin) for mesh in character.meshes):
+        raise InvalidInputError("the character has no mesh to skin")
+
+    def pose_at(seconds: Floats) -> Pose:
+        if chosen:
+            return character.pose(chosen, seconds)
+        rest = character.skeleton.translations
+        return character.skeleton.pose(np.broadcast_to(rest, seconds.shape + rest.shape))
+
+    with naming(file):
+        suffix = suffix_of(file, (".npz", ".obj", ".glb"))
+        if suffix == ".glb" and fps is not None:
+            raise InvalidInputError("a .glb holds one pose: give a time, or write .npz or .obj")
+        if suffix == ".npz" and chosen and time is None and fps is None:
+            fps = DEFAULT_FPS
+        times = _frame_times(chosen, time, fps, MOST_FRAMES if suffix == ".npz" else MOST_FILES)
+        paths = [file]
+        if suffix == ".npz":
+            write_npz(character, pose_at, times, method, normals, file, progress)
+            return Baked(paths, times)
+        if fps is not None:
+            digits = max(4, len(str(len(times) - 1)))
+            paths = [file.with_stem(f"{file.stem}_{k:0{digits}}") for k in range(len(times))]
+        write = write_obj if suffix == ".obj" else write_snapshot
+        for k, target in enumerate(paths):
+            write(character, pose_at(times[k]), method, normals, target)
+            progress((k + 1) / len(paths))
+        return Baked(paths, times)
+
+
+def _frame_times(clip: Clip | None, time: float | None, fps: float | None, most: int) -> Floats:
+    if time is not None and fps is not None:
+        raise InvalidInputError("give a time for one pose or fps for the whole clip, not both")
+    if clip is None:
+        if fps is not None or time:
+            raise InvalidInputError("a time or fps needs a clip")
+        return np.zeros(1)
+    if fps is None:
+        return arrays.finite_floats(clip.start if time is None else time, "time", (), np.float64)[
+            None
+        ]
+    if not 0 < fps < math.inf:
+        raise InvalidInputError(f"fps must be above zero and finite, got {fps}")
+    # Key times are rounded to float32, which must not cost the last frame.
+    intervals = (clip.duration + 2e-7 * abs(clip.end)) * fps
+    if intervals >= most:
+        raise InvalidInputError(f"{intervals:.3g} frames are over the limit of {most:,}")
+    return clip.start + np.arange(int(intervals) + 1) / fps

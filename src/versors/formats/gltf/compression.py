@@ -1,0 +1,61 @@
+"""Draco and meshopt, through their optional decoders."""
+
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versors.errors import MissingExtraError
+from versors.formats.gltf.document import Bytes
+from versors.formats.gltf.fields import Fields
+
+_FILTER_STRIDES = {
+    "NONE": range(4, 257, 4),
+    "OCTAHEDRAL": (4, 8),
+    "QUATERNION": (8,),
+    "EXPONENTIAL": range(4, 257, 4),
+    "COLOR": (4, 8),
+}
+
+
+def decode_meshopt(extension: Fields, data: Bytes, spend: Callable[[int, Fields], None]) -> bytes:
+    count, stride = extension.integer("count", least=1), extension.integer("byteStride")
+    mode = extension.choice("mode", ("ATTRIBUTES", "TRIANGLES", "INDICES"))
+    attributes = mode == "ATTRIBUTES"
+    filter_name = extension.choice("filter", _FILTER_STRIDES if attributes else ("NONE",), "NONE")
+    # The decoder asserts these, which would end the process.
+    if stride not in (_FILTER_STRIDES[filter_name] if attributes else (2, 4)):
+        raise extension.error(f"byteStride {stride} does not suit {mode} with filter {filter_name}")
+    if mode == "TRIANGLES" and count % 3:
+        raise extension.error(f"count must be a multiple of 3 for TRIANGLES, got {count}")
+    spend(count * stride, extension)
+    decode = _decoder("meshopt", "meshopt", extension).decode_gltf_buffer
+    try:
+        return bytes(decode(bytes(data), count, stride, mode, filter_name).tobytes())
+    except Exception as error:
+        raise extension.error(f"the meshopt data is damaged: {error}") from None
+
+
+def decode_draco(extension: Fields, data: Bytes) -> tuple[dict[str, NDArray[Any]], NDArray[Any]]:
+    """The attributes by name, and the triangles' indices."""
+    decode = _decoder("DracoPy", "draco", extension).decode
+    try:
+        mesh = decode(bytes(data))
+    except Exception as error:
+        raise extension.error(f"the Draco data is damaged: {error}") from None
+    by_id = {attribute["unique_id"]: attribute["data"] for attribute in mesh.attributes}
+    ids = extension.child("attributes")
+    attributes = {name: by_id[ids.choice(name, by_id)] for name in ids.json}
+    return attributes, np.asarray(getattr(mesh, "faces", ()), np.uint32).ravel()
+
+
+def _decoder(module: str, extra: str, extension: Fields) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise MissingExtraError(
+            f'{extension.place} needs the "{extra}" extra. Install it with `pip install {module}`, '
+            f'or with `pip install ".[{extra}]"` in the Versors source folder'
+        ) from None

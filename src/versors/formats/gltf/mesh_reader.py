@@ -1,0 +1,161 @@
+"""A document's primitives as meshes. Those that share vertices share one prepared skin."""
+
+import json
+from itertools import count, takewhile
+from typing import Any
+
+import numpy as np
+
+from versors.arrays import Floats, Integers
+from versors.formats.gltf.accessors import Accessors, Data, Geometry
+from versors.formats.gltf.fields import Fields
+from versors.rig.mesh import Mesh
+from versors.rig.skin import MorphTargets, Skin
+
+MOST_MESHES = 200_000
+
+POINTS, TRIANGLES, STRIP, FAN = 0, 4, 5, 6
+ATTRIBUTES = {"POSITION": "positions", "NORMAL": "normals", "TANGENT": "tangents"}
+
+
+class MeshReader:
+    def __init__(self, accessors: Accessors) -> None:
+        self._accessors = accessors
+        self._skins: dict[str, Skin] = {}
+        self._meshes: dict[tuple[str, str | None], Mesh] = {}
+        self._bindings: dict[str, tuple[Integers, Floats | None]] = {}
+
+    def read_all(self, root: Fields) -> list[Mesh]:
+        owners = [(k, node) for k, node in enumerate(root.children("nodes")) if "mesh" in node]
+        total = sum(len(node.follow("mesh", "meshes").array("primitives")) for _, node in owners)
+        if total > MOST_MESHES:
+            raise root.error(
+                f"its nodes show {total:,} primitives, over the limit of {MOST_MESHES:,}"
+            )
+        return [mesh for index, node in owners for mesh in self._read_node(index, node)]
+
+    def _read_node(self, index: int, node: Fields) -> list[Mesh]:
+        mesh = node.follow("mesh", "meshes")
+        skin = node.follow("skin", "skins") if "skin" in node else None
+        weights = (node if "weights" in node else mesh).numbers("weights")
+        found = []
+        for number, primitive in enumerate(mesh.children("primitives")):
+            if "POSITION" not in primitive.child("attributes"):
+                continue  # as the specification asks
+            key = primitive.place, skin.place if skin else None
+            with primitive.blamed():
+                if key not in self._meshes:
+                    self._meshes[key] = self._read_primitive(primitive, number, mesh, skin)
+                shared = self._meshes[key]
+                targets = shared.skin.morph_count
+                self._accessors.spend(68 * shared.skin.joint_count + 4 * targets, node)
+                found.append(shared.instance(index, weights if targets and len(weights) else None))
+        if len(counts := {mesh.skin.morph_count for mesh in found} - {0}) > 1:
+            raise mesh.error(f"its primitives must have equally many targets, got {sorted(counts)}")
+        return found
+
+    def _read_primitive(
+        self, primitive: Fields, number: int, mesh: Fields, skin: Fields | None
+    ) -> Mesh:
+        geometry = self._accessors.geometry(primitive)
+        skinned = skin is not None and "JOINTS_0" in geometry.attributes
+        key = json.dumps(
+            [skinned, *map(primitive.json.get, ("attributes", "targets", "extensions"))]
+        )
+        if key not in self._skins:
+            self._skins[key] = self._read_vertices(primitive, geometry, mesh, skinned)
+        vertices = self._skins[key]
+        nodes, inverse_bind = self._read_binding(skin) if skin and skinned else (None, None)
+        corners = len(geometry.indices.rows) if geometry.indices else len(vertices)
+        self._accessors.spend(12 * corners + (0 if nodes is None else 72 * len(nodes)), primitive)
+        indices = (
+            geometry.indices.integers("SCALAR")[:, 0] if geometry.indices else np.arange(corners)
+        )
+        triangles = _triangles(indices, primitive.choice("mode", range(7), TRIANGLES))
+        return Mesh(
+            vertices,
+            0,
+            nodes,
+            inverse_bind,
+            triangles=triangles,
+            name=mesh.text("name"),
+            primitive=number,
+        )
+
+    def _read_vertices(
+        self, primitive: Fields, geometry: Geometry, mesh: Fields, skinned: bool
+    ) -> Skin:
+        attributes = geometry.attributes
+        vertices = len(attributes["POSITION"].rows)
+
+        def per_vertex(data: Data | None, name: str) -> Data:
+            if data is None or len(data.rows) != vertices:
+                found = f"{len(data.rows)} in {data.accessor.place}" if data else "none"
+                raise primitive.error(
+                    f"{name} must have the {vertices} elements of POSITION, got {found}"
+                )
+            self._accessors.spend(4 * data.rows.size, primitive)
+            return data
+
+        def attribute(name: str) -> Data:
+            return per_vertex(attributes.get(name), name)
+
+        def offsets(name: str) -> Floats | None:
+            if name not in attributes or not (
+                name == "POSITION" or any(name in t for t in targets)
+            ):
+                return None
+            self._accessors.spend(12 * vertices * len(targets), primitive)
+            stacked = np.zeros((len(targets), vertices, 3), np.float32)
+            for row, target in zip(stacked, targets, strict=True):
+                if name in target:
+                    row[:] = per_vertex(self._accessors.read(target, name), name).floats("VEC3")
+            return stacked
+
+        targets = primitive.children("targets")
+        morphs = None
+        if targets:
+            morphs = MorphTargets(
+                offsets("POSITION"), offsets("NORMAL"), offsets("TANGENT"), _target_names(mesh)
+            )
+        given: dict[str, Any] = {
+            field: attribute(name).floats("VEC4" if name == "TANGENT" else "VEC3")
+            for name, field in ATTRIBUTES.items()
+            if name in attributes
+        }
+        if not skinned:
+            return Skin.rigid(**given, morphs=morphs)
+        sets = list(takewhile(lambda n: {f"JOINTS_{n}", f"WEIGHTS_{n}"} & set(attributes), count()))
+        joints = np.hstack([attribute(f"JOINTS_{n}").integers("VEC4") for n in sets])
+        weights = np.hstack([attribute(f"WEIGHTS_{n}").floats("VEC4") for n in sets])
+        return Skin(**given, joints=joints, weights=weights, morphs=morphs)
+
+    def _read_binding(self, skin: Fields) -> tuple[Integers, Floats | None]:
+        if skin.place not in self._bindings:
+            nodes, matrices = np.array(skin.indices("joints", "nodes"), np.int64), None
+            if "inverseBindMatrices" in skin:
+                columns = self._accessors.read(skin, "inverseBindMatrices").floats("MAT4")
+                if len(columns) < len(nodes):
+                    raise skin.error(
+                        f"has {len(nodes)} joints, but {len(columns)} inverseBindMatrices"
+                    )
+                matrices = columns[: len(nodes)].reshape(-1, 4, 4).transpose(0, 2, 1).copy()
+                matrices[:, 3] = 0, 0, 0, 1
+            self._bindings[skin.place] = nodes, matrices
+        return self._bindings[skin.place]
+
+
+def _target_names(mesh: Fields) -> list[str]:
+    """By a convention that the specification describes. Extras may hold anything."""
+    extras = mesh.json.get("extras")
+    names = extras.get("targetNames") if isinstance(extras, dict) else None
+    return [str(name) for name in names] if isinstance(names, list) else []
+
+
+def _triangles(indices: Integers, mode: int) -> Integers | None:
+    if mode == TRIANGLES:
+        return indices[: len(indices) // 3 * 3].reshape(-1, 3)
+    k = np.arange(len(indices) - 2)
+    if mode == STRIP:
+        return indices[np.stack([k, k + 1 + k % 2, k + 2 - k % 2], axis=1)]
+    return indices[np.stack([k + 1, k + 2, 0 * k], axis=1)] if mode == FAN else None

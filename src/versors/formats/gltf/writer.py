@@ -1,0 +1,154 @@
+"""From a character to a document: a copy of the one it came from, patched where it differs."""
+
+from typing import Any
+
+import numpy as np
+
+from versors.errors import FileError
+from versors.formats.gltf.document import INTERPOLATIONS, WXYZ_TO_XYZW, Document, Json, set_or_drop
+from versors.formats.gltf.mesh_writer import MeshWriter
+from versors.formats.gltf.reader import Source
+from versors.rig.character import Character
+from versors.rig.clip import Channel, Clip
+from versors.rig.skeleton import Skeleton
+
+_INTERPOLATION_NAMES = {ours: theirs for theirs, ours in INTERPOLATIONS.items()}
+
+
+class Writer:
+    """Attributes: `document`, and `primitives`, which gives each mesh's JSON in it."""
+
+    def __init__(self, character: Character) -> None:
+        source = character.source
+        if not isinstance(source, Source):
+            source = Source(Document(), Character(Skeleton([])), [])
+        self._source, self._skeleton = source, character.skeleton
+        self.document = source.document.copy()
+        self._time_accessors: dict[bytes, int] = {}
+        if character.skeleton is not source.original.skeleton:
+            self._write_nodes(source.original.skeleton, character.skeleton)
+        meshes = MeshWriter(self.document, source.document, source.original.meshes)
+        self.primitives = meshes.write(character.meshes)
+        if character.clips != source.original.clips:
+            self._morph_counts = {m.node: m.skin.morph_count for m in character.meshes}
+            self._write_clips(character.clips)
+
+    def _write_nodes(self, old: Skeleton, new: Skeleton) -> None:
+        if len(new) < len(old):
+            raise FileError(
+                f"the skeleton has {len(new)} nodes and its file had {len(old)}; "
+                "nodes cannot be removed, because other parts of the file refer to them by index"
+            )
+        for index, name in enumerate(new.names):
+            if index >= len(old):
+                self.document.add("nodes", {})
+            if index >= len(old) or name != old.names[index]:
+                self.document.json["nodes"][index]["name"] = name
+            if index >= len(old) or _transform(old, index) != _transform(new, index):
+                self._write_transform(index)
+        for index, parent in enumerate(new.parents.tolist()):
+            was = int(old.parents[index]) if index < len(old) else None
+            if parent != was:
+                self._move(index, was, parent)
+
+    def _write_transform(self, index: int) -> None:
+        node = self.document.json["nodes"][index]
+        for key in ("matrix", "translation", "rotation", "scale"):
+            node.pop(key, None)
+        translation, rotation, scale, shear = _transform(self._skeleton, index)
+        if any(shear):
+            alone = Skeleton([-1], [translation], [rotation], [scale], shears=[shear])
+            node["matrix"] = alone.pose().world[0].T.ravel().tolist()
+        else:
+            xyzw = np.array(rotation)[WXYZ_TO_XYZW] / np.linalg.norm(rotation)
+            node.update(translation=translation, rotation=xyzw.tolist(), scale=scale)
+
+    def _move(self, index: int, old_parent: int | None, parent: int) -> None:
+        json = self.document.json
+        if not json.get("scenes"):
+            json["scene"] = self.document.add("scenes", {})
+        if old_parent is not None:
+            for owner in json["scenes"] if old_parent < 0 else [json["nodes"][old_parent]]:
+                key = "nodes" if old_parent < 0 else "children"
+                set_or_drop(owner, key, [other for other in owner.get(key) or [] if other != index])
+        owner = json["scenes"][json.get("scene") or 0] if parent < 0 else json["nodes"][parent]
+        key = "nodes" if parent < 0 else "children"
+        owner[key] = owner.get(key) or []
+        owner[key].append(index)
+
+    def _write_clips(self, clips: tuple[Clip, ...]) -> None:
+        stored = self.document.json.get("animations") or []
+        originals = {clip: index for index, clip in enumerate(self._source.original.clips)}
+        replaced = {clip.name: index for clip, index in originals.items() if clip not in clips}
+        animations = []
+        for clip in clips:
+            if clip in originals:
+                animations.append(stored[originals[clip]])
+            elif (index := replaced.pop(clip.name, None)) is not None:
+                animations.append(
+                    self._animation(clip, stored[index], self._source.channels[index])
+                )
+            else:
+                animations.append(self._animation(clip, {}, []))
+        set_or_drop(self.document.json, "animations", animations)
+
+    def _animation(self, clip: Clip, old: Json, old_channels: list[Channel | None]) -> Json:
+        """A clip that replaces one of the same name keeps what we do not read from that one."""
+        wanted = {(channel.node, channel.path): channel for channel in clip.channels}
+        channels, samplers = [], old.get("samplers") or []
+        for json, channel in zip(old.get("channels") or [], old_channels, strict=True):
+            if channel is None or wanted.get((channel.node, channel.path)) is channel:
+                channels.append(json)
+        for channel in wanted.values():
+            if channel not in old_channels:
+                self._make_animatable(channel, clip)
+                target = {"node": channel.node, "path": channel.path}
+                channels.append({"sampler": len(samplers), "target": target})
+                samplers.append(self._sampler(channel))
+        if not channels:
+            raise FileError(f"clip {clip.name!r} has no channels, which glTF does not allow")
+        named = {} if clip.name is None else {"name": clip.name}
+        return old | named | {"channels": channels, "samplers": samplers}
+
+    def _make_animatable(self, channel: Channel, clip: Clip) -> None:
+        where = f"clip {clip.name!r}, {channel.path} of node {channel.node}"
+        targets = self._morph_counts.get(channel.node, 0)
+        if channel.times[0] < 0:
+            raise FileError(f"{where}: glTF key times start at 0 or later, got {channel.times[0]}")
+        if channel.path == "weights":
+            if channel.values.shape[1] != targets:
+                raise FileError(
+                    f"{where}: expected {targets} weights, got {channel.values.shape[1]}"
+                )
+        elif self._skeleton.shears[channel.node].any():
+            raise FileError(f"{where}: glTF cannot animate a node that is sheared")
+        elif "matrix" in self.document.json["nodes"][channel.node]:
+            self._write_transform(channel.node)
+
+    def _sampler(self, channel: Channel) -> Json:
+        # glTF times must rise, so a repeated one moves to the next float32.
+        bits, steps = (
+            np.abs(channel.times.astype(np.float32)).view(np.int32),
+            np.arange(len(channel.times)),
+        )
+        times = (np.maximum.accumulate(bits - steps) + steps).astype(np.int32).view(np.float32)
+        if times.tobytes() not in self._time_accessors:
+            self._time_accessors[times.tobytes()] = self.document.add_accessor(times)
+        values, interpolation = channel.values, channel.interpolation if len(times) > 1 else "step"
+        if channel.tangents is not None and interpolation == "cubic":
+            values = np.stack([channel.tangents[:, 0], values, channel.tangents[:, 1]], axis=1)
+        elif channel.path == "rotation":
+            values = values / np.linalg.norm(values, axis=1, keepdims=True)
+        if channel.path == "rotation":
+            values = values[..., WXYZ_TO_XYZW]
+        rows = values.reshape(-1, 1 if channel.path == "weights" else values.shape[-1])
+        return {
+            "input": self._time_accessors[times.tobytes()],
+            "output": self.document.add_accessor(rows),
+            "interpolation": _INTERPOLATION_NAMES[interpolation],
+        }
+
+
+def _transform(skeleton: Skeleton, index: int) -> list[Any]:
+    parts = skeleton.translations, skeleton.rotations, skeleton.scales, skeleton.shears
+    return [part[index].tolist() for part in parts]

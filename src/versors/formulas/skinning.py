@@ -1,0 +1,51 @@
+"""Dual-quaternion blending, in a form that also holds under scale, shear and mirroring.
+
+Let joint j have the rotation r_j and send the vertex p to p_j. The rigid motion with that
+rotation which does the same has the dual part (p_j r_j - r_j p) / 2. Blending these dual
+quaternions and applying the result to p simplifies to
+
+    p' = (sum of w_j p_j r_j) / (sum of w_j r_j),
+
+a quotient of quaternions. Directions blend the same way. For a rigid joint, p_j r_j is
+r_j p + t_j r_j, so the sums need only the joints' own dual quaternions.
+"""
+
+from versors.formulas import quaternion, vector
+from versors.formulas.primitives import Real, Vector, flip_sign
+
+_ZERO = (0.0, 0.0, 0.0, 0.0)
+
+
+def doubled_dual(translation: Vector, rotation: Vector) -> Vector:
+    """`t r`: twice the dual part of a rigid motion."""
+    return quaternion.add_vector_product(_ZERO, translation, rotation)
+
+
+def aligned_weight(weight: Real, rotation: Vector, pivot: Vector) -> Real:
+    """`weight`, negated where that puts `rotation` on the side of `pivot`."""
+    return flip_sign(weight, vector.dot(rotation, pivot))
+
+
+def carry(total: Vector, image: Vector, weighted_rotation: Vector) -> Vector:
+    """Add one joint's term `w_j p_j r_j` to the numerator."""
+    return quaternion.add_vector_product(total, image, weighted_rotation)
+
+
+def carry_rigidly(v: Vector, rotation: Vector, dual: Vector = _ZERO) -> Vector:
+    """The whole numerator `r v + dual`, from the blends of rigid joints."""
+    (x, y, z), (a, b, c, d) = v, rotation
+    return (
+        dual[0] - b * x - c * y - d * z,
+        dual[1] + a * x + c * z - d * y,
+        dual[2] + a * y + d * x - b * z,
+        dual[3] + a * z + b * y - c * x,
+    )
+
+
+def quotient_direction(carried: Vector, rotation: Vector) -> Vector:
+    """The quotient, up to a positive factor."""
+    return quaternion.multiply(carried, quaternion.conjugate(rotation))[1:]
+
+
+def quotient(carried: Vector, rotation: Vector) -> Vector:
+    return vector.scale(quotient_direction(carried, rotation), 1.0 / vector.dot(rotation, rotation))

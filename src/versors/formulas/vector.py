@@ -1,0 +1,61 @@
+"""Vectors of any length."""
+
+from functools import reduce
+from operator import add as plus
+
+from versors.formulas.primitives import Mask, Real, Vector, maximum, precision, select, sqrt
+
+
+def add(a: Vector, b: Vector) -> Vector:
+    return tuple(x + y for x, y in zip(a, b, strict=True))
+
+
+def subtract(a: Vector, b: Vector) -> Vector:
+    return tuple(x - y for x, y in zip(a, b, strict=True))
+
+
+def scale(v: Vector, factor: Real) -> Vector:
+    return tuple(x * factor for x in v)
+
+
+def dot(a: Vector, b: Vector) -> Real:
+    return reduce(plus, (x * y for x, y in zip(a, b, strict=True)))
+
+
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+def choose(condition: Mask, chosen: Vector, otherwise: Vector) -> Vector:
+    return tuple(select(condition, x, y) for x, y in zip(chosen, otherwise, strict=True))
+
+
+def largest_magnitude(v: Vector) -> Real:
+    return reduce(maximum, map(abs, v))
+
+
+def is_finite(v: Vector) -> Mask:
+    return reduce(plus, (x * 0.0 for x in v)) == 0.0
+
+
+def normalize(v: Vector) -> Vector:
+    return scale(v, 1.0 / sqrt(dot(v, v)))
+
+
+def normalize_or(v: Vector, fallback: Vector) -> Vector:
+    """`v` at unit length, or `fallback` where `v` is too short to have a direction."""
+    squared = dot(v, v)
+    usable = squared > float(precision(squared).tiny)
+    return choose(usable, scale(v, 1.0 / sqrt(select(usable, squared, 1.0))), fallback)
+
+
+def lerp(a: Vector, b: Vector, t: Real) -> Vector:
+    """The straight line, exact at both ends."""
+    return add(scale(a, 1.0 - t), scale(b, t))
+
+
+def hermite(a: Vector, leaving: Vector, arriving: Vector, b: Vector, t: Real) -> Vector:
+    """The cubic from `a` to `b` with the given slopes per unit of `t`."""
+    rest = 1.0 - t
+    ends = lerp(a, b, t * t * (3.0 - 2.0 * t))
+    return subtract(add(ends, scale(leaving, t * rest * rest)), scale(arriving, t * t * rest))

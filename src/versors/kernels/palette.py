@@ -1,0 +1,129 @@
+"""Once a pose: from joint matrices to the table of rows that vertices look up."""
+
+from enum import IntEnum
+from typing import Generic, NamedTuple, TypeVar
+
+from versors.arrays import LAST_ROW_TOLERANCE
+from versors.formulas import matrix, quaternion, skinning, vector
+from versors.formulas.primitives import Vector, flip_sign, minimum, precision, select
+from versors.kernels.flow import Variable, leave, loop, when
+from versors.kernels.lanes import Lanes
+from versors.kernels.memory import Buffer
+from versors.kernels.rows import gather, scatter
+
+T = TypeVar("T")
+
+SCRATCH_PER_JOINT = 12 + 16 + 16
+NEEDS_UNSCALED = 2**62
+"""A status: a joint is scaled to zero, and `Collapsed.ASK` was given. Lower ones are bad poses."""
+
+
+class Collapsed(IntEnum):
+    """Where a joint that is scaled to zero gets its rotation."""
+
+    NEIGHBOUR = 0  # from each vertex's heaviest regular joint
+    ASK = 1  # stop, so that the caller can come back with the unscaled pose
+    UNSCALED = 2
+
+
+class Binding(NamedTuple, Generic[T]):
+    """The joints that a mesh uses, padded to whole blocks."""
+
+    nodes: T  # (joints,) which matrix of the pose moves each
+    inverse_bind: T  # (joints, 16) an affine transform, then 0 for a joint that never moves
+
+
+class Posing(NamedTuple, Generic[T]):
+    world: T  # (poses or 1, nodes, 4, 4)
+    unscaled: T  # like `world`, with each node's scale reduced to its signs
+
+
+class Palette:
+    """The tables of one pose.
+
+    dual_quaternions: the rotation and twice the dual part; all that DQS needs in a rigid pose.
+    affines: 12 components, then for DQS the rotation, which is zero for a collapsed joint.
+    normal_matrices: 9 components, then the handedness; only where the pose is not rigid.
+    """
+
+    def __init__(self, scratch: Buffer, binding: Binding[Buffer], posing: Posing[Buffer]) -> None:
+        self._binding, self._posing = binding, posing
+        self._width = posing.world.width
+        self._count = binding.nodes.shape[0]
+        element = posing.world.element
+        affines, scratch = scratch.carve(element, self._count, 12)
+        self._bound_affines = affines.view(12, self._width)
+        self.affines, scratch = scratch.carve(element, self._count, 16)
+        self.normal_matrices, _ = scratch.carve(element, self._count, 16)
+        self.dual_quaternions = self.affines.view(8)
+
+    def bind(self, pose: Lanes) -> Lanes:
+        """Work out each joint's transform from bind to `pose`, and whether all are rigid."""
+        rigid = Variable(True)
+        for group in loop(0, self._count // self._width):
+            affine, last_row = self._bound(self._posing.world, pose, group)
+            valid = vector.is_finite(affine + last_row) & (
+                vector.largest_magnitude(last_row[:3]) < LAST_ROW_TOLERANCE
+            )
+            with when((~valid).any()):
+                leave(pose)
+            self._bound_affines[group].store_components(affine)
+            deviation = matrix.distance_from_rotation(matrix.linear_part(affine))
+            with when((~(deviation < 32.0 * float(precision(deviation).eps))).any()):
+                rigid.set(False)
+        return rigid.get()[0]  # type: ignore[no-any-return]
+
+    def fill(self, pose: Lanes, collapsed: Lanes, *, rigid: bool, rotations: bool) -> None:
+        for group in loop(0, self._count // self._width):
+            affine = self._bound_affines[group].load_components(12)
+            linear = matrix.linear_part(affine)
+            if rigid and rotations:
+                rotation = quaternion.from_matrix(linear)
+                dual = skinning.doubled_dual(matrix.translation_part(affine), rotation)
+                scatter(self._rows(self.dual_quaternions, group), rotation + dual)
+                continue
+            if rigid:
+                scatter(self._rows(self.affines, group), _padded(affine))
+                continue
+            linear = matrix.rescale(linear)
+            regular, volume = matrix.orientation(linear)
+            handedness = flip_sign(volume.like(1.0), volume)
+            carries_normals = matrix.normal_matrix(linear, handedness)
+            scatter(
+                self._rows(self.normal_matrices, group), _padded((*carries_normals, handedness))
+            )
+            if rotations:
+                affine += self._rotation(linear, regular, pose, group, collapsed)
+            scatter(self._rows(self.affines, group), _padded(affine))
+
+    def _rows(self, table: Buffer, group: Lanes) -> list[Buffer]:
+        return [table[group * self._width + lane] for lane in range(self._width)]
+
+    def _bound(self, poses: Buffer, pose: Lanes, group: Lanes) -> tuple[Vector, Vector]:
+        matrices = poses[minimum(pose, poses.shape[0] - 1)]
+        nodes = self._binding.nodes.view(self._width)[group]
+        world = gather([matrices.view(16)[nodes[lane]] for lane in range(self._width)], 16)
+        inverse_bind = gather(self._rows(self._binding.inverse_bind.view(16), group), 16)
+        affine = matrix.compose(world[:12], inverse_bind[:12])
+        return vector.choose(inverse_bind[12] > 0.0, affine, matrix.AFFINE_IDENTITY), world[12:]
+
+    def _rotation(
+        self, linear: Vector, regular: Lanes, pose: Lanes, group: Lanes, collapsed: Lanes
+    ) -> Vector:
+        source = Variable(*linear)
+        with when((~regular).any() & (collapsed != Collapsed.NEIGHBOUR.value)):
+            with when(collapsed == Collapsed.ASK.value):
+                leave(NEEDS_UNSCALED)
+            unscaled, _ = self._bound(self._posing.unscaled, pose, group)
+            source.set(
+                *vector.choose(regular, linear, matrix.rescale(matrix.linear_part(unscaled)))
+            )
+        regular, volume = matrix.orientation(source.get())
+        proper = tuple(flip_sign(x, volume) for x in source.get())
+        nearest = matrix.nearest_rotation(vector.choose(regular, proper, matrix.IDENTITY))
+        return tuple(select(regular, x, 0.0) for x in quaternion.from_matrix(nearest))
+
+
+def _padded(row: Vector) -> Vector:
+    """Whole rows get loaded and summed, so no stale bytes may stay in them: denormals are slow."""
+    return row + (row[0].like(0.0),) * (16 - len(row))

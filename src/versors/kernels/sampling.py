@@ -1,0 +1,128 @@
+"""Keyed curves, evaluated with one time in each lane."""
+
+from enum import IntEnum
+from typing import Generic, NamedTuple, TypeVar
+
+from versors.formulas import quaternion, vector
+from versors.formulas.primitives import Real, Vector, maximum, minimum, select
+from versors.kernels.flow import Variable, leave, loop, loop_while, when
+from versors.kernels.kernel import kernel
+from versors.kernels.lanes import INDEX, INT32, Lanes
+from versors.kernels.memory import Buffer
+from versors.kernels.rows import gather, scatter
+
+T = TypeVar("T")
+
+SCRATCH_BYTES_PER_TIMELINE = 128
+
+
+class Mode(IntEnum):
+    CONSTANT = 0  # one row of `values`
+    STEP = 1  # a row for each key
+    LINEAR = 2  # a row for each key, and the last again
+    CUBIC = 3  # for each key its value, the slope leaving it and the slope arriving at the next
+
+
+class PackedCurves(NamedTuple, Generic[T]):
+    """Curves of four components. Those with the same key times share a timeline and its search."""
+
+    curves: T  # (curves, 3) mode, timeline, first row of `values`
+    values: T  # (rows, 4)
+    timelines: T  # (timelines, 4) first key, first bucket, buckets, keys to choose from in a bucket
+    keys: T  # (keys, 4) when it takes over, its time, 1 / seconds to the next, buckets per second
+    buckets: T  # (buckets,) the last key before each of a timeline's even slices of time
+
+
+def bucket_position(time: Real, origin: Real, per_second: Real, count: Real) -> Real:
+    """Which even slice of a timeline holds `time`, once the fraction is dropped."""
+    return minimum(maximum((time - origin) * per_second, 0.0), count - 1.0)
+
+
+class Sampler:
+    def __init__(self, scratch: Buffer, packed: PackedCurves[Buffer], times: Buffer) -> None:
+        self._packed, self._times = packed, times
+        self._width, count = packed.values.width, packed.timelines.shape[0]
+        self._keys, scratch = scratch.carve(INT32, count, self._width)
+        self._fractions, self.spare_scratch = scratch.carve(
+            packed.values.element, count, self._width
+        )
+        # Lanes past the last time are never searched for, but they too must point at a key.
+        for timeline in loop(0, count):
+            self._fractions[timeline, 0] = packed.values.constant(0.0)
+            for lane in range(self._width):
+                self._keys[timeline, lane] = Lanes(INDEX(0))
+
+    def seek(self, first: Lanes, stop: Lanes) -> None:
+        """Find the keys around the times from `first` on. Leaves with the index of a NaN."""
+        times = self._times.view(offset=first)
+        lanes = minimum(stop - first, self._width)
+        for lane in loop(0, lanes):
+            with when(~(times[lane] == times[lane])):
+                leave(first + lane)
+        for timeline in loop(0, self._packed.timelines.shape[0]):
+            first_key, first_bucket, buckets, window = (
+                self._packed.timelines.view(4)[timeline, k] for k in range(4)
+            )
+            keys = self._packed.keys.view(4, offset=4 * first_key)
+            slices = keys[0, 0], keys[0, 3], buckets.astype(keys.element)
+            for lane in loop(0, lanes):
+                time = times[lane]
+                bucket = bucket_position(time, *slices).astype(INDEX)
+                key = _last_reached(keys, self._packed.buckets[first_bucket + bucket], window, time)
+                fraction = minimum(maximum((time - keys[key, 1]) * keys[key, 2], 0.0), 1.0)
+                self._keys[timeline, lane] = key
+                self._fractions[timeline, lane] = fraction.astype(self._fractions.element)
+
+    def sample(self, curve: Lanes, *, rotation: bool) -> Vector:
+        mode, timeline, first_row = (self._packed.curves.view(3)[curve, k] for k in range(3))
+        values = self._packed.values.view(4, offset=4 * first_row)
+
+        def around_key(rows_per_key: int, count: int) -> list[Vector]:
+            found = [values[self._keys[timeline, k] * rows_per_key] for k in range(self._width)]
+            components = gather(found, 4 * count)
+            return [components[4 * k : 4 * k + 4] for k in range(count)]
+
+        result = Variable(*(values.constant(0.0).like(values[0, k]) for k in range(4)))
+        with when(mode == Mode.STEP.value):
+            result.set(*around_key(1, 1)[0])
+        with when(mode == Mode.LINEAR.value):
+            a, b = around_key(1, 2)
+            between = quaternion.slerp_aligned if rotation else vector.lerp
+            result.set(*between(a, b, self._fractions[timeline].load()))
+        with when(mode == Mode.CUBIC.value):
+            a, leaving, arriving, b = around_key(3, 4)
+            value = vector.hermite(a, leaving, arriving, b, self._fractions[timeline].load())
+            result.set(*(vector.normalize_or(value, vector.normalize(a)) if rotation else value))
+        return result.get()
+
+
+def _last_reached(keys: Buffer, earliest: Lanes, window: Lanes, time: Lanes) -> Real:
+    """Bisect the `window` keys from `earliest` on, without a branch that depends on `time`."""
+    state = Variable(earliest, window)
+    for _ in loop_while(lambda: state.get()[1] > 1):
+        key, left = state.get()
+        half = left // 2
+        state.set(select(keys[key + half, 0] <= time, key + half, key), left - half)
+    return state.get()[0]
+
+
+@kernel
+def sample_curves(
+    start: Lanes,
+    stop: Lanes,
+    scratch: Buffer,
+    packed: PackedCurves[Buffer],
+    times: Buffer,
+    chosen: Buffer,
+    out: Buffer,
+    *,
+    rotation: bool,
+) -> None:
+    """Fill `out` (times, chosen, 4) for times `start` to `stop`."""
+    sampler = Sampler(scratch, packed, times)
+    for first in loop(start, stop, out.width):
+        sampler.seek(first, stop)
+        rows = out.per_lane(first, stop, out.width)
+        for k in loop(0, chosen.shape[0]):
+            value = sampler.sample(chosen[k], rotation=rotation)
+            scatter([row.view(4)[k] for row in rows], value)

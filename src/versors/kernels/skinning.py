@@ -1,0 +1,120 @@
+"""The skinning kernel: morph, blend and store, a block of vertices at a time."""
+
+from typing import Generic, NamedTuple, TypeVar
+
+from versors.formulas import vector
+from versors.formulas.primitives import Vector, maximum, minimum
+from versors.kernels import blends
+from versors.kernels.blends import Attributes, Influences
+from versors.kernels.flow import Variable, either, loop, when
+from versors.kernels.kernel import kernel
+from versors.kernels.lanes import Lanes
+from versors.kernels.memory import Buffer
+from versors.kernels.palette import Binding, Palette, Posing
+from versors.kernels.rows import gather
+
+T = TypeVar("T")
+
+BLOCK = 16
+"""Vertices stored together: a whole number of registers on every processor."""
+
+
+class PackedMesh(NamedTuple, Generic[T]):
+    """A mesh in blocks. Each block has only the influence slots and morph targets that it uses."""
+
+    rest: T  # (components, blocks, BLOCK) position, then any normal, then any tangent
+    starts: T  # (blocks + 1, 2) each block's first row of `joints` and of `morph_targets`
+    joints: T  # (slots, BLOCK) heaviest first
+    weights: T  # (slots - blocks, BLOCK) of the others, relative to the heaviest
+    morph_targets: T  # (entries,)
+    morph_deltas: T  # (components, entries, BLOCK)
+
+
+class Outputs(NamedTuple, Generic[T]):
+    positions: T  # (poses, vertices, 3)
+    normals: T
+    tangents: T  # (poses, vertices, 4)
+
+
+@kernel
+def deform(
+    start: Lanes,
+    stop: Lanes,
+    scratch: Buffer,
+    mesh: PackedMesh[Buffer],
+    binding: Binding[Buffer],
+    posing: Posing[Buffer],
+    collapsed: Lanes,
+    morph_weights: Buffer,
+    dual_share: Buffer,
+    vertices: Lanes,
+    out: Outputs[Buffer],
+    *,
+    method: str,
+    layout: tuple[tuple[str, int], ...],
+) -> None:
+    """Deform blocks `start` to `stop`, counted through all the poses.
+
+    `layout` names the attributes to deform, each with its first component in `mesh.rest`.
+    """
+    palette = Palette(scratch, binding, posing)
+    blocks, width = mesh.rest.shape[1], mesh.rest.width
+    rest, deltas = (a.view(a.shape[1], BLOCK) for a in (mesh.rest, mesh.morph_deltas))
+    starts = mesh.starts.view(2)
+
+    def read(source: Buffer, first: int, row: Lanes, lane: Lanes) -> Vector:
+        for axis in range(3):
+            source[first + axis, row].prefetch()
+        return tuple(source[first + axis, row].load(lane) for axis in range(3))
+
+    def morphed(pose: Lanes, block: Lanes, lane: Lanes) -> Attributes:
+        weights = morph_weights[minimum(pose, morph_weights.shape[0] - 1)]
+        values = {name: Variable(*read(rest, first, block, lane)) for name, first in layout}
+        for entry in loop(starts[block, 1], starts[block + 1, 1]):
+            weight = weights[mesh.morph_targets[entry]]
+            with when(weight != 0.0):
+                for name, first in layout:
+                    delta = vector.scale(read(deltas, first, entry, lane), weight)
+                    values[name].set(*vector.add(values[name].get(), delta))
+        return {name: value.get() for name, value in values.items()}
+
+    def blend(influences: Influences, before: Attributes, vertex: Lanes, rigid: bool) -> Attributes:
+        if method == "lbs":
+            return blends.linear(palette, influences, before, rigid)
+        if rigid:
+            return blends.rigid_dual(palette, influences, before)
+        dual = blends.general_dual(palette, influences, before)
+        if method == "dqs":
+            return dual
+        linear = blends.linear(palette, influences, before, rigid)
+        share = dual_share.view(offset=vertex).load_first(vertices - vertex)
+        return {name: vector.lerp(linear[name], dual[name], share) for name in before}
+
+    def deform_register(pose: Lanes, block: Lanes, lane: Lanes, rigid: bool) -> None:
+        vertex, slot = block * BLOCK + lane, starts[block, 0]
+        influences = Influences(
+            mesh.joints.view(BLOCK, offset=slot * BLOCK + lane),
+            mesh.weights.view(BLOCK, offset=(slot - block) * BLOCK + lane),
+            starts[block + 1, 0] - slot,
+        )
+        after = blend(influences, morphed(pose, block, lane), vertex, rigid)
+        for name, first in layout:
+            value = after[name]
+            if name != "positions":
+                value = vector.normalize_or(value, read(rest, first, block, lane))
+            if name == "tangents":
+                sign = rest[first + 3, block].load(lane)
+                if not rigid:
+                    sign *= gather(influences.rows(palette.normal_matrices), 12)[9]
+                value += (sign,)
+            rows = getattr(out, name).view(vertices, len(value))
+            rows[pose, vertex].store_interleaved(value, vertices - vertex)
+
+    for pose in loop(start // blocks, (stop + blocks - 1) // blocks):
+        all_rigid = palette.bind(pose)
+        for rigid in (False,) if method == "mix" else either(all_rigid):
+            palette.fill(pose, collapsed, rigid=rigid, rotations=method != "lbs")
+            before = pose * blocks
+            for block in loop(maximum(start - before, 0), minimum(stop - before, blocks)):
+                for lane in loop(0, BLOCK, width):
+                    deform_register(pose, block, lane, rigid)

@@ -1,0 +1,84 @@
+"""Run a kernel over a range of items, on several threads when that pays.
+
+Numba's own `parallel=True` does not survive a fork or concurrent callers; plain threads around
+kernels that release the interpreter lock do.
+"""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from itertools import pairwise, zip_longest
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from versors.arrays import CACHE_LINE
+from versors.errors import InvalidInputError
+from versors.kernels.flow import DONE
+from versors.kernels.kernel import Kernel
+
+MOST_THREADS = 1024
+_LEAST_SHARE_NS = 60_000  # about what it takes to wake a thread and hear back
+
+_chosen: int | None = None
+
+
+def set_threads(count: int | None) -> None:
+    """Use at most `count` threads for each call. The results do not depend on it.
+
+    `None` restores the default: `VERSORS_THREADS`, or else every core this process may use.
+    """
+    global _chosen
+    _chosen = None if count is None else _checked(count, "the thread count")
+
+
+def get_threads() -> int:
+    """The most threads that one call uses."""
+    if _chosen:
+        return _chosen
+    if setting := os.environ.get("VERSORS_THREADS", "").strip():
+        return _checked(int(setting) if setting.isdecimal() else setting, "VERSORS_THREADS")
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _checked(count: object, name: str) -> int:
+    if not isinstance(count, Integral) or not 1 <= int(count) <= MOST_THREADS:
+        raise InvalidInputError(
+            f"{name} must be a whole number from 1 to {MOST_THREADS}, got {count!r}"
+        )
+    return int(count)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="versors")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def run(kernel: Kernel, count: int, item_ns: float, scratch_bytes: int, *arguments: Any) -> int:
+    """Call `kernel(start, stop, scratch, *arguments)` on shares of `range(count)`.
+
+    `item_ns` is a rough cost of one item, and each share has its own scratch memory. Returns the
+    status of the first share that has one.
+    """
+
+    def work(start: int, stop: int) -> int:
+        return kernel.run(start, stop, np.empty(scratch_bytes + CACHE_LINE, np.uint8), *arguments)
+
+    worthwhile = int(count * item_ns) // _LEAST_SHARE_NS
+    if worthwhile < 2 or (shares := min(worthwhile, count, get_threads())) < 2:
+        return work(0, count)
+    own, *others = pairwise(count * share // shares for share in range(shares + 1))
+    futures = []
+    with suppress(RuntimeError):  # no thread starts while the interpreter is shutting down
+        for bounds in others:
+            futures.append(_pool().submit(work, *bounds))
+    statuses = [work(*own)]
+    for bounds, future in zip_longest(others, futures):
+        statuses.append(future.result() if future and not future.cancel() else work(*bounds))
+    return next((status for status in statuses if status != DONE), DONE)

@@ -1,0 +1,1 @@
+"""Characters: sample a clip, run the skeleton, deform the skin."""

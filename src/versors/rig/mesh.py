@@ -1,0 +1,167 @@
+"""A skin attached to the nodes of a skeleton."""
+
+from __future__ import annotations
+
+import copy
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from versors import arrays
+from versors.arrays import Floats, Integers
+from versors.errors import InvalidInputError
+from versors.rig.pose import Pose
+from versors.rig.skin import Deformed, Method, Skin
+
+
+class Mesh:
+    """One drawable part of a character. In glTF, one primitive of one node.
+
+    Args:
+        skin: the vertices.
+        node: the node that owns the mesh and its morph weights. A rigid mesh follows this node.
+        joint_nodes: (joints,) the node of each of the skin's joints; None for a rigid mesh.
+        inverse_bind: (joints, 4, 4) from the mesh's space to each joint's; identities by default.
+        triangles: (faces, 3) vertex indices.
+        morph_weights: (targets,) the weights for a pose that sets none; zero by default.
+        primitive: its place among the meshes of `node`.
+    """
+
+    def __init__(
+        self,
+        skin: Skin,
+        node: int,
+        joint_nodes: ArrayLike | None = None,
+        inverse_bind: ArrayLike | None = None,
+        *,
+        triangles: ArrayLike | None = None,
+        morph_weights: ArrayLike | None = None,
+        name: str | None = None,
+        primitive: int = 0,
+    ) -> None:
+        (self.skin,) = arrays.instances([skin], "skin", Skin)
+        self.primitive = arrays.as_index(primitive, "primitive")
+        self.name = name
+        self.is_skinned = joint_nodes is not None
+        nodes = arrays.as_integers(
+            [0] if joint_nodes is None else joint_nodes, "joint_nodes", ("joints",)
+        )
+        arrays.require((nodes >= 0) & (nodes < 2**31), nodes, "joint_nodes", "a node's index")
+        self.joint_nodes: Integers = arrays.frozen(nodes, np.int64)
+        if len(nodes) < max(skin.joint_count, 1):
+            known = (skin.joints < len(nodes)) | (skin.weights <= 0)
+            arrays.require(known, skin.joints, "joints", f"below the skin's {len(nodes)} joints")
+            raise InvalidInputError("joint_nodes must hold at least one node, got none")
+
+        if inverse_bind is None:
+            inverse_bind = np.broadcast_to(np.eye(4), (len(nodes), 4, 4))
+        elif not self.is_skinned:
+            raise InvalidInputError("inverse_bind needs joint_nodes")
+        matrices = arrays.finite_floats(
+            inverse_bind, "inverse_bind", (len(nodes), 4, 4), skin.dtype
+        )
+        arrays.require_affine(matrices, "inverse_bind")
+        self.inverse_bind: Floats = arrays.frozen(matrices)
+
+        faces = arrays.as_integers(
+            np.zeros((0, 3)) if triangles is None else triangles, "triangles", ("faces", 3)
+        )
+        arrays.require(
+            (faces >= 0) & (faces < len(skin)), faces, "triangles", f"a vertex below {len(skin)}"
+        )
+        self.triangles: Integers = arrays.frozen(faces, np.uint32)
+        self._attach(node, morph_weights)
+
+    def _attach(self, node: int, morph_weights: ArrayLike | None) -> None:
+        skin = self.skin
+        self.node = arrays.as_index(node, "node")
+        if not self.is_skinned:
+            self.joint_nodes = arrays.frozen(np.array([self.node]))
+        weights = np.zeros(skin.morph_count) if morph_weights is None else morph_weights
+        self.morph_weights: Floats = arrays.frozen(
+            arrays.finite_floats(weights, "morph_weights", (skin.morph_count,), skin.dtype)
+        )
+        self._binding = skin._bind(self.joint_nodes, self.inverse_bind)
+        self.last_node = max(self.node, int(self.joint_nodes.max()))
+        """The highest node that a skeleton must have for this mesh."""
+
+    def instance(self, node: int, morph_weights: ArrayLike | None = None) -> Mesh:
+        """The same mesh, sharing its arrays, on another node and with other default weights."""
+        other = copy.copy(self)
+        other._attach(node, morph_weights)
+        return other
+
+    def replace(self, **changes: Any) -> Mesh:
+        """A mesh with some of the constructor's arguments changed, such as `skin=`."""
+        names = ["skin", "node", "triangles", "name", "primitive"]
+        if changes.get("joint_nodes", self.joint_nodes) is not None and self.is_skinned:
+            names += ["joint_nodes", "inverse_bind"]
+        if changes.get("skin", self.skin).morph_count == self.skin.morph_count:
+            names += ["morph_weights"]
+        return Mesh(**{name: getattr(self, name) for name in names} | changes)
+
+    def __repr__(self) -> str:
+        kind = "skinned" if self.is_skinned else "rigid"
+        return f"<Mesh {self.name!r} on node {self.node}, {kind}, {len(self.skin)} vertices>"
+
+    def deform(
+        self,
+        pose: Pose,
+        method: Method = "dqs",
+        *,
+        mix: ArrayLike | None = None,
+        normals: bool = True,
+        tangents: bool = True,
+        out: Deformed | Floats | None = None,
+    ) -> Deformed:
+        """The mesh in world space, morphed and then skinned. The options are `Skin.deform`'s."""
+        skin, world = self.skin, self._world(pose)
+        if not self.is_skinned and method == "dqs" and mix is None:
+            method = "lbs"  # the same for one joint, and quicker
+        return skin._deform(
+            world,
+            self._binding,
+            method,
+            mix,
+            pose.morph_weights.get(self.node, self.morph_weights) if skin.morphs else None,
+            skin._layouts[bool(normals), bool(tangents)],
+            out,
+            partial(_unscaled, pose, skin.dtype),
+        )
+
+    def joint_matrices(self, pose: Pose) -> Floats:
+        """(..., joints, 4, 4) from the bind pose to `pose`: what `Skin.deform` takes."""
+        return self._world(pose)[..., self.joint_nodes, :, :] @ self.inverse_bind
+
+    def outward_triangles(self, pose: Pose) -> Integers:
+        """`triangles` for one pose, reversed where it mirrors them, so that they face outward."""
+        if pose.shape:
+            raise InvalidInputError(f"expected a single pose, got poses of shape {pose.shape}")
+        mirrors = np.linalg.det(self.joint_matrices(pose)[:, :3, :3].astype(np.float64)) < 0
+        if not mirrors.any():
+            return self.triangles
+        signs = np.where(mirrors, -1.0, 1.0).take(self.skin.joints, mode="clip")
+        side = (signs * self.skin.weights).sum(axis=1)[self.triangles].sum(axis=1)
+        return np.where(side[:, None] < 0, self.triangles[:, ::-1], self.triangles)
+
+    def _world(self, pose: Pose) -> Floats:
+        if not isinstance(pose, Pose):
+            raise InvalidInputError(f"pose must be a Pose, got {type(pose).__name__}")
+        world = pose.world
+        if world.dtype != self.skin.dtype or world.shape[-2:] != (4, 4) or world.ndim < 3:
+            world = arrays.as_floats(world, "pose.world", (..., "nodes", 4, 4), self.skin.dtype)
+        if world.shape[-3] <= self.last_node:
+            raise InvalidInputError(
+                f"the mesh uses node {self.last_node}, but the pose has {world.shape[-3]} nodes"
+            )
+        return world
+
+
+def _unscaled(pose: Pose, dtype: np.dtype[np.floating]) -> Floats:
+    """World transforms from rotations and mirrors alone, for joints that are scaled to zero."""
+    signs = np.where(pose.scales < 0, -1.0, 1.0)
+    return pose.skeleton.pose(rotations=pose.rotations, scales=signs).world.astype(
+        dtype, copy=False
+    )

@@ -1,0 +1,111 @@
+"""Rearranging a mesh, once, into the blocks that the skinning kernel reads."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versors.arrays import Floats, Integers, aligned_copy
+from versors.errors import InvalidInputError
+from versors.kernels.palette import Binding
+from versors.kernels.skinning import BLOCK, PackedMesh
+
+MOST_JOINTS = 65_535
+NO_JOINT = -1
+"""What holds a vertex that has no weight: a joint that never moves."""
+_CHUNK = 64 * BLOCK * 8  # keeps the sorting's temporary arrays small and in cache
+
+
+def pack_mesh(
+    attributes: Sequence[Floats],
+    morphs: Sequence[Floats | None],
+    joints: Integers,
+    weights: Floats,
+) -> tuple[PackedMesh[NDArray[Any]], Integers]:
+    """The packed mesh, and the joints that it uses in the order that it numbers them."""
+    dtype = attributes[0].dtype
+    chunks = [slice(start, start + _CHUNK) for start in range(0, max(len(joints), 1), _CHUNK)]
+    used = np.unique(np.concatenate([_used(joints[part], weights[part]) for part in chunks]))
+    if len(used) > MOST_JOINTS:
+        raise InvalidInputError(f"a skin may use at most {MOST_JOINTS} joints, got {len(used)}")
+    parts = [_pack_influences(joints[part], weights[part], used, dtype) for part in chunks]
+    slot_counts, packed_joints, packed_weights = map(np.concatenate, zip(*parts, strict=True))
+
+    rest = np.zeros((sum(a.shape[1] for a in attributes), len(slot_counts), BLOCK), dtype)
+    columns = [column for attribute in attributes for column in attribute.T]
+    for row, column in zip(rest, columns, strict=True):
+        row.reshape(-1)[: len(column)] = column
+    morph_counts, targets, deltas = _pack_morphs(morphs, len(slot_counts), dtype)
+    starts = np.zeros((len(slot_counts) + 1, 2), np.uint32)
+    starts[1:] = np.cumsum(np.stack([slot_counts, morph_counts], axis=1), axis=0)
+    arrays = rest, starts, packed_joints, packed_weights, targets, deltas
+    return PackedMesh(*map(aligned_copy, arrays)), used
+
+
+def pack_binding(
+    used: Integers, nodes: Integers | None, inverse_bind: Floats | None, dtype: np.dtype[Any]
+) -> Binding[NDArray[Any]]:
+    """Without `nodes` and `inverse_bind`, each joint takes its matrix as it is given."""
+    joints = np.resize(used, -(-len(used) // BLOCK) * BLOCK)
+    moves = joints != NO_JOINT
+    joints = np.where(moves, joints, joints.max(initial=0))
+    rows = np.zeros((len(joints), 4, 4), dtype)
+    rows[:] = np.eye(4) if inverse_bind is None else inverse_bind[joints]
+    rows[:, 3, 0] = moves
+    return Binding((joints if nodes is None else nodes[joints]).astype(np.int64), rows)
+
+
+def _used(joints: Integers, weights: Floats) -> Integers:
+    held = weights > 0
+    found = np.unique(joints[held]).astype(np.int64)
+    return found if held.any(axis=1).all() else np.append(found, NO_JOINT)
+
+
+def by_weight(joints: Integers, weights: Floats) -> tuple[Integers, Floats]:
+    """Each vertex's distinct joints, heaviest first and lowest first on a tie; relative weights."""
+    order = np.lexsort((weights, joints))
+    joints = np.take_along_axis(joints, order, 1).astype(np.int64)
+    weights = np.take_along_axis(weights, order, 1).astype(np.float64).clip(0)
+    for slot in np.flatnonzero((joints[:, 1:] == joints[:, :-1]).any(axis=0))[::-1]:
+        repeated = joints[:, slot + 1] == joints[:, slot]
+        weights[repeated, slot] += weights[repeated, slot + 1]
+        weights[repeated, slot + 1] = 0
+    order = np.argsort(-weights, axis=1, kind="stable")
+    joints, weights = np.take_along_axis(joints, order, 1), np.take_along_axis(weights, order, 1)
+    unweighted = weights[:, 0] == 0
+    joints[unweighted, 0], weights[unweighted, 0] = NO_JOINT, 1
+    return np.where(weights > 0, joints, joints[:, :1]), weights / weights[:, :1]
+
+
+def _pack_influences(
+    joints: Integers, weights: Floats, used: Integers, dtype: np.dtype[Any]
+) -> tuple[Integers, Integers, Floats]:
+    joints, weights = map(_in_blocks, by_weight(joints, weights))
+    needed: NDArray[np.bool_] = weights.max(axis=2) > 0
+    numbers = np.searchsorted(used, joints[needed]).astype(np.uint16)
+    return needed.sum(axis=1), numbers, weights[:, 1:][needed[:, 1:]].astype(dtype)
+
+
+def _pack_morphs(
+    morphs: Sequence[Floats | None], blocks: int, dtype: np.dtype[Any]
+) -> tuple[Integers, Integers, Floats]:
+    """For each block, the targets that move it. Most targets move a small part of a mesh."""
+    given = [(3 * k, deltas) for k, deltas in enumerate(morphs) if deltas is not None]
+    moves = np.zeros((blocks, len(given[0][1]) if given else 0), bool)
+    for _, deltas in given:
+        for target, delta in enumerate(deltas):
+            moves[:, target] |= _in_blocks(delta).any(axis=(1, 2))
+    block, targets = np.nonzero(moves)
+    packed = np.zeros((3 * len(morphs), len(targets), BLOCK), dtype)
+    for first, deltas in given:
+        vertices = np.minimum(block[:, None] * BLOCK + np.arange(BLOCK), deltas.shape[1] - 1)
+        for axis in range(3):
+            packed[first + axis] = deltas[targets[:, None], vertices, axis]
+    return moves.sum(axis=1), targets.astype(np.uint32), packed
+
+
+def _in_blocks(rows: NDArray[Any]) -> NDArray[Any]:
+    """(vertices, n) as (blocks, n, BLOCK), with the last vertex repeated to fill its block."""
+    padded = np.concatenate([rows, np.repeat(rows[-1:], -len(rows) % BLOCK, axis=0)])
+    return padded.reshape(-1, BLOCK, rows.shape[1]).transpose(0, 2, 1)

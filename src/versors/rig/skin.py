@@ -1,0 +1,273 @@
+"""Vertices bound to joints, and their deformation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from versors import arrays
+from versors.arrays import Floats, Integers
+from versors.errors import InvalidInputError
+from versors.kernels import threads
+from versors.kernels.flow import DONE
+from versors.kernels.palette import NEEDS_UNSCALED, SCRATCH_PER_JOINT, Binding, Collapsed
+from versors.kernels.skinning import deform
+from versors.rig.packing import pack_binding, pack_mesh
+
+Method = Literal["dqs", "lbs"]
+
+_METHODS = get_args(Method)
+_ATTRIBUTES = ("positions", "normals", "tangents")
+_BLOCK_NS = 20.0
+_LEAST_WEIGHT = -1e-4  # exporters leave rounding errors below zero
+
+
+@dataclass(slots=True, eq=False)
+class Deformed:
+    """The result of `deform`. What the mesh lacks, or the call left out, is None."""
+
+    positions: Floats
+    """(..., vertices, 3)"""
+    normals: Floats | None = None
+    """(..., vertices, 3), unit length"""
+    tangents: Floats | None = None
+    """(..., vertices, 4): a unit direction, and the handedness, which mirroring reverses"""
+
+
+class MorphTargets(NamedTuple):
+    """Offsets (targets, vertices, 3) that are weighted and added before skinning."""
+
+    positions: Any
+    normals: Any = None
+    tangents: Any = None
+    names: Sequence[str] = ()
+
+
+class Skin:
+    """A mesh in its bind pose with its joint weights, prepared once for deforming many times.
+
+    Weights are divided by their sum, and a vertex with none stays where it is. The arrays are
+    copied, and the type of `positions` (float32 or float64) is the type of every result.
+
+    Args:
+        positions: (vertices, 3).
+        joints: (vertices, influences) indices into the matrices that `deform` is given.
+        weights: (vertices, influences).
+        normals: (vertices, 3).
+        tangents: (vertices, 4), with the handedness last as in glTF.
+        morphs: any morph targets.
+    """
+
+    def __init__(
+        self,
+        positions: ArrayLike,
+        joints: ArrayLike,
+        weights: ArrayLike,
+        normals: ArrayLike | None = None,
+        tangents: ArrayLike | None = None,
+        *,
+        morphs: MorphTargets | None = None,
+    ) -> None:
+        given = arrays.finite_floats(positions, "positions", ("vertices", 3))
+        self.positions: Floats = arrays.frozen(given)
+        self.dtype = given.dtype
+        count = len(given)
+        self.normals = self._optional(normals, "normals", (count, 3))
+        self.tangents = self._optional(tangents, "tangents", (count, 4))
+        self.joints, self.weights = _influences(joints, weights, count)
+        self.morphs = None if morphs is None else self._morph_targets(morphs)
+
+        present = [name for name in _ATTRIBUTES if getattr(self, name) is not None]
+        self._packed, self._used = pack_mesh(
+            [getattr(self, name) for name in present],
+            [getattr(self.morphs, name, None) for name in present],
+            self.joints,
+            self.weights,
+        )
+        self._layouts = {
+            wanted: tuple(
+                (name, 3 * k)
+                for k, name in enumerate(present)
+                if (True, *wanted)[_ATTRIBUTES.index(name)]
+            )
+            for wanted in product((False, True), repeat=2)
+        }
+        self.joint_count = int(self._used.max(initial=-1)) + 1
+        """The fewest matrices that `deform` needs: the highest joint with weight, plus one."""
+        self._binding = self._bind(None, None)
+        self._no_morphs = np.zeros((1, self.morph_count), self.dtype)
+        self._nothing = np.empty(0, self.dtype)
+
+    @classmethod
+    def rigid(
+        cls,
+        positions: ArrayLike,
+        normals: ArrayLike | None = None,
+        tangents: ArrayLike | None = None,
+        *,
+        morphs: MorphTargets | None = None,
+    ) -> Skin:
+        """A mesh that follows joint 0 alone."""
+        shape = len(arrays.as_floats(positions, "positions", ("vertices", 3))), 1
+        joints, weights = np.zeros(shape, np.uint8), np.ones(shape, np.float32)
+        return cls(positions, joints, weights, normals, tangents, morphs=morphs)
+
+    @property
+    def morph_count(self) -> int:
+        return len(self.morphs.positions) if self.morphs else 0
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __repr__(self) -> str:
+        return f"<Skin of {len(self)} vertices on {self.joint_count} joints>"
+
+    def deform(
+        self,
+        matrices: ArrayLike,
+        method: Method = "dqs",
+        *,
+        mix: ArrayLike | None = None,
+        morph_weights: ArrayLike | None = None,
+        normals: bool = True,
+        tangents: bool = True,
+        out: Deformed | Floats | None = None,
+    ) -> Deformed:
+        """Deform by `matrices` (..., joints, 4, 4), each from the bind pose to the posed one.
+
+        Args:
+            method: "dqs" (dual quaternions, which keep volume) or "lbs" (linear, as in glTF).
+            mix: with "dqs", each vertex's share of it, from 0 to 1; the rest is "lbs".
+            morph_weights: (..., targets); zero by default.
+            normals, tangents: False leaves them out, which is faster.
+            out: an earlier result to overwrite, or an array for the positions.
+        """
+        world = arrays.as_floats(matrices, "matrices", (..., "joints", 4, 4), self.dtype)
+        if world.shape[-3] < max(self.joint_count, 1):
+            raise InvalidInputError(
+                f"the skin uses joint {max(self.joint_count - 1, 0)}, "
+                f"but matrices has shape {world.shape}"
+            )
+        layout = self._layouts[bool(normals), bool(tangents)]
+        return self._deform(world, self._binding, method, mix, morph_weights, layout, out, None)
+
+    def _bind(self, nodes: Integers | None, inverse_bind: Floats | None) -> Binding[NDArray[Any]]:
+        return pack_binding(self._used, nodes, inverse_bind, self.dtype)
+
+    def _deform(
+        self,
+        world: Floats,
+        binding: Binding[NDArray[Any]],
+        method: str,
+        mix: ArrayLike | None,
+        morph_weights: ArrayLike | None,
+        layout: tuple[tuple[str, int], ...],
+        out: Deformed | Floats | None,
+        unscaled: Callable[[], Floats] | None,
+    ) -> Deformed:
+        """`world` has the mesh's type, and a matrix for each node of `binding`."""
+        arrays.one_of(method, "method", _METHODS)
+        dtype, count, leading = self.dtype, len(self.positions), world.shape[:-3]
+        shares, weights = self._nothing, self._no_morphs
+        if mix is not None:
+            shares, method = self._shares(mix, method), "mix"
+        if morph_weights is not None:
+            given = arrays.finite_floats(
+                morph_weights, "morph_weights", (..., weights.shape[1]), dtype
+            )
+            if given.shape[:-1] not in ((), leading):
+                leading = arrays.broadcast_shapes(matrices=leading, morph_weights=given.shape[:-1])
+            weights = arrays.as_items(given, leading, 1)
+
+        result = Deformed(self._nothing)
+        flat = [self._nothing] * 3
+        for name, first in layout:
+            reused = getattr(out, name) if isinstance(out, Deformed) else None if first else out
+            shape = (*leading, count, 4 if name == "tangents" else 3)
+            array = arrays.output(reused, f"out.{name}", shape, dtype)
+            setattr(result, name, array)
+            flat[_ATTRIBUTES.index(name)] = array.ravel()
+
+        kernel = deform(dtype, method=method, layout=layout)
+        blocks = math.prod(leading) * self._packed.rest.shape[1]
+        scratch_bytes = (len(binding.nodes) + 2) * SCRATCH_PER_JOINT * dtype.itemsize
+        poses = spare = arrays.as_items(world, leading, 3)
+        collapsed = Collapsed.NEIGHBOUR if unscaled is None else Collapsed.ASK
+        while blocks:
+            status = threads.run(
+                *(kernel, blocks, _BLOCK_NS, scratch_bytes),
+                *(
+                    *self._packed,
+                    *binding,
+                    poses,
+                    spare,
+                    int(collapsed),
+                    weights,
+                    shares,
+                    count,
+                    *flat,
+                ),
+            )
+            if status == DONE:
+                break
+            if status != NEEDS_UNSCALED or unscaled is None:
+                raise _bad_matrix(world, binding)
+            spare, collapsed = arrays.as_items(unscaled(), leading, 3), Collapsed.UNSCALED
+        return result
+
+    def _shares(self, mix: ArrayLike, method: str) -> Floats:
+        if method != "dqs":
+            raise InvalidInputError(f'mix is a share of "dqs", so it cannot go with {method!r}')
+        shares = arrays.as_floats(mix, "mix", (...,), self.dtype)
+        if shares.shape not in ((), (len(self),)):
+            raise InvalidInputError(
+                f"mix must be a number or have shape ({len(self)},), got {shares.shape}"
+            )
+        arrays.require((shares >= 0) & (shares <= 1), shares, "mix", "from 0 to 1")
+        return np.ascontiguousarray(np.broadcast_to(shares, len(self)))
+
+    def _optional(self, value: ArrayLike | None, name: str, shape: arrays.Shape) -> Floats | None:
+        return (
+            None
+            if value is None
+            else arrays.frozen(arrays.finite_floats(value, name, shape, self.dtype))
+        )
+
+    def _morph_targets(self, morphs: MorphTargets) -> MorphTargets:
+        (morphs,) = arrays.instances([morphs], "morphs", MorphTargets)
+        positions = arrays.as_floats(
+            morphs.positions, "morphs.positions", ("targets", len(self), 3)
+        )
+        checked = []
+        for name, deltas in zip(_ATTRIBUTES, morphs, strict=False):
+            if deltas is not None and getattr(self, name) is None:
+                raise InvalidInputError(f"morphs has {name}, but the skin has none")
+            checked.append(self._optional(deltas, f"morphs.{name}", positions.shape))
+        return MorphTargets(checked[0], checked[1], checked[2], tuple(morphs.names))
+
+
+def _influences(joints: ArrayLike, weights: ArrayLike, count: int) -> tuple[Integers, Floats]:
+    indices = arrays.as_integers(joints, "joints", (count, "influences"))
+    amounts = arrays.finite_floats(weights, "weights", indices.shape)
+    if not indices.shape[1]:
+        raise InvalidInputError(f"joints must have at least one column, got shape {indices.shape}")
+    arrays.require(amounts >= _LEAST_WEIGHT, amounts, "weights", "zero or more")
+    in_range = (indices >= 0) & (indices < 2**31) | (amounts <= 0)
+    arrays.require(in_range, indices, "joints", "a joint's index, or have no weight")
+    return arrays.frozen(indices), arrays.frozen(amounts)
+
+
+def _bad_matrix(world: Floats, binding: Binding[NDArray[Any]]) -> InvalidInputError:
+    """Say what the kernel stopped at. It looks only at the matrices that the mesh uses."""
+    used = np.zeros(world.shape[-3], bool)
+    used[binding.nodes] = True
+    looked_at = np.where(used[:, None, None], world, np.eye(4))
+    arrays.require(np.isfinite(looked_at), looked_at, "matrices", "finite")
+    arrays.require_affine(looked_at, "matrices")
+    return InvalidInputError(f"the joints' transforms overflow {world.dtype}")

@@ -1,0 +1,132 @@
+"""Keyed curves of up to four components, prepared for sampling many at once."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versors.arrays import Floats, Integers, place
+from versors.errors import InvalidInputError
+from versors.kernels import threads
+from versors.kernels.flow import DONE
+from versors.kernels.sampling import (
+    SCRATCH_BYTES_PER_TIMELINE,
+    Mode,
+    PackedCurves,
+    bucket_position,
+    sample_curves,
+)
+
+_BUCKETS_PER_KEY = 2
+_MODES = {"step": Mode.STEP, "linear": Mode.LINEAR, "cubic": Mode.CUBIC}
+
+
+class Keys(NamedTuple):
+    """One curve, already checked. Tangents are per second, and only for "cubic"."""
+
+    times: Floats
+    values: Floats
+    interpolation: str = "step"
+    tangents: Floats | None = None  # (keys, 2, components): arriving, then leaving
+    rotation: bool = False
+
+
+class Curves:
+    """Curves that are sampled together. Each holds its end values outside its keys."""
+
+    def __init__(self, curves: Sequence[Keys], dtype: np.dtype[Any]) -> None:
+        timelines: dict[tuple[str, bytes], tuple[int, Floats]] = {}
+        table, values, row = [], [np.zeros((0, 4), dtype)], 0
+        for keys in curves:
+            mode, rows = _value_rows(keys)
+            timeline = 0
+            if mode != Mode.CONSTANT:
+                identity = keys.times.dtype.char, keys.times.tobytes()
+                timeline, _ = timelines.setdefault(identity, (len(timelines), keys.times))
+            table.append((mode, timeline, row))
+            values.append(np.zeros((len(rows), 4), dtype))
+            values[-1][:, : rows.shape[1]] = rows
+            row += len(rows)
+        self.dtype = dtype
+        self.scratch_bytes = SCRATCH_BYTES_PER_TIMELINE * (len(timelines) + 1)
+        self.packed = PackedCurves(
+            np.array(table, np.uint32).reshape(-1, 3),
+            np.concatenate(values),
+            *_pack_timelines([times for _, times in timelines.values()]),
+        )
+
+    def sample(self, chosen: Integers, times: Floats, *, rotation: bool = False) -> Floats:
+        """The `chosen` curves at float64 `times`: (*times.shape, chosen, 4)."""
+        out = np.empty((times.size, len(chosen), 4), self.dtype)
+        status = threads.run(
+            sample_curves(self.dtype, rotation=rotation),
+            *(times.size, len(chosen), self.scratch_bytes),
+            *(*self.packed, times.ravel(), chosen.astype(np.int64), out),
+        )
+        if status != DONE:
+            raise not_a_time(times, status)
+        return out.reshape(*times.shape, len(chosen), 4)
+
+
+def not_a_time(times: Floats, flat_index: int) -> InvalidInputError:
+    where = place("time", np.unravel_index(flat_index, times.shape))
+    return InvalidInputError(f"{where} must be a number of seconds, got nan")
+
+
+def _value_rows(keys: Keys) -> tuple[Mode, Floats]:
+    mode, values = _MODES[keys.interpolation], keys.values.astype(np.float64)
+    has_slope = keys.tangents is not None and keys.tangents.any()
+    if len(values) == 1 or (not has_slope and (values == values[0]).all()):
+        mode, values = Mode.CONSTANT, values[:1]
+    if mode == Mode.CUBIC:
+        assert keys.tangents is not None
+        seconds = np.diff(keys.times.astype(np.float64))[:, None]
+        rows = np.zeros((3 * len(values) + 1, values.shape[1]))
+        rows[:-1:3] = values
+        rows[1:-3:3], rows[2:-3:3] = keys.tangents[:-1, 1] * seconds, keys.tangents[1:, 0] * seconds
+        return mode, rows
+    if keys.rotation:
+        values /= np.linalg.norm(values, axis=1, keepdims=True)
+    if mode != Mode.LINEAR:
+        return mode, values
+    if keys.rotation:
+        flips = np.einsum("ki,ki->k", values[1:], values[:-1]) < 0
+        values[1:] *= np.where(np.cumsum(flips) % 2, -1.0, 1.0)[:, None]
+    return mode, np.concatenate([values, values[-1:]])
+
+
+def _pack_timelines(timelines: Sequence[Floats]) -> tuple[NDArray[Any], ...]:
+    table = []
+    keys: list[Floats] = [np.zeros((0, 4))]
+    buckets: list[Integers] = [np.zeros(0, np.int64)]
+    first_key = first_bucket = 0
+    for times in timelines:
+        rows, earliest, window = _index_keys(times)
+        table.append((first_key, first_bucket, len(earliest), window))
+        keys.append(rows)
+        buckets.append(earliest)
+        first_key, first_bucket = first_key + len(rows), first_bucket + len(earliest)
+    packed_table = np.array(table, np.uint32).reshape(-1, 4)
+    return packed_table, np.concatenate(keys), np.concatenate(buckets).astype(np.uint32)
+
+
+def _index_keys(times: Floats) -> tuple[Floats, Integers, int]:
+    """The kernel's rows for these keys, each bucket's earliest key, and the widest search."""
+    exact = times.astype(np.float64)
+    # A float32 key takes over at the earliest time that rounds to it. Otherwise frame 3 of 30 a
+    # second would miss a step keyed at 0.1, which float32 holds as 0.1000000015.
+    takeover = exact - 0.5 * (exact - np.nextafter(times, -np.inf)) * (times.dtype == np.float32)
+    count = _BUCKETS_PER_KEY * len(times)
+    per_second = count / max(takeover[-1] - takeover[0], 1e-9)
+    bucket = bucket_position(takeover, takeover[0], per_second, count).astype(np.int64)
+    earliest = np.maximum(np.searchsorted(bucket, np.arange(count)) - 1, 0)
+    window = int(np.bincount(bucket).max()) + 1
+
+    rows = np.zeros((len(times), 4))
+    rows[:, 0], rows[:, 1], rows[:, 3] = takeover, exact, per_second
+    seconds = np.diff(exact)
+    np.divide(1.0, seconds, out=rows[:-1, 2], where=seconds > 1e-300)
+    # Every window must end on a key, so the last ones start early.
+    window = min(window, len(times))
+    return rows, np.minimum(earliest, len(times) - window), window

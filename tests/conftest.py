@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+from support import SHARED, need
+
+import versors
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(2027)
+
+
+@pytest.fixture
+def gltf_data():
+    need((SHARED / "gltf").is_dir(), "the shared test files are not beside the project")
+    return SHARED / "gltf"
+
+
+@pytest.fixture(autouse=True)
+def _default_threads():
+    yield
+    versors.set_threads(None)
