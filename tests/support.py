@@ -80,12 +80,14 @@ def stretched_matrices(rng, count):
 
 
 def random_mesh(rng, vertices=203, joints=21, influences=4, dtype=np.float64):
-    """The arguments of a `Skin`."""
+    """The arguments of a `Skin`. Half of the vertices have scattered joints, and half share them."""
+    order = rng.random((vertices, joints))
+    order[vertices // 2 :, influences + 1 :] += 1
     normals = unit(rng.normal(size=(vertices, 3)))
     along = unit(np.cross(normals, rng.normal(size=(vertices, 3))))
     return {
         "positions": rng.normal(size=(vertices, 3)).astype(dtype),
-        "joints": np.argsort(rng.random((vertices, joints)))[:, :influences],
+        "joints": np.argsort(order)[:, :influences],
         "weights": rng.dirichlet(np.ones(influences), vertices).astype(dtype),
         "normals": normals.astype(dtype),
         "tangents": np.column_stack([along, rng.choice([-1, 1], vertices)]).astype(dtype),

@@ -87,6 +87,25 @@ def test_clips_match_scipy(rng, dtype, tolerance):
         assert_array_equal(clip.pose(skeleton, times[index]).world, pose.world[index])
 
 
+@pytest.mark.parametrize("interpolation", ["step", "linear"])
+def test_reduced_keys_play_as_each_channel_does_alone(rng, interpolation):
+    frames, times = (
+        np.arange(40, dtype=np.float32) / 30,
+        np.r_[rng.uniform(-1, 2, 99), np.arange(40) / 30],
+    )
+    skeleton, channels = Skeleton([-1] * 6), []
+    for node, (path, size) in enumerate([("translation", 3), ("rotation", 4)] * 3):
+        keys = frames[rng.random(40) < 0.4]
+        channels.append(
+            Channel(node, path, keys, rng.normal(size=(len(keys), size)), interpolation)
+        )
+    together = Clip(channels).pose(skeleton, times).world
+    for node, channel in enumerate(channels):
+        assert_allclose(
+            together[:, node], Clip([channel]).pose(skeleton, times).world[:, node], atol=1e-5
+        )
+
+
 def test_key_search_on_clustered_and_repeated_times(rng):
     for _ in range(30):
         keys = np.cumsum(rng.choice([0, 1e-9, 1e-3, 1, 50], rng.integers(1, 60))) - 20

@@ -3,6 +3,7 @@
 import ctypes
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -30,16 +31,21 @@ def as_array(value: ArrayLike, name: str, shape: Shape, kinds: str, expected: st
         raise InvalidInputError(f"{name} must be an array of {expected}: {error}") from None
     if array.dtype.kind not in kinds and array.size:
         raise InvalidInputError(f"{name} must hold {expected}, got {array.dtype}")
-    sizes = shape[1:] if shape[:1] == (...,) else shape
-    found = array.shape if sizes is shape else array.shape[max(array.ndim - len(sizes), 0) :]
-    if found != sizes and not (
-        len(found) == len(sizes)
-        and all(isinstance(size, str) or size == n for size, n in zip(sizes, found, strict=True))
-    ):
+    if not _fits(array.shape, shape):
         wanted = ", ".join("..." if size is ... else str(size) for size in shape)
         comma = "," if len(shape) == 1 else ""
         raise InvalidInputError(f"{name} must have shape ({wanted}{comma}), got {array.shape}")
     return array
+
+
+@lru_cache(maxsize=1024)
+def _fits(found: tuple[int, ...], shape: Shape) -> bool:
+    if shape[:1] == (...,):
+        shape = shape[1:]
+        found = found[max(len(found) - len(shape), 0) :]
+    return len(found) == len(shape) and all(
+        isinstance(size, str) or size == n for size, n in zip(shape, found, strict=True)
+    )
 
 
 def as_floats(value: ArrayLike, name: str, shape: Shape, dtype: DTypeLike | None = None) -> Floats:

@@ -1,11 +1,10 @@
 """Once a pose: from joint matrices to the table of rows that vertices look up."""
 
-from enum import IntEnum
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from versors.arrays import LAST_ROW_TOLERANCE
 from versors.formulas import matrix, quaternion, skinning, vector
-from versors.formulas.primitives import Vector, flip_sign, minimum, precision, select
+from versors.formulas.primitives import Vector, flip_sign, precision, select
 from versors.kernels.flow import Variable, leave, loop, when
 from versors.kernels.lanes import Lanes
 from versors.kernels.memory import Buffer
@@ -13,17 +12,17 @@ from versors.kernels.rows import gather, scatter
 
 T = TypeVar("T")
 
+COLLAPSED = 2.0
+"""In place of each component of the rotation of a joint that is scaled to zero."""
 SCRATCH_PER_JOINT = 12 + 16 + 16
 NEEDS_UNSCALED = 2**62
-"""A status: a joint is scaled to zero, and `Collapsed.ASK` was given. Lower ones are bad poses."""
+"""A status: a joint is scaled to zero, and `ASK` was given. Lower ones are bad poses."""
 
 
-class Collapsed(IntEnum):
-    """Where a joint that is scaled to zero gets its rotation."""
-
-    NEIGHBOUR = 0  # from each vertex's heaviest regular joint
-    ASK = 1  # stop, so that the caller can come back with the unscaled pose
-    UNSCALED = 2
+# Where a joint that is scaled to zero gets its rotation:
+NEIGHBOUR = 0  # from each vertex's heaviest regular joint
+ASK = 1  # stop, so that the caller can come back with the unscaled pose
+UNSCALED = 2
 
 
 class Binding(NamedTuple, Generic[T]):
@@ -34,15 +33,17 @@ class Binding(NamedTuple, Generic[T]):
 
 
 class Posing(NamedTuple, Generic[T]):
-    world: T  # (poses or 1, nodes, 4, 4)
+    world: T  # (poses or 1, nodes, 4, 4), flattened
     unscaled: T  # like `world`, with each node's scale reduced to its signs
+    stride: Any  # numbers from one pose to the next
+    collapsed: Any  # NEIGHBOUR, ASK or UNSCALED
 
 
 class Palette:
     """The tables of one pose.
 
     dual_quaternions: the rotation and twice the dual part; all that DQS needs in a rigid pose.
-    affines: 12 components, then for DQS the rotation, which is zero for a collapsed joint.
+    affines: 12 components, then for DQS the rotation, or `COLLAPSED`.
     normal_matrices: 9 components, then the handedness; only where the pose is not rigid.
     """
 
@@ -73,7 +74,7 @@ class Palette:
                 rigid.set(False)
         return rigid.get()[0]  # type: ignore[no-any-return]
 
-    def fill(self, pose: Lanes, collapsed: Lanes, *, rigid: bool, rotations: bool) -> None:
+    def fill(self, pose: Lanes, *, rigid: bool, rotations: bool) -> None:
         for group in loop(0, self._count // self._width):
             affine = self._bound_affines[group].load_components(12)
             linear = matrix.linear_part(affine)
@@ -93,26 +94,24 @@ class Palette:
                 self._rows(self.normal_matrices, group), _padded((*carries_normals, handedness))
             )
             if rotations:
-                affine += self._rotation(linear, regular, pose, group, collapsed)
+                affine += self._rotation(linear, regular, pose, group)
             scatter(self._rows(self.affines, group), _padded(affine))
 
     def _rows(self, table: Buffer, group: Lanes) -> list[Buffer]:
         return [table[group * self._width + lane] for lane in range(self._width)]
 
     def _bound(self, poses: Buffer, pose: Lanes, group: Lanes) -> tuple[Vector, Vector]:
-        matrices = poses[minimum(pose, poses.shape[0] - 1)]
+        matrices = poses.view(offset=pose * self._posing.stride)
         nodes = self._binding.nodes.view(self._width)[group]
         world = gather([matrices.view(16)[nodes[lane]] for lane in range(self._width)], 16)
         inverse_bind = gather(self._rows(self._binding.inverse_bind.view(16), group), 16)
         affine = matrix.compose(world[:12], inverse_bind[:12])
         return vector.choose(inverse_bind[12] > 0.0, affine, matrix.AFFINE_IDENTITY), world[12:]
 
-    def _rotation(
-        self, linear: Vector, regular: Lanes, pose: Lanes, group: Lanes, collapsed: Lanes
-    ) -> Vector:
-        source = Variable(*linear)
-        with when((~regular).any() & (collapsed != Collapsed.NEIGHBOUR.value)):
-            with when(collapsed == Collapsed.ASK.value):
+    def _rotation(self, linear: Vector, regular: Lanes, pose: Lanes, group: Lanes) -> Vector:
+        source, collapsed = Variable(*linear), self._posing.collapsed
+        with when((~regular).any() & (collapsed != NEIGHBOUR)):
+            with when(collapsed == ASK):
                 leave(NEEDS_UNSCALED)
             unscaled, _ = self._bound(self._posing.unscaled, pose, group)
             source.set(
@@ -121,7 +120,7 @@ class Palette:
         regular, volume = matrix.orientation(source.get())
         proper = tuple(flip_sign(x, volume) for x in source.get())
         nearest = matrix.nearest_rotation(vector.choose(regular, proper, matrix.IDENTITY))
-        return tuple(select(regular, x, 0.0) for x in quaternion.from_matrix(nearest))
+        return tuple(select(regular, x, COLLAPSED) for x in quaternion.from_matrix(nearest))
 
 
 def _padded(row: Vector) -> Vector:

@@ -5,13 +5,13 @@ from typing import Generic, NamedTuple, TypeVar
 from versors.formulas import vector
 from versors.formulas.primitives import Vector, maximum, minimum
 from versors.kernels import blends
-from versors.kernels.blends import Attributes, Influences
+from versors.kernels.blends import Attributes
 from versors.kernels.flow import Variable, either, loop, when
+from versors.kernels.influences import Influences, Scattered, Shared
 from versors.kernels.kernel import kernel
 from versors.kernels.lanes import Lanes
 from versors.kernels.memory import Buffer
 from versors.kernels.palette import Binding, Palette, Posing
-from versors.kernels.rows import gather
 
 T = TypeVar("T")
 
@@ -23,9 +23,11 @@ class PackedMesh(NamedTuple, Generic[T]):
     """A mesh in blocks. Each block has only the influence slots and morph targets that it uses."""
 
     rest: T  # (components, blocks, BLOCK) position, then any normal, then any tangent
-    starts: T  # (blocks + 1, 2) each block's first row of `joints` and of `morph_targets`
-    joints: T  # (slots, BLOCK) heaviest first
-    weights: T  # (slots - blocks, BLOCK) of the others, relative to the heaviest
+    starts: T  # (blocks + 1, 3) where each block begins in `joints`, `weights` and `morph_targets`
+    joints: (
+        T  # if `Shared`, one for each row of weights; if `Scattered`, a row more than of weights
+    )
+    weights: T  # (rows, BLOCK)
     morph_targets: T  # (entries,)
     morph_deltas: T  # (components, entries, BLOCK)
 
@@ -44,7 +46,6 @@ def deform(
     mesh: PackedMesh[Buffer],
     binding: Binding[Buffer],
     posing: Posing[Buffer],
-    collapsed: Lanes,
     morph_weights: Buffer,
     dual_share: Buffer,
     vertices: Lanes,
@@ -60,7 +61,7 @@ def deform(
     palette = Palette(scratch, binding, posing)
     blocks, width = mesh.rest.shape[1], mesh.rest.width
     rest, deltas = (a.view(a.shape[1], BLOCK) for a in (mesh.rest, mesh.morph_deltas))
-    starts = mesh.starts.view(2)
+    starts = mesh.starts.view(3)
 
     def read(source: Buffer, first: int, row: Lanes, lane: Lanes) -> Vector:
         for axis in range(3):
@@ -70,7 +71,7 @@ def deform(
     def morphed(pose: Lanes, block: Lanes, lane: Lanes) -> Attributes:
         weights = morph_weights[minimum(pose, morph_weights.shape[0] - 1)]
         values = {name: Variable(*read(rest, first, block, lane)) for name, first in layout}
-        for entry in loop(starts[block, 1], starts[block + 1, 1]):
+        for entry in loop(starts[block, 2], starts[block + 1, 2]):
             weight = weights[mesh.morph_targets[entry]]
             with when(weight != 0.0):
                 for name, first in layout:
@@ -90,12 +91,14 @@ def deform(
         share = dual_share.view(offset=vertex).load_first(vertices - vertex)
         return {name: vector.lerp(linear[name], dual[name], share) for name in before}
 
-    def deform_register(pose: Lanes, block: Lanes, lane: Lanes, rigid: bool) -> None:
-        vertex, slot = block * BLOCK + lane, starts[block, 0]
-        influences = Influences(
-            mesh.joints.view(BLOCK, offset=slot * BLOCK + lane),
-            mesh.weights.view(BLOCK, offset=(slot - block) * BLOCK + lane),
-            starts[block + 1, 0] - slot,
+    def deform_register(
+        pose: Lanes, block: Lanes, lane: Lanes, rigid: bool, kind: type[Influences]
+    ) -> None:
+        vertex, weight_rows = block * BLOCK + lane, starts[block + 1, 1] - starts[block, 1]
+        influences = kind(
+            mesh.joints.view(BLOCK, offset=starts[block, 0] + (0 if kind is Shared else lane)),
+            mesh.weights.view(BLOCK, offset=starts[block, 1] * BLOCK + lane),
+            weight_rows,
         )
         after = blend(influences, morphed(pose, block, lane), vertex, rigid)
         for name, first in layout:
@@ -104,17 +107,17 @@ def deform(
                 value = vector.normalize_or(value, read(rest, first, block, lane))
             if name == "tangents":
                 sign = rest[first + 3, block].load(lane)
-                if not rigid:
-                    sign *= gather(influences.rows(palette.normal_matrices), 12)[9]
-                value += (sign,)
+                value += (sign if rigid else sign * blends.handedness(palette, influences),)
             rows = getattr(out, name).view(vertices, len(value))
             rows[pose, vertex].store_interleaved(value, vertices - vertex)
 
     for pose in loop(start // blocks, (stop + blocks - 1) // blocks):
         all_rigid = palette.bind(pose)
         for rigid in (False,) if method == "mix" else either(all_rigid):
-            palette.fill(pose, collapsed, rigid=rigid, rotations=method != "lbs")
+            palette.fill(pose, rigid=rigid, rotations=method != "lbs")
             before = pose * blocks
             for block in loop(maximum(start - before, 0), minimum(stop - before, blocks)):
-                for lane in loop(0, BLOCK, width):
-                    deform_register(pose, block, lane, rigid)
+                joints, weight_rows = (starts[block + 1, k] - starts[block, k] for k in (0, 1))
+                for shared in either(joints == weight_rows):
+                    for lane in loop(0, BLOCK, width):
+                        deform_register(pose, block, lane, rigid, Shared if shared else Scattered)

@@ -21,6 +21,7 @@ from versors.kernels.kernel import Kernel
 
 MOST_THREADS = 1024
 _LEAST_SHARE_NS = 60_000  # about what it takes to wake a thread and hear back
+_BYTE = np.dtype(np.uint8)
 
 _chosen: int | None = None
 
@@ -60,19 +61,26 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def run(kernel: Kernel, count: int, item_ns: float, scratch_bytes: int, *arguments: Any) -> int:
+def run(
+    kernel: Kernel, count: int, item_ns: float, scratch_bytes: int, arguments: tuple[Any, ...]
+) -> int:
     """Call `kernel(start, stop, scratch, *arguments)` on shares of `range(count)`.
 
     `item_ns` is a rough cost of one item, and each share has its own scratch memory. Returns the
     status of the first share that has one.
     """
+    if count * item_ns < 2 * _LEAST_SHARE_NS:
+        return kernel.run(0, count, np.empty(scratch_bytes + CACHE_LINE, _BYTE), *arguments)
+    shares = min(int(count * item_ns / _LEAST_SHARE_NS), count, get_threads())
+    return _run_shares(kernel, count, shares, scratch_bytes, arguments)
 
+
+def _run_shares(
+    kernel: Kernel, count: int, shares: int, scratch_bytes: int, arguments: tuple[Any, ...]
+) -> int:
     def work(start: int, stop: int) -> int:
-        return kernel.run(start, stop, np.empty(scratch_bytes + CACHE_LINE, np.uint8), *arguments)
+        return kernel.run(start, stop, np.empty(scratch_bytes + CACHE_LINE, _BYTE), *arguments)
 
-    worthwhile = int(count * item_ns) // _LEAST_SHARE_NS
-    if worthwhile < 2 or (shares := min(worthwhile, count, get_threads())) < 2:
-        return work(0, count)
     own, *others = pairwise(count * share // shares for share in range(shares + 1))
     futures = []
     with suppress(RuntimeError):  # no thread starts while the interpreter is shutting down

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -126,9 +125,10 @@ class Mesh:
             method,
             mix,
             pose.morph_weights.get(self.node, self.morph_weights) if skin.morphs else None,
-            skin._layouts[bool(normals), bool(tangents)],
+            normals,
+            tangents,
             out,
-            partial(_unscaled, pose, skin.dtype),
+            pose,
         )
 
     def joint_matrices(self, pose: Pose) -> Floats:
@@ -150,18 +150,10 @@ class Mesh:
         if not isinstance(pose, Pose):
             raise InvalidInputError(f"pose must be a Pose, got {type(pose).__name__}")
         world = pose.world
-        if world.dtype != self.skin.dtype or world.shape[-2:] != (4, 4) or world.ndim < 3:
+        if world.dtype is not self.skin.dtype or world.shape[-2:] != (4, 4) or world.ndim < 3:
             world = arrays.as_floats(world, "pose.world", (..., "nodes", 4, 4), self.skin.dtype)
         if world.shape[-3] <= self.last_node:
             raise InvalidInputError(
                 f"the mesh uses node {self.last_node}, but the pose has {world.shape[-3]} nodes"
             )
         return world
-
-
-def _unscaled(pose: Pose, dtype: np.dtype[np.floating]) -> Floats:
-    """World transforms from rotations and mirrors alone, for joints that are scaled to zero."""
-    signs = np.where(pose.scales < 0, -1.0, 1.0)
-    return pose.skeleton.pose(rotations=pose.rotations, scales=signs).world.astype(
-        dtype, copy=False
-    )

@@ -14,6 +14,7 @@ from versors.kernels.skinning import BLOCK, PackedMesh
 MOST_JOINTS = 65_535
 NO_JOINT = -1
 """What holds a vertex that has no weight: a joint that never moves."""
+_SHARED_PER_SLOT = 2.5  # shared joints that cost as much as one slot of scattered ones
 _CHUNK = 64 * BLOCK * 8  # keeps the sorting's temporary arrays small and in cache
 
 
@@ -30,15 +31,15 @@ def pack_mesh(
     if len(used) > MOST_JOINTS:
         raise InvalidInputError(f"a skin may use at most {MOST_JOINTS} joints, got {len(used)}")
     parts = [_pack_influences(joints[part], weights[part], used, dtype) for part in chunks]
-    slot_counts, packed_joints, packed_weights = map(np.concatenate, zip(*parts, strict=True))
+    sizes, packed_joints, packed_weights = map(np.concatenate, zip(*parts, strict=True))
 
-    rest = np.zeros((sum(a.shape[1] for a in attributes), len(slot_counts), BLOCK), dtype)
+    rest = np.zeros((sum(a.shape[1] for a in attributes), len(sizes), BLOCK), dtype)
     columns = [column for attribute in attributes for column in attribute.T]
     for row, column in zip(rest, columns, strict=True):
         row.reshape(-1)[: len(column)] = column
-    morph_counts, targets, deltas = _pack_morphs(morphs, len(slot_counts), dtype)
-    starts = np.zeros((len(slot_counts) + 1, 2), np.uint32)
-    starts[1:] = np.cumsum(np.stack([slot_counts, morph_counts], axis=1), axis=0)
+    morph_counts, targets, deltas = _pack_morphs(morphs, len(sizes), dtype)
+    starts = np.zeros((len(sizes) + 1, 3), np.uint32)
+    starts[1:] = np.cumsum(np.column_stack([sizes, morph_counts]), axis=0)
     arrays = rest, starts, packed_joints, packed_weights, targets, deltas
     return PackedMesh(*map(aligned_copy, arrays)), used
 
@@ -81,10 +82,31 @@ def by_weight(joints: Integers, weights: Floats) -> tuple[Integers, Floats]:
 def _pack_influences(
     joints: Integers, weights: Floats, used: Integers, dtype: np.dtype[Any]
 ) -> tuple[Integers, Integers, Floats]:
+    """Each block's size in joints and in rows of weights, and those. See `kernels.influences`."""
     joints, weights = map(_in_blocks, by_weight(joints, weights))
+    numbers = np.searchsorted(used, joints).astype(np.uint16)
     needed: NDArray[np.bool_] = weights.max(axis=2) > 0
-    numbers = np.searchsorted(used, joints[needed]).astype(np.uint16)
-    return needed.sum(axis=1), numbers, weights[:, 1:][needed[:, 1:]].astype(dtype)
+    slots = needed.sum(axis=1)
+    rising = np.sort(numbers.reshape(len(numbers), needed.shape[1] * BLOCK), axis=1)
+    distinct = np.diff(rising.astype(np.int32), axis=1, prepend=-1) > 0
+    counts = distinct.sum(axis=1)
+    shared = counts <= _SHARED_PER_SLOT * slots + 1
+    sizes = np.where(shared[:, None], counts[:, None], np.column_stack([slots * BLOCK, slots - 1]))
+    joint_shared, row_shared = (np.repeat(shared, column) for column in sizes.T)
+    packed_joints = np.empty(len(joint_shared), np.uint16)
+    packed_weights = np.empty((len(row_shared), BLOCK), dtype)
+
+    needed[shared] = False
+    packed_joints[~joint_shared] = numbers[needed].ravel()
+    packed_weights[~row_shared] = weights[:, 1:][needed[:, 1:]]
+    distinct[~shared] = False
+    block, joint = np.nonzero(distinct)[0], rising[distinct]
+    packed_joints[joint_shared] = joint
+    packed_weights[row_shared] = sum(
+        weights[block, slot] * (numbers[block, slot] == joint[:, None])
+        for slot in range(slots.max(initial=0))
+    )
+    return sizes, packed_joints, packed_weights
 
 
 def _pack_morphs(

@@ -148,8 +148,10 @@ class Skeleton:
         world = arrays.output(out, "out", (*leading, nodes, 4, 4), self.dtype)
         status = threads.run(
             kernel,
-            *(poses, nodes * _NODE_NS, self._scratch_bytes + scratch_bytes),
-            *(*self._tree, *source, world.reshape(poses, 16 * nodes)),
+            poses,
+            nodes * _NODE_NS,
+            self._scratch_bytes + scratch_bytes,
+            (*self._tree, *source, world.reshape(poses, 16 * nodes)),
         )
         return world, status
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from functools import cache
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -16,9 +16,18 @@ from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.kernels import threads
 from versors.kernels.flow import DONE
-from versors.kernels.palette import NEEDS_UNSCALED, SCRATCH_PER_JOINT, Binding, Collapsed
-from versors.kernels.skinning import deform
+from versors.kernels.kernel import Kernel
+from versors.kernels.palette import (
+    ASK,
+    NEEDS_UNSCALED,
+    NEIGHBOUR,
+    SCRATCH_PER_JOINT,
+    UNSCALED,
+    Binding,
+)
+from versors.kernels.skinning import BLOCK, deform
 from versors.rig.packing import pack_binding, pack_mesh
+from versors.rig.pose import Pose
 
 Method = Literal["dqs", "lbs"]
 
@@ -38,6 +47,9 @@ class Deformed:
     """(..., vertices, 3), unit length"""
     tangents: Floats | None = None
     """(..., vertices, 4): a unit direction, and the handedness, which mirroring reverses"""
+
+
+_NO_OUTPUTS = Deformed(None)  # type: ignore[arg-type]
 
 
 class MorphTargets(NamedTuple):
@@ -90,14 +102,7 @@ class Skin:
             self.joints,
             self.weights,
         )
-        self._layouts = {
-            wanted: tuple(
-                (name, 3 * k)
-                for k, name in enumerate(present)
-                if (True, *wanted)[_ATTRIBUTES.index(name)]
-            )
-            for wanted in product((False, True), repeat=2)
-        }
+        self._kind = " ".join([self.dtype.name, *present])
         self.joint_count = int(self._used.max(initial=-1)) + 1
         """The fewest matrices that `deform` needs: the highest joint with weight, plus one."""
         self._binding = self._bind(None, None)
@@ -154,8 +159,9 @@ class Skin:
                 f"the skin uses joint {max(self.joint_count - 1, 0)}, "
                 f"but matrices has shape {world.shape}"
             )
-        layout = self._layouts[bool(normals), bool(tangents)]
-        return self._deform(world, self._binding, method, mix, morph_weights, layout, out, None)
+        return self._deform(
+            world, self._binding, method, mix, morph_weights, normals, tangents, out, None
+        )
 
     def _bind(self, nodes: Integers | None, inverse_bind: Floats | None) -> Binding[NDArray[Any]]:
         return pack_binding(self._used, nodes, inverse_bind, self.dtype)
@@ -167,59 +173,70 @@ class Skin:
         method: str,
         mix: ArrayLike | None,
         morph_weights: ArrayLike | None,
-        layout: tuple[tuple[str, int], ...],
+        normals: bool,
+        tangents: bool,
         out: Deformed | Floats | None,
-        unscaled: Callable[[], Floats] | None,
+        pose: Pose | None,
     ) -> Deformed:
-        """`world` has the mesh's type, and a matrix for each node of `binding`."""
-        arrays.one_of(method, "method", _METHODS)
+        """`world` has the mesh's type, and a matrix for each node of `binding`.
+
+        A frame makes many small calls, so the usual ones take as few steps here as they can.
+        """
         dtype, count, leading = self.dtype, len(self.positions), world.shape[:-3]
-        shares, weights = self._nothing, self._no_morphs
+        shares = nothing = self._nothing
+        weights = self._no_morphs
+        if type(method) is not str or method not in _METHODS:
+            arrays.one_of(method, "method", _METHODS)
         if mix is not None:
             shares, method = self._shares(mix, method), "mix"
         if morph_weights is not None:
-            given = arrays.finite_floats(
-                morph_weights, "morph_weights", (..., weights.shape[1]), dtype
-            )
-            if given.shape[:-1] not in ((), leading):
-                leading = arrays.broadcast_shapes(matrices=leading, morph_weights=given.shape[:-1])
-            weights = arrays.as_items(given, leading, 1)
+            weights, leading = self._morph_weights(morph_weights, leading)
+        kernel, normals, tangents = _kernel(self._kind, method, bool(normals), bool(tangents))
 
-        result = Deformed(self._nothing)
-        flat = [self._nothing] * 3
-        for name, first in layout:
-            reused = getattr(out, name) if isinstance(out, Deformed) else None if first else out
-            shape = (*leading, count, 4 if name == "tangents" else 3)
-            array = arrays.output(reused, f"out.{name}", shape, dtype)
-            setattr(result, name, array)
-            flat[_ATTRIBUTES.index(name)] = array.ravel()
+        shape = (*leading, count, 3)
+        given = out if isinstance(out, Deformed) else _NO_OUTPUTS if out is None else Deformed(out)
+        positions = arrays.output(given.positions, "out.positions", shape, dtype)
+        result = Deformed(positions)
+        flat = [positions.ravel(), nothing, nothing]
+        if normals:
+            result.normals = arrays.output(given.normals, "out.normals", shape, dtype)
+            flat[1] = result.normals.ravel()
+        if tangents:
+            result.tangents = arrays.output(given.tangents, "out.tangents", (*shape[:-1], 4), dtype)
+            flat[2] = result.tangents.ravel()
 
-        kernel = deform(dtype, method=method, layout=layout)
-        blocks = math.prod(leading) * self._packed.rest.shape[1]
+        blocks = math.prod(leading) * -(-count // BLOCK)
         scratch_bytes = (len(binding.nodes) + 2) * SCRATCH_PER_JOINT * dtype.itemsize
-        poses = spare = arrays.as_items(world, leading, 3)
-        collapsed = Collapsed.NEIGHBOUR if unscaled is None else Collapsed.ASK
+        poses = spare = (arrays.as_items(world, leading, 3) if leading else world).ravel()
+        stride = 16 * world.shape[-3] if poses.size > 16 * world.shape[-3] else 0
+        collapsed = NEIGHBOUR if pose is None else ASK
         while blocks:
             status = threads.run(
-                *(kernel, blocks, _BLOCK_NS, scratch_bytes),
-                *(
-                    *self._packed,
-                    *binding,
-                    poses,
-                    spare,
-                    int(collapsed),
-                    weights,
-                    shares,
-                    count,
-                    *flat,
-                ),
+                kernel,
+                blocks,
+                _BLOCK_NS,
+                scratch_bytes,
+                self._packed
+                + binding
+                + (poses, spare, stride, collapsed, weights, shares, count, *flat),
             )
             if status == DONE:
                 break
-            if status != NEEDS_UNSCALED or unscaled is None:
+            if status != NEEDS_UNSCALED or pose is None:
                 raise _bad_matrix(world, binding)
-            spare, collapsed = arrays.as_items(unscaled(), leading, 3), Collapsed.UNSCALED
+            spare, collapsed = (
+                arrays.as_items(_unscaled(pose).astype(dtype), leading, 3).ravel(),
+                UNSCALED,
+            )
         return result
+
+    def _morph_weights(
+        self, weights: ArrayLike, leading: tuple[int, ...]
+    ) -> tuple[Floats, tuple[int, ...]]:
+        given = arrays.finite_floats(weights, "morph_weights", (..., self.morph_count), self.dtype)
+        if given.shape[:-1] not in ((), leading):
+            leading = arrays.broadcast_shapes(matrices=leading, morph_weights=given.shape[:-1])
+        return arrays.as_items(given, leading, 1), leading
 
     def _shares(self, mix: ArrayLike, method: str) -> Floats:
         if method != "dqs":
@@ -250,6 +267,23 @@ class Skin:
                 raise InvalidInputError(f"morphs has {name}, but the skin has none")
             checked.append(self._optional(deltas, f"morphs.{name}", positions.shape))
         return MorphTargets(checked[0], checked[1], checked[2], tuple(morphs.names))
+
+
+@cache
+def _kernel(kind: str, method: str, normals: bool, tangents: bool) -> tuple[Kernel, bool, bool]:
+    """The kernel for a skin's type and attributes, and whether it makes normals and tangents."""
+    dtype, *present = kind.split()
+    wanted = dict(zip(_ATTRIBUTES, (True, normals, tangents), strict=True))
+    layout = {name: 3 * k for k, name in enumerate(present) if wanted[name]}
+    kernel = deform(dtype, method=method, layout=tuple(layout.items()))
+    return kernel, "normals" in layout, "tangents" in layout
+
+
+def _unscaled(pose: Pose) -> Floats:
+    """World transforms from rotations and mirrors alone, for joints that are scaled to zero."""
+    signs = np.where(pose.scales < 0, -1.0, 1.0)
+    world = pose.skeleton.pose(rotations=pose.rotations, scales=signs).world
+    return np.broadcast_to(world, pose.world.shape)
 
 
 def _influences(joints: ArrayLike, weights: ArrayLike, count: int) -> tuple[Integers, Floats]:

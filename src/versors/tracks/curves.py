@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from versors.arrays import Floats, Integers, place
 from versors.errors import InvalidInputError
+from versors.formulas import quaternion, vector
 from versors.kernels import threads
 from versors.kernels.flow import DONE
 from versors.kernels.sampling import (
@@ -19,6 +20,7 @@ from versors.kernels.sampling import (
 )
 
 _BUCKETS_PER_KEY = 2
+_MOST_GROWTH = 8
 _MODES = {"step": Mode.STEP, "linear": Mode.LINEAR, "cubic": Mode.CUBIC}
 
 
@@ -38,7 +40,7 @@ class Curves:
     def __init__(self, curves: Sequence[Keys], dtype: np.dtype[Any]) -> None:
         timelines: dict[tuple[str, bytes], tuple[int, Floats]] = {}
         table, values, row = [], [np.zeros((0, 4), dtype)], 0
-        for keys in curves:
+        for keys in _on_common_times(curves):
             mode, rows = _value_rows(keys)
             timeline = 0
             if mode != Mode.CONSTANT:
@@ -61,8 +63,10 @@ class Curves:
         out = np.empty((times.size, len(chosen), 4), self.dtype)
         status = threads.run(
             sample_curves(self.dtype, rotation=rotation),
-            *(times.size, len(chosen), self.scratch_bytes),
-            *(*self.packed, times.ravel(), chosen.astype(np.int64), out),
+            times.size,
+            len(chosen),
+            self.scratch_bytes,
+            (*self.packed, times.ravel(), chosen.astype(np.int64), out),
         )
         if status != DONE:
             raise not_a_time(times, status)
@@ -74,11 +78,49 @@ def not_a_time(times: Floats, flat_index: int) -> InvalidInputError:
     return InvalidInputError(f"{where} must be a number of seconds, got nan")
 
 
+def _on_common_times(curves: Sequence[Keys]) -> list[Keys]:
+    """Key reduction gives each curve its own subset of the frames. Put the missing keys back,
+    which changes no line or arc, if that takes little memory: then one search serves them all."""
+    curves = [
+        keys._replace(values=keys.values[:1], interpolation="step") if _is_constant(keys) else keys
+        for keys in curves
+    ]
+    chosen = {
+        k: keys
+        for k, keys in enumerate(curves)
+        if len(keys.values) > 1
+        and keys.interpolation != "cubic"
+        and (keys.times[1:] > keys.times[:-1]).all()
+    }
+    if len({keys.times.dtype for keys in chosen.values()}) == 1:
+        every = np.concatenate([keys.times for keys in chosen.values()])
+        common = np.unique(every)
+        if len(common) * len(chosen) <= _MOST_GROWTH * len(every):
+            for k, keys in chosen.items():
+                if len(keys.times) < len(common):
+                    curves[k] = keys._replace(times=common, values=_values_at(keys, common))
+    return curves
+
+
+def _is_constant(keys: Keys) -> bool:
+    has_slope = keys.tangents is not None and len(keys.values) > 1 and keys.tangents.any()
+    return not has_slope and bool((keys.values == keys.values[0]).all())
+
+
+def _values_at(keys: Keys, times: Floats) -> Floats:
+    _, rows = _value_rows(keys)
+    key = np.searchsorted(keys.times[1:], times, "right")
+    if keys.interpolation == "step":
+        return rows[key]
+    starts = keys.times.astype(np.float64)
+    fraction = np.clip((times - starts[key]) / np.diff(starts, append=np.inf)[key], 0, 1)
+    between = quaternion.slerp_aligned if keys.rotation else vector.lerp
+    return np.stack(between(tuple(rows[key].T), tuple(rows[key + 1].T), fraction), axis=1)
+
+
 def _value_rows(keys: Keys) -> tuple[Mode, Floats]:
-    mode, values = _MODES[keys.interpolation], keys.values.astype(np.float64)
-    has_slope = keys.tangents is not None and keys.tangents.any()
-    if len(values) == 1 or (not has_slope and (values == values[0]).all()):
-        mode, values = Mode.CONSTANT, values[:1]
+    values = keys.values.astype(np.float64)
+    mode = _MODES[keys.interpolation] if len(values) > 1 else Mode.CONSTANT
     if mode == Mode.CUBIC:
         assert keys.tangents is not None
         seconds = np.diff(keys.times.astype(np.float64))[:, None]
