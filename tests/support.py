@@ -80,7 +80,7 @@ def stretched_matrices(rng, count):
 
 
 def random_mesh(rng, vertices=203, joints=21, influences=4, dtype=np.float64):
-    """The arguments of a `Skin`. Half of the vertices have scattered joints, and half share them."""
+    """The arguments of a `Skin`: half of the vertices on scattered joints, half on a few."""
     order = rng.random((vertices, joints))
     order[vertices // 2 :, influences + 1 :] += 1
     normals = unit(rng.normal(size=(vertices, 3)))

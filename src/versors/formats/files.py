@@ -45,6 +45,8 @@ def read_file(path: Path) -> bytes:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete, and not before."""
     target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise FileError("is not a regular file")
     draft = target.with_name(f".versors-{uuid.uuid4().hex}.part")
     try:
         with draft.open("xb") as file:

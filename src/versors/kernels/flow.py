@@ -37,8 +37,16 @@ def loop_while(condition: Callable[[], Lanes]) -> Iterator[None]:
     code.cbranch(condition().ir, body, after)
     code.position_at_end(body)
     yield
-    code.branch(test)
+    code.branch(test).set_metadata("llvm.loop", _no_unrolling(code.module))
     code.position_at_end(after)
+
+
+def _no_unrolling(module: Any) -> Any:
+    """Bodies are already a register wide, and unrolling them only adds branches."""
+    hint = module.add_metadata(["llvm.loop.unroll.disable"])
+    node = module.add_metadata([f"loop {len(module.metadata)}"])
+    node.operands = (node, hint)  # LLVM wants a loop's node to name itself first
+    return node
 
 
 def loop(start: Operand, stop: Operand, step: int = 1) -> Iterator[Lanes]:

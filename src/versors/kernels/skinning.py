@@ -52,6 +52,7 @@ def deform(
     out: Outputs[Buffer],
     *,
     method: str,
+    morphs: bool,
     layout: tuple[tuple[str, int], ...],
 ) -> None:
     """Deform blocks `start` to `stop`, counted through all the poses.
@@ -71,7 +72,7 @@ def deform(
     def morphed(pose: Lanes, block: Lanes, lane: Lanes) -> Attributes:
         weights = morph_weights[minimum(pose, morph_weights.shape[0] - 1)]
         values = {name: Variable(*read(rest, first, block, lane)) for name, first in layout}
-        for entry in loop(starts[block, 2], starts[block + 1, 2]):
+        for entry in loop(starts[block, 2], starts[block + 1, 2]) if morphs else ():
             weight = weights[mesh.morph_targets[entry]]
             with when(weight != 0.0):
                 for name, first in layout:

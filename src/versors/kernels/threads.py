@@ -5,10 +5,11 @@ kernels that release the interpreter lock do.
 """
 
 import os
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -71,22 +72,34 @@ def run(
     """
     if count * item_ns < 2 * _LEAST_SHARE_NS:
         return kernel.run(0, count, np.empty(scratch_bytes + CACHE_LINE, _BYTE), *arguments)
-    shares = min(int(count * item_ns / _LEAST_SHARE_NS), count, get_threads())
-    return _run_shares(kernel, count, shares, scratch_bytes, arguments)
+    return _share_out(kernel, count, item_ns, scratch_bytes, arguments)
 
 
-def _run_shares(
-    kernel: Kernel, count: int, shares: int, scratch_bytes: int, arguments: tuple[Any, ...]
+def _share_out(
+    kernel: Kernel, count: int, item_ns: float, scratch_bytes: int, arguments: tuple[Any, ...]
 ) -> int:
-    def work(start: int, stop: int) -> int:
-        return kernel.run(start, stop, np.empty(scratch_bytes + CACHE_LINE, _BYTE), *arguments)
+    worthwhile = min(int(count * item_ns / _LEAST_SHARE_NS), count)
+    threads = min(worthwhile, get_threads())
+    # Several shares each let a thread that starts late, or is held up, simply do fewer.
+    shares = min(worthwhile, 4 * threads) if threads > 1 else 1
+    bounds = deque(enumerate(pairwise(count * share // shares for share in range(shares + 1))))
+    statuses = [DONE] * shares
 
-    own, *others = pairwise(count * share // shares for share in range(shares + 1))
-    futures = []
+    def work() -> None:
+        scratch = np.empty(scratch_bytes + CACHE_LINE, _BYTE)
+        while True:
+            try:
+                share, (start, stop) = bounds.popleft()
+            except IndexError:
+                return
+            statuses[share] = kernel.run(start, stop, scratch, *arguments)
+
+    helpers = []
     with suppress(RuntimeError):  # no thread starts while the interpreter is shutting down
-        for bounds in others:
-            futures.append(_pool().submit(work, *bounds))
-    statuses = [work(*own)]
-    for bounds, future in zip_longest(others, futures):
-        statuses.append(future.result() if future and not future.cancel() else work(*bounds))
+        for _ in range(threads - 1):
+            helpers.append(_pool().submit(work))
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
     return next((status for status in statuses if status != DONE), DONE)

@@ -12,6 +12,7 @@ from versors.kernels.palette import Binding
 from versors.kernels.skinning import BLOCK, PackedMesh
 
 MOST_JOINTS = 65_535
+JOINT_INDEX_LIMIT = 2**20
 NO_JOINT = -1
 """What holds a vertex that has no weight: a joint that never moves."""
 _SHARED_PER_SLOT = 2.5  # shared joints that cost as much as one slot of scattered ones
@@ -27,10 +28,16 @@ def pack_mesh(
     """The packed mesh, and the joints that it uses in the order that it numbers them."""
     dtype = attributes[0].dtype
     chunks = [slice(start, start + _CHUNK) for start in range(0, max(len(joints), 1), _CHUNK)]
-    used = np.unique(np.concatenate([_used(joints[part], weights[part]) for part in chunks]))
+    seen = np.zeros(int(joints.max(where=weights > 0, initial=0)) + 2, bool)  # NO_JOINT is last
+    for part in chunks:
+        held = weights[part] > 0
+        seen[joints[part][held]] = True
+        seen[NO_JOINT] |= not held.any(axis=1).all()
+    used, numbering = np.flatnonzero(seen), (np.cumsum(seen) - 1).astype(np.uint16)
+    used[used == len(seen) - 1] = NO_JOINT
     if len(used) > MOST_JOINTS:
         raise InvalidInputError(f"a skin may use at most {MOST_JOINTS} joints, got {len(used)}")
-    parts = [_pack_influences(joints[part], weights[part], used, dtype) for part in chunks]
+    parts = [_pack_influences(joints[part], weights[part], numbering, dtype) for part in chunks]
     sizes, packed_joints, packed_weights = map(np.concatenate, zip(*parts, strict=True))
 
     rest = np.zeros((sum(a.shape[1] for a in attributes), len(sizes), BLOCK), dtype)
@@ -57,34 +64,28 @@ def pack_binding(
     return Binding((joints if nodes is None else nodes[joints]).astype(np.int64), rows)
 
 
-def _used(joints: Integers, weights: Floats) -> Integers:
-    held = weights > 0
-    found = np.unique(joints[held]).astype(np.int64)
-    return found if held.any(axis=1).all() else np.append(found, NO_JOINT)
-
-
 def by_weight(joints: Integers, weights: Floats) -> tuple[Integers, Floats]:
     """Each vertex's distinct joints, heaviest first and lowest first on a tie; relative weights."""
-    order = np.lexsort((weights, joints))
-    joints = np.take_along_axis(joints, order, 1).astype(np.int64)
-    weights = np.take_along_axis(weights, order, 1).astype(np.float64).clip(0)
+    rows = np.arange(len(joints))[:, None] * joints.shape[1]
+    order = rows + np.lexsort((weights, joints))
+    joints, weights = joints.take(order).astype(np.int64), weights.take(order).astype(float).clip(0)
     for slot in np.flatnonzero((joints[:, 1:] == joints[:, :-1]).any(axis=0))[::-1]:
         repeated = joints[:, slot + 1] == joints[:, slot]
         weights[repeated, slot] += weights[repeated, slot + 1]
         weights[repeated, slot + 1] = 0
-    order = np.argsort(-weights, axis=1, kind="stable")
-    joints, weights = np.take_along_axis(joints, order, 1), np.take_along_axis(weights, order, 1)
+    order = rows + np.argsort(-weights, axis=1, kind="stable")
+    joints, weights = joints.take(order), weights.take(order)
     unweighted = weights[:, 0] == 0
     joints[unweighted, 0], weights[unweighted, 0] = NO_JOINT, 1
     return np.where(weights > 0, joints, joints[:, :1]), weights / weights[:, :1]
 
 
 def _pack_influences(
-    joints: Integers, weights: Floats, used: Integers, dtype: np.dtype[Any]
+    joints: Integers, weights: Floats, numbering: Integers, dtype: np.dtype[Any]
 ) -> tuple[Integers, Integers, Floats]:
     """Each block's size in joints and in rows of weights, and those. See `kernels.influences`."""
     joints, weights = map(_in_blocks, by_weight(joints, weights))
-    numbers = np.searchsorted(used, joints).astype(np.uint16)
+    numbers = numbering.take(joints)
     needed: NDArray[np.bool_] = weights.max(axis=2) > 0
     slots = needed.sum(axis=1)
     rising = np.sort(numbers.reshape(len(numbers), needed.shape[1] * BLOCK), axis=1)

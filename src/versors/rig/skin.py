@@ -26,7 +26,7 @@ from versors.kernels.palette import (
     Binding,
 )
 from versors.kernels.skinning import BLOCK, deform
-from versors.rig.packing import pack_binding, pack_mesh
+from versors.rig.packing import JOINT_INDEX_LIMIT, pack_binding, pack_mesh
 from versors.rig.pose import Pose
 
 Method = Literal["dqs", "lbs"]
@@ -191,7 +191,9 @@ class Skin:
             shares, method = self._shares(mix, method), "mix"
         if morph_weights is not None:
             weights, leading = self._morph_weights(morph_weights, leading)
-        kernel, normals, tangents = _kernel(self._kind, method, bool(normals), bool(tangents))
+        kernel, normals, tangents = _kernel(
+            self._kind, method, morph_weights is not None, bool(normals), bool(tangents)
+        )
 
         shape = (*leading, count, 3)
         given = out if isinstance(out, Deformed) else _NO_OUTPUTS if out is None else Deformed(out)
@@ -270,12 +272,14 @@ class Skin:
 
 
 @cache
-def _kernel(kind: str, method: str, normals: bool, tangents: bool) -> tuple[Kernel, bool, bool]:
+def _kernel(
+    kind: str, method: str, morphs: bool, normals: bool, tangents: bool
+) -> tuple[Kernel, bool, bool]:
     """The kernel for a skin's type and attributes, and whether it makes normals and tangents."""
     dtype, *present = kind.split()
     wanted = dict(zip(_ATTRIBUTES, (True, normals, tangents), strict=True))
     layout = {name: 3 * k for k, name in enumerate(present) if wanted[name]}
-    kernel = deform(dtype, method=method, layout=tuple(layout.items()))
+    kernel = deform(dtype, method=method, morphs=morphs, layout=tuple(layout.items()))
     return kernel, "normals" in layout, "tangents" in layout
 
 
@@ -292,8 +296,8 @@ def _influences(joints: ArrayLike, weights: ArrayLike, count: int) -> tuple[Inte
     if not indices.shape[1]:
         raise InvalidInputError(f"joints must have at least one column, got shape {indices.shape}")
     arrays.require(amounts >= _LEAST_WEIGHT, amounts, "weights", "zero or more")
-    in_range = (indices >= 0) & (indices < 2**31) | (amounts <= 0)
-    arrays.require(in_range, indices, "joints", "a joint's index, or have no weight")
+    in_range = (indices >= 0) & (indices < JOINT_INDEX_LIMIT) | (amounts <= 0)
+    arrays.require(in_range, indices, "joints", f"from 0 to {JOINT_INDEX_LIMIT - 1}")
     return arrays.frozen(indices), arrays.frozen(amounts)
 
 

@@ -109,6 +109,8 @@ def _join_chunks(chunks: list[tuple[int, Bytes]]) -> list[Bytes]:
 
 def _parse_json(text: bytes) -> Any:
     too_deep = FileError(f"the JSON nests deeper than the limit of {MOST_NESTING} levels")
+    if not text.strip():
+        raise FileError("the file is empty or truncated")
     if text.startswith(b"version https://git-lfs"):
         raise FileError("this is a Git LFS pointer, not the model; run `git lfs pull`")
     try:

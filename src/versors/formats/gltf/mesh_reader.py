@@ -48,7 +48,7 @@ class MeshReader:
                     self._meshes[key] = self._read_primitive(primitive, number, mesh, skin)
                 shared = self._meshes[key]
                 targets = shared.skin.morph_count
-                self._accessors.spend(68 * shared.skin.joint_count + 4 * targets, node)
+                self._accessors.spend(72 * len(shared.joint_nodes) + 4 * targets, node)
                 found.append(shared.instance(index, weights if targets and len(weights) else None))
         if len(counts := {mesh.skin.morph_count for mesh in found} - {0}) > 1:
             raise mesh.error(f"its primitives must have equally many targets, got {sorted(counts)}")

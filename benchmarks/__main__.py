@@ -1,0 +1,12 @@
+import argparse
+
+from benchmarks import command_line, posing, skinning
+
+SUITES = {"skinning": skinning, "posing": posing, "command-line": command_line}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")
+for name in parser.parse_args().suites or SUITES:
+    print(f"\n## {name}\n\n| Work | Versors | Peer | Ratio | Target |\n{'| --- ' * 5}|")
+    for row in SUITES[name].rows():
+        print(row, flush=True)

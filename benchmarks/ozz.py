@@ -1,0 +1,90 @@
+"""ozz-animation as a peer, if OZZ_LIBRARY names a shared library with these C functions:
+
+int ozz_skin(int vertices, int influences, int joints, float *matrices, uint16_t *indices,
+             float *weights, float *positions, float *out)
+    One SkinningJob. Matrices are column-major; each vertex's last weight is left out.
+void *ozz_prepare(int nodes, int *parents, int count, float *keys, float duration, int *order)
+    Builds a skeleton and an animation, and fills `order` with the node of each ozz joint.
+    A key is 7 floats: node, part (translation, rotation, scale), time, value (w first).
+int ozz_play(void *prepared, int poses, float *ratios, float *out)
+    A SamplingJob and a LocalToModelJob for each ratio, with one sampling context.
+"""
+
+import ctypes
+import os
+
+import numpy as np
+
+from versors.arrays import aligned_copy
+
+LIBRARY = ctypes.CDLL(os.environ["OZZ_LIBRARY"]) if os.environ.get("OZZ_LIBRARY") else None
+PARTS = ("translation", "rotation", "scale")
+
+
+def _pointers(*arrays):
+    return [array.ctypes.data_as(ctypes.c_void_p) for array in arrays]
+
+
+def skinner(skin, matrices):
+    """Vertices are grouped by their number of influences, a job each, as ozz intends."""
+    columns = aligned_copy(matrices.transpose(0, 2, 1).astype(np.float32))
+    order = np.argsort(-skin.weights, axis=1)
+    joints, weights = (np.take_along_axis(a, order, 1) for a in (skin.joints, skin.weights))
+    weights = weights / weights.sum(1, keepdims=True)
+    counts, jobs, outputs = (weights > 0).sum(1), [], []
+    for count in np.unique(counts).tolist():
+        part = counts == count
+        outputs.append(np.empty((part.sum(), 3), np.float32))
+        arrays = (
+            joints[part, :count].astype(np.uint16),
+            weights[part, : count - 1].astype(np.float32),
+        )
+        pointers = _pointers(columns, *arrays, skin.positions[part], outputs[-1])
+        jobs.append((int(part.sum()), count, len(columns), *pointers))
+
+    def run():
+        for job in jobs:
+            assert LIBRARY.ozz_skin(*job)
+
+    run()
+    expected = skin.deform(matrices, "lbs").positions[np.argsort(counts, kind="stable")]
+    np.testing.assert_allclose(np.concatenate(outputs), expected, atol=1e-4)
+    return run
+
+
+def player(character, clip, times):
+    """A constant channel gets one key, as ozz's own optimiser would leave it."""
+    skeleton, keys = character.skeleton, []
+    driven = {(channel.node, channel.path): channel for channel in clip.channels}
+    rest = skeleton.translations, skeleton.rotations, skeleton.scales
+    for node in range(len(skeleton)):
+        for part, path in enumerate(PARTS):
+            channel = driven.get((node, path))
+            values = channel.values if channel else rest[part][node : node + 1]
+            moves = (values != values[0]).any()
+            for time, value in zip(
+                channel.times - clip.start if moves else [0], values, strict=False
+            ):
+                keys.append([node, part, min(time, clip.duration), *value, 0][:7])
+    order = np.empty(len(skeleton), np.int32)
+    parents, table, joints = _pointers(
+        skeleton.parents.astype(np.int32), np.array(keys, np.float32), order
+    )
+    LIBRARY.ozz_prepare.restype = ctypes.c_void_p
+    prepared = LIBRARY.ozz_prepare(
+        len(order), parents, len(keys), table, ctypes.c_float(clip.duration), joints
+    )
+    assert prepared
+    out = aligned_copy(np.empty((len(times), len(order), 4, 4), np.float32))
+    ratios = ((times - clip.start) / clip.duration).astype(np.float32)
+    arguments = ctypes.c_void_p(prepared), len(times), *_pointers(ratios, out)
+
+    def run():
+        assert LIBRARY.ozz_play(*arguments)
+
+    run()
+    expected = character.pose(clip, times).world[:, order]
+    np.testing.assert_allclose(
+        out.swapaxes(2, 3), expected, atol=0.1
+    )  # ozz has nlerp and half floats
+    return run

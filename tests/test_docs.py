@@ -1,0 +1,32 @@
+"""Every example in the manual runs."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+from support import ROOT, run_python
+
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    if re.search("```(python|console)", page.read_text("utf-8"))
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples(page, request, tmp_path):
+    text = page.read_text("utf-8")
+    if "Fox.glb" in text:
+        shutil.copy(request.getfixturevalue("gltf_data") / "Fox.glb", tmp_path)
+    script = tmp_path / "examples.py"
+    script.write_text("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), "utf-8")
+    run_python("-W", "error", script, cwd=tmp_path)
+    for command in re.findall(r"^\$ (versors .*)", text, re.MULTILINE):
+        run_python("-m", *shlex.split(command), cwd=tmp_path)
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
