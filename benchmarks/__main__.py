@@ -1,8 +1,14 @@
 import argparse
 
-from benchmarks import command_line, posing, skinning
+from benchmarks import command_line, posing, rotations, skinning, tracks
 
-SUITES = {"skinning": skinning, "posing": posing, "command-line": command_line}
+SUITES = {
+    "skinning": skinning,
+    "posing": posing,
+    "rotations": rotations,
+    "tracks": tracks,
+    "command-line": command_line,
+}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")

@@ -92,3 +92,15 @@ def random_mesh(rng, vertices=203, joints=21, influences=4, dtype=np.float64):
         "normals": normals.astype(dtype),
         "tangents": np.column_stack([along, rng.choice([-1, 1], vertices)]).astype(dtype),
     }
+
+
+def scipy_rotation(q):
+    return (
+        q if isinstance(q, Rotation) else Rotation.from_quat(np.array(q, float), scalar_first=True)
+    )
+
+
+def assert_same_rotation(found, expected, radians=2e-15):
+    found, expected = scipy_rotation(found), scipy_rotation(expected)
+    assert found.as_quat().shape == expected.as_quat().shape
+    assert np.max((found.inv() * expected).magnitude()) <= radians

@@ -28,7 +28,7 @@ atexit.register(lambda: print(arm.pose(0, times).shape))
 """
 
 FORKS = """
-import os, signal, threading
+import faulthandler, os, threading
 import numpy as np, versors
 from versors.demo import twisting_arm
 
@@ -41,7 +41,7 @@ def work():
 def fork():
     if child := os.fork():
         return child
-    signal.alarm(120)
+    faulthandler.dump_traceback_later(40, exit=True)
     os._exit(0 if work() > 0 else 1)
 
 compiling = threading.Thread(target=work)
@@ -120,7 +120,7 @@ def test_the_cache_is_used_mended_and_never_stale(tmp_path):
     (entry,) = cache.iterdir()
     entry.write_bytes(entry.read_bytes()[:-9])
     assert run() == (-1, True)
-    formula = tmp_path / "versors" / "formulas" / "quaternion.py"
+    formula = tmp_path / "versors" / "formulas" / "conversions.py"
     formula.write_text(formula.read_text().replace("1.0 - y * y2", "5.0 - y * y2"))
     assert run() == (3, True)
 

@@ -1,38 +1,52 @@
-"""Fit the polynomials of `versors.formulas.series` and print their coefficient tables."""
+"""Fit the tables of `versors.formulas.series`, and print them."""
 
-import mpmath
+import mpmath as mp
 
-mpmath.mp.dps = 50
-
-
-def asin_over_root(z):
-    return mpmath.asin(mpmath.sqrt(z)) / mpmath.sqrt(z)
+mp.mp.dps = 80
 
 
-def sinc_of_root(z):
-    return mpmath.sinc(mpmath.sqrt(z))
+def of_root(function):
+    return lambda z: function(mp.sqrt(z))
 
 
-# Two aligned quaternions are at most a right angle apart. The margins cover rounding.
+# Each function of z, which is 1 at zero, and the end of its range. The margins cover rounding.
 FITS = {
-    "_ASIN_OVER_ROOT": (asin_over_root, 0.5001),
-    "_SINC_OF_ROOT": (sinc_of_root, 2.468),
+    "_ASIN_OVER_ROOT": (of_root(lambda x: mp.asin(x) / x), 0, 0.5001),
+    "_ATAN_OVER_ROOT": (of_root(lambda x: mp.atan(x) / x), 0, 0.1716),
+    "_ATANH_OVER_ROOT": (of_root(lambda x: mp.atanh(x) / x), 0, 0.0295),
+    "_SINC_OF_ROOT": (of_root(mp.sinc), 0, 2.468),
+    "_COS_OF_ROOT": (of_root(mp.cos), 0, 2.468),
+    "_SINC_SLOPE": (of_root(lambda x: 3 * (mp.sinc(x) - mp.cos(x)) / x**2), 0, 2.468),
+    "_EXP": (mp.exp, -0.3467, 0.3466),
 }
-TOLERANCES = {32: 2.0**-25, 64: 2.0**-54}
+SPLITS = {"PI_PARTS": mp.pi, "LN2_PARTS": mp.ln2}
+MANTISSA_BITS = {32: 24, 64: 53}
 
 
-def fit(function, end, tolerance):
-    """The shortest 1 + z p(z) within `tolerance` on [0, end]: exact at zero by construction."""
+def fit(function, start, end, bits):
+    """The shortest 1 + z p(z) that is within half a rounding step: exact at zero by design."""
     for terms in range(2, 40):
-        tail, error = mpmath.chebyfit(
-            lambda z: (function(z) - 1) / z, [1e-25, end], terms, error=True, asc=True
+        tail, error = mp.chebyfit(
+            lambda z: (function(z) - 1) / z, [start or 1e-25, end], terms, error=True, asc=True
         )
-        if error * end < tolerance:
+        if error * end < 2.0 ** -(bits + 1):
             return (1.0, *map(float, tail))
-    raise ArithmeticError(f"{function.__name__} does not converge")
+    raise ArithmeticError("the fit does not converge")
+
+
+def split(value, bits):
+    """Three terms that sum to `value`. Small whole multiples of the first two are exact."""
+    parts = []
+    for _ in range(2):
+        with mp.workprec(bits // 2):
+            part = +value
+        parts.append(float(part))
+        value = value - part
+    return (*parts, float(value))
 
 
 if __name__ == "__main__":
-    for name, (function, end) in FITS.items():
-        table = {bits: fit(function, end, tolerance) for bits, tolerance in TOLERANCES.items()}
-        print(f"{name} = {table}")
+    for name, arguments in FITS.items():
+        print(name, "=", {size: fit(*arguments, bits) for size, bits in MANTISSA_BITS.items()})
+    for name, value in SPLITS.items():
+        print(name, "=", {size: split(value, bits) for size, bits in MANTISSA_BITS.items()})

@@ -4,6 +4,7 @@ A quaternion is the last axis of a plain array, (w, x, y, z). Matrices act on co
 Angles are radians and times are seconds.
 """
 
+from versors import dualquat, quat
 from versors.errors import (
     FileError,
     InvalidInputError,
@@ -21,6 +22,9 @@ from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
 from versors.rig.skin import Deformed, MorphTargets, Skin
 from versors.rig.summary import describe
+from versors.tracks.easing import ease
+from versors.tracks.move import Move
+from versors.tracks.track import PoseTrack, RotationTrack
 
 __version__ = "0.1.0"
 
@@ -35,13 +39,19 @@ __all__ = [
     "Mesh",
     "MissingExtraError",
     "MorphTargets",
+    "Move",
     "Pose",
+    "PoseTrack",
+    "RotationTrack",
     "Skeleton",
     "Skin",
     "VersorsError",
     "bake",
     "describe",
+    "dualquat",
+    "ease",
     "get_threads",
     "load",
+    "quat",
     "set_threads",
 ]

@@ -4,12 +4,13 @@ import ctypes
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from versors.errors import InvalidInputError, InvalidRotationError
+from versors.formulas.accept import LAST_ROW_TOLERANCE
 from versors.formulas.quaternion import SMALLEST_NORM
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -17,10 +18,13 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 Shape: TypeAlias = tuple[Any, ...]
 """Sizes, where a string stands for any size and a leading `...` for any leading axes."""
 
+OnInvalid: TypeAlias = Literal["raise", "nan", "identity"]
+Frame: TypeAlias = Literal["local", "world"]
+FRAMES = ("local", "world")
+
 T = TypeVar("T")
 
 CACHE_LINE = 64
-LAST_ROW_TOLERANCE = 1e-4
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
@@ -82,11 +86,20 @@ def require(
     """Raise for the first place where `holds`, a mask over the leading axes of `array`, fails."""
     if not holds.all():
         index = np.unravel_index(np.argmin(holds), holds.shape)
-        raise error(f"{place(name, index)} must be {what}, got {array[index].tolist()}")
+        found = array[index] if array.dtype.kind in "mM" else array[index].tolist()
+        raise error(f"{place(name, index)} must be {what}, got {found}")
 
 
 def place(name: str, index: tuple[Any, ...]) -> str:
     return f"{name}[{', '.join(map(str, index))}]" if index else name
+
+
+def first_of_each(ordered: NDArray[Any]) -> NDArray[np.bool_]:
+    """Where a sorted array has a new value. `np.unique` would import a module on first use, which
+    hangs any child that another thread forks just then."""
+    first = np.ones(len(ordered), bool)
+    first[1:] = ordered[1:] != ordered[:-1]
+    return first
 
 
 def frozen(array: NDArray[Any], dtype: DTypeLike | None = None) -> NDArray[Any]:
@@ -127,6 +140,8 @@ def output(out: object, name: str, shape: tuple[int, ...], dtype: np.dtype[Any])
 
 
 def broadcast_shapes(**shapes: tuple[int, ...]) -> tuple[int, ...]:
+    if len(distinct := set(shapes.values()) - {()}) < 2:
+        return distinct.pop() if distinct else ()
     try:
         return np.broadcast_shapes(*shapes.values())
     except ValueError:
@@ -154,7 +169,16 @@ def require_rotations(quaternions: Floats, name: str) -> None:
 
 def one_of(value: object, name: str, choices: tuple[str, ...]) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise InvalidInputError(f"{name} must be one of {', '.join(choices)}, got {value!r}")
+        raise not_one_of(value, name, choices)
+
+
+def not_one_of(value: object, name: str, choices: tuple[str, ...]) -> InvalidInputError:
+    return InvalidInputError(f"{name} must be one of {', '.join(choices)}, got {value!r}")
+
+
+def require_whole(value: ArrayLike, name: str) -> None:
+    given = finite_floats(value, name, (...,))
+    require(given == np.rint(given), given, name, "a whole number")
 
 
 def require_affine(matrices: Floats, name: str) -> None:
@@ -174,6 +198,26 @@ def as_seconds(value: ArrayLike, name: str, shape: Shape) -> Floats:
     return as_floats(
         array / np.timedelta64(1, "s") if array.dtype.kind == "m" else array, name, shape
     )
+
+
+def as_weights(value: ArrayLike | None, shape: tuple[int, ...]) -> Floats:
+    """float64 weights that broadcast with `shape`, and sum to 1 along its last axis."""
+    weights = finite_floats(
+        np.ones(shape[-1]) if value is None else value, "weights", (..., shape[-1]), FLOAT64
+    )
+    broadcast_shapes(weights=weights.shape, values=shape)
+    require(weights >= 0, weights, "weights", "zero or more")
+    total = weights.sum(axis=-1, keepdims=True)
+    require(total[..., 0] > 0, weights, "weights", "above zero for at least one")
+    shares: Floats = weights / total
+    return shares
+
+
+def leading_axis(axis: object, count: int) -> int:
+    """One of `count` leading axes. Negative ones count from the very end, as in NumPy."""
+    if not isinstance(axis, int | np.integer) or not -count - 1 <= axis < count or axis == -1:
+        raise InvalidInputError(f"axis must be one of the {count} before the last, got {axis!r}")
+    return int(axis) % (count + 1)
 
 
 def as_index(value: object, name: str) -> int:

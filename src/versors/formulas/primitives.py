@@ -1,6 +1,6 @@
 """What a formula may use besides operators. NumPy by default; other kinds register themselves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import singledispatch
 from typing import Any, TypeAlias
 
@@ -31,6 +31,36 @@ def flip_sign(x: Real, sign: Real) -> Real:
 def precision(x: Real) -> np.finfo[Any]:
     """The limits of the floating-point type of `x`."""
     return np.finfo(np.result_type(x))
+
+
+@singledispatch
+def shortcut(easy: Mask, quick: Vector, general: Callable[[], Vector]) -> Vector:
+    """`quick` where `easy` holds, else `general()`, which kernels skip if no lane needs it."""
+    return tuple(select(easy, x, y) for x, y in zip(quick, general(), strict=True))
+
+
+@singledispatch
+def rounded(x: Real) -> Real:
+    """`x`, which must not fuse with what is added to it: so that `x - x` is zero."""
+    return x
+
+
+@singledispatch
+def nearest_integer(x: Real) -> Real:
+    return np.rint(x)
+
+
+@singledispatch
+def power_of_two(exponent: Real) -> Real:
+    """For a whole exponent that gives a normal number."""
+    return np.exp2(exponent)
+
+
+@singledispatch
+def mantissa_and_exponent(x: Real) -> tuple[Real, Real]:
+    """Of a positive normal number. The mantissa is from 1 to 2."""
+    half, exponent = np.frexp(x)
+    return half + half, (exponent - 1).astype(half.dtype)
 
 
 def maximum(a: Real, b: Real) -> Real:

@@ -1,10 +1,24 @@
 """Quaternions as (w, x, y, z), with the Hamilton product."""
 
-from versors.formulas import series, vector
-from versors.formulas.primitives import Mask, Real, Vector, flip_sign, sqrt
+from versors.formulas import elementary, vector
+from versors.formulas.primitives import (
+    Mask,
+    Real,
+    Vector,
+    flip_sign,
+    maximum,
+    minimum,
+    precision,
+    select,
+    shortcut,
+    sqrt,
+)
 
 IDENTITY = (1.0, 0.0, 0.0, 0.0)
+X_AXIS = (1.0, 0.0, 0.0)
 SMALLEST_NORM = 1e-6
+HALF_TURN = 2.0**-51
+"""A `w` within this of zero is a half turn, as nearly as float64 can tell."""
 
 
 def is_rotation(q: Vector) -> Mask:
@@ -31,51 +45,96 @@ def conjugate(q: Vector) -> Vector:
     return q[0], -q[1], -q[2], -q[3]
 
 
-def to_matrix(q: Vector) -> Vector:
-    """The rotation matrix of a unit quaternion."""
+def canonical_sign(q: Vector) -> Real:
+    """A number that is negative for exactly one of the unit quaternions `q` and `-q`: the one with
+    a negative `w` or, for a half turn, whose axis has a negative first component."""
     w, x, y, z = q
-    x2, y2, z2 = x + x, y + y, z + z
-    return (
-        *(1.0 - y * y2 - z * z2, x * y2 - w * z2, x * z2 + w * y2),
-        *(x * y2 + w * z2, 1.0 - x * x2 - z * z2, y * z2 - w * x2),
-        *(x * z2 - w * y2, y * z2 + w * x2, 1.0 - x * x2 - y * y2),
-    )
+    return select(abs(w) > HALF_TURN, w, select(abs(x) > 1e-6, x, select(abs(y) > 1e-6, y, z)))
 
 
-def from_matrix(m: Vector) -> Vector:
-    """The unit quaternion of a rotation matrix."""
-    xx, xy, xz, yx, yy, yz, zx, zy, zz = m
-    # Each row is the quaternion times one of its own components; the largest is the most exact.
-    multiples = (
-        (1.0 + xx + yy + zz, zy - yz, xz - zx, yx - xy),
-        (zy - yz, 1.0 + xx - yy - zz, xy + yx, xz + zx),
-        (xz - zx, xy + yx, 1.0 - xx + yy - zz, yz + zy),
-        (yx - xy, xz + zx, yz + zy, 1.0 - xx - yy + zz),
+def canonical(q: Vector) -> Vector:
+    return tuple(flip_sign(x, canonical_sign(q)) for x in q)
+
+
+def side_of(q: Vector, reference: Vector) -> Real:
+    """Negative if `-q`, not `q`, is the short way from `reference`. Both are unit quaternions."""
+    side = vector.dot(q, reference)
+    (side,) = shortcut(
+        abs(side) > HALF_TURN,
+        (side,),
+        lambda: (canonical_sign((side, *relative(reference, q)[1:])),),
     )
-    best: Vector = (*multiples[0], multiples[0][0])
-    for k in (1, 2, 3):
-        best = vector.choose(multiples[k][k] > best[4], (*multiples[k], multiples[k][k]), best)
-    return vector.normalize(best[:4])
+    return side
+
+
+def sign_toward(q: Vector, reference: Vector) -> Vector:
+    side = side_of(q, reference)
+    return (side / abs(side),)
 
 
 def align(q: Vector, reference: Vector) -> Vector:
-    """`q` or `-q`, whichever is nearer to `reference`."""
-    side = vector.dot(q, reference)
+    side = side_of(q, reference)
     return tuple(flip_sign(x, side) for x in q)
 
 
-def slerp_aligned(q0: Vector, q1: Vector, t: Real) -> Vector:
-    """Slerp between unit quaternions with a dot product of zero or more, for `t` in [0, 1].
+def relative(a: Vector, b: Vector) -> Vector:
+    """The unit quaternion `r` with `a r = b`. Going by `b - a` makes it exact for equal ones."""
+    return vector.add(multiply(conjugate(a), vector.subtract(b, a)), IDENTITY)
 
-    The weights sin(t a) / sin(a) are written with sinc, so nothing divides by a small sine.
-    """
-    chord = vector.subtract(q1, q0)
-    haversine = 0.25 * vector.dot(chord, chord)
-    stretch = series.asin_over_root(haversine)
-    angle_squared = 4.0 * haversine * stretch * stretch
-    angle_over_sine = stretch / sqrt(1.0 - haversine)
 
-    def weight(share: Real) -> Real:
-        return share * series.sinc_of_root(share * share * angle_squared) * angle_over_sine
+def rotate(q: Vector, v: Vector) -> Vector:
+    half = vector.cross(q[1:], v)
+    twice = vector.add(half, half)
+    return vector.add(vector.add(v, vector.scale(twice, q[0])), vector.cross(q[1:], twice))
 
-    return vector.add(vector.scale(q0, weight(1.0 - t)), vector.scale(q1, weight(t)))
+
+def angle(q: Vector) -> Vector:
+    return (2.0 * elementary.atan2(sqrt(vector.dot(q[1:], q[1:])), abs(q[0])),)
+
+
+def angle_between(a: Vector, b: Vector) -> Vector:
+    """From the two diagonals of their rhombus, which keeps small angles that acos would lose."""
+    apart, together = vector.subtract(a, b), vector.add(a, b)
+    x, y = vector.dot(apart, apart), vector.dot(together, together)
+    return (4.0 * elementary.atan2(sqrt(minimum(x, y)), sqrt(maximum(x, y))),)
+
+
+def inverse(q: Vector) -> Vector:
+    squared = vector.dot(q, q)
+    limits = precision(squared)
+
+    def in_two_steps() -> Vector:
+        size = vector.length(q)
+        return tuple(x / size / size for x in conjugate(q))
+
+    in_range = (squared > float(limits.tiny / limits.eps)) & (
+        squared < float(limits.max * limits.eps)
+    )
+    return shortcut(in_range, vector.divide(conjugate(q), squared), in_two_steps)
+
+
+def norm(q: Vector) -> Vector:
+    return (vector.length(q),)
+
+
+def dot(a: Vector, b: Vector) -> Vector:
+    return (vector.dot(a, b),)
+
+
+def exp_pure(v: Vector) -> Vector:
+    cosine, sinc = elementary.cos_and_sinc_of_root(vector.dot(v, v))
+    return (cosine, *vector.scale(v, sinc))
+
+
+def exp(q: Vector) -> Vector:
+    return vector.scale(exp_pure(q[1:]), elementary.exp(q[0]))
+
+
+def log(q: Vector) -> Vector:
+    """The principal logarithm. That of a negative real number turns about x."""
+    axis, sine = vector.direction(q[1:], X_AXIS)
+    return (elementary.log(vector.length(q)), *vector.scale(axis, elementary.atan2(sine, q[0])))
+
+
+def power(q: Vector, exponent: Vector) -> Vector:
+    return vector.choose(exponent[0] == 0.0, IDENTITY, exp(vector.scale(log(q), exponent[0])))

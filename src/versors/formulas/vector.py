@@ -3,7 +3,17 @@
 from functools import reduce
 from operator import add as plus
 
-from versors.formulas.primitives import Mask, Real, Vector, maximum, precision, select, sqrt
+from versors.formulas.primitives import (
+    Mask,
+    Real,
+    Vector,
+    maximum,
+    minimum,
+    precision,
+    select,
+    shortcut,
+    sqrt,
+)
 
 
 def add(a: Vector, b: Vector) -> Vector:
@@ -40,6 +50,31 @@ def is_finite(v: Vector) -> Mask:
 
 def normalize(v: Vector) -> Vector:
     return scale(v, 1.0 / sqrt(dot(v, v)))
+
+
+def length(v: Vector) -> Real:
+    """Right even where the squares of the components would overflow or vanish."""
+    squared = dot(v, v)
+    limits = precision(squared)
+
+    def rescaled() -> Vector:
+        size = minimum(float(limits.max), maximum(float(limits.tiny), largest_magnitude(v)))
+        small = tuple(x / size for x in v)
+        return (sqrt(dot(small, small)) * size,)
+
+    in_range = (squared > float(limits.tiny / limits.eps)) & (squared < float(limits.max))
+    return shortcut(in_range, (sqrt(squared),), rescaled)[0]
+
+
+def divide(v: Vector, divisor: Real) -> Vector:
+    return scale(v, 1.0 / divisor)
+
+
+def direction(v: Vector, fallback: Vector) -> tuple[Vector, Real]:
+    """The unit vector along `v`, or `fallback` if it is zero, and its length."""
+    size = length(v)
+    vanishes = size < float(precision(size).tiny)
+    return choose(vanishes, fallback, divide(v, select(vanishes, 1.0, size))), size
 
 
 def normalize_or(v: Vector, fallback: Vector) -> Vector:

@@ -5,7 +5,6 @@ import inspect
 import os
 import pickle
 import uuid
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -15,17 +14,26 @@ _PACKAGE = Path(__file__).parent.parent
 
 
 @cache
-def _layer_digest() -> bytes:
-    files = sorted(
-        path for layer in ("formulas", "kernels") for path in (_PACKAGE / layer).glob("*.py")
+def _digest(*files: Path) -> str:
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in files)).hexdigest()
+
+
+@cache
+def _layers() -> str:
+    folders = _PACKAGE / "formulas", _PACKAGE / "kernels"
+    return _digest(
+        *sorted(path for folder in folders for path in folder.glob("*.py")), _PACKAGE / "arrays.py"
     )
-    return hashlib.sha256(b"\0".join(path.read_bytes() for path in files)).digest()
 
 
-def source_digest(function: Callable[..., Any]) -> str:
-    """Identifies `function` together with every formula and kernel that it could call."""
-    own_file = Path(inspect.getfile(function)).read_bytes()
-    return hashlib.sha256(_layer_digest() + own_file + function.__qualname__.encode()).hexdigest()
+def describe(value: Any) -> str:
+    """Like `repr`, but a function stands for its file and every formula and kernel it could call."""
+    if isinstance(value, tuple):
+        return f"({', '.join(map(describe, value))})"
+    if inspect.isfunction(value):
+        code = value.__code__
+        return f"{code.co_qualname}:{code.co_firstlineno}:{_digest(Path(value.__globals__['__file__']))}:{_layers()}"
+    return repr(value)
 
 
 def _folder() -> Path:

@@ -10,49 +10,69 @@ from typing import Any
 
 import llvmlite
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, serialize, types
 from numba.core.compiler import CompileResult
 from numba.core.registry import CPUDispatcher, cpu_target
-from numba.extending import intrinsic
+from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
-from versors.kernels import cache, flow, lanes
+from versors.kernels import cache, flow, lanes, primitives  # noqa: F401 (they register themselves)
 from versors.kernels.memory import Buffer
 
 _log = logging.getLogger(__name__)
 
 # Kernels allocate nothing, so they can do without Numba's runtime and its reference counts.
 _OPTIONS = {"nopython": True, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+_loaded: list[Any] = []  # a bare entry point does not keep its own code alive
+
+
+class Address(types.CPointer):  # type: ignore[misc]
+    """An array, of which a kernel gets just the pointer to its first element."""
+
+
+register_model(Address)(models.PointerModel)
+
+
+@unbox(Address)  # type: ignore[untyped-decorator]
+def _array_data(kind: Any, array: Any, unboxer: Any) -> Any:
+    """NumPy's `PyArray_DATA`: the first field after the object's header."""
+    pointer = unboxer.context.get_value_type(kind)
+    field = cgutils.pointer_add(unboxer.builder, array, object.__basicsize__, pointer.as_pointer())
+    return NativeValue(unboxer.builder.load(field))
 
 
 def build(
-    body: Callable[..., None], identity: str, options: dict[str, Hashable], arguments: Sequence[Any]
-) -> Callable[..., int]:
+    body: Callable[..., None], options: dict[str, Hashable], checked: bool, arguments: Sequence[Any]
+) -> Any:
     """A function that runs `body` on arguments of the same types as these."""
     context = cpu_target.target_context
     processor = context.codegen().magic_tuple()
-    signature = tuple(_type_of(argument) for argument in arguments)
+    signature = tuple(_type_of(argument, checked) for argument in arguments)
     versions = sys.version, numba.__version__, llvmlite.__version__
-    key = repr((identity, sorted(options.items()), signature, processor, versions))
-    name = f"{body.__name__}_{hashlib.sha256(key.encode()).hexdigest()[:32]}"
+    key = cache.describe((body, tuple(options.items()), signature, processor, versions))
+    subject = getattr(options.get("formula"), "__name__", body.__name__).strip("<>")
+    name = f"{subject}_{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
     entry = _entry_point(name, len(signature), body, options, _register_bytes(processor[2]))
     dispatcher = CPUDispatcher(entry, targetoptions=dict(_OPTIONS))
     if stored := cache.read(name):
         dispatcher.add_overload(CompileResult._rebuild(context, *stored))
     else:
-        _log.info("Compiling the %s kernel for this processor; later runs reuse it.", body.__name__)
+        _log.info("Compiling a kernel (%s) for this processor; later runs reuse it.", subject)
         dispatcher.compile(signature)
         cache.write(name, serialize.dumps(dispatcher.overloads[signature]._reduce()))
     dispatcher.disable_compile()
-    function: Callable[..., int] = dispatcher
-    return function
+    _loaded.append(dispatcher)
+    return dispatcher if checked else dispatcher.overloads[signature].entry_point
 
 
-def _type_of(argument: Any) -> Any:
-    found = numba.typeof(argument)
+def _type_of(argument: Any, checked: bool) -> Any:
+    if not isinstance(argument, np.ndarray):
+        return numba.typeof(argument)
+    element = numba.from_dtype(argument.dtype)
     # Numba passes a writable array for a read-only one, so one build serves both.
-    return found.copy(layout="C", readonly=True) if isinstance(found, types.Array) else found
+    return types.Array(element, argument.ndim, "C", readonly=True) if checked else Address(element)
 
 
 def _register_bytes(features: str) -> int:
@@ -67,7 +87,7 @@ def _grouped(body: Callable[..., None], arguments: Iterator[Any]) -> Iterator[An
             yield parameter.annotation(*islice(arguments, len(fields)))
         elif parameter.kind is parameter.VAR_POSITIONAL:
             yield from arguments
-        elif parameter.kind is not parameter.KEYWORD_ONLY:
+        elif parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
             yield next(arguments)
 
 
@@ -86,6 +106,8 @@ def _entry_point(
         code = ir.IRBuilder(function.append_basic_block())
 
         def stand_in(kind: Any, value: Any) -> Buffer | lanes.Lanes:
+            if isinstance(kind, Address):
+                return Buffer(value, context.get_data_type(kind.dtype), [None], register_bytes)
             if not isinstance(kind, types.Array):
                 return lanes.Lanes(value)
             array = context.make_array(kind)(context, code, value)

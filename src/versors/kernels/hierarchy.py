@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
-from versors.formulas import matrix, quaternion, vector
+from versors.formulas import conversions, matrix, quaternion, vector
 from versors.formulas.primitives import Vector
 from versors.kernels.flow import leave, loop, when
 from versors.kernels.kernel import kernel
@@ -11,6 +11,7 @@ from versors.kernels.lanes import Lanes
 from versors.kernels.memory import Buffer
 from versors.kernels.rows import gather, gather_triples, scatter
 from versors.kernels.sampling import PackedCurves, Sampler
+from versors.kernels.search import Timelines
 
 T = TypeVar("T")
 
@@ -44,7 +45,7 @@ def _descend(
         node, parent, own = (tree.steps.view(3)[step, k] for k in range(3))
         translation, rotation, scale = local(node)
         shear = tuple(tree.shears.view(3)[node, k] for k in range(3))
-        linear = matrix.stretch(quaternion.to_matrix(rotation), scale, shear)
+        linear = matrix.stretch(conversions.to_matrix(rotation), scale, shear)
         world = matrix.compose(
             slots[parent].load_components(12), matrix.to_affine(linear, translation)
         )
@@ -59,11 +60,12 @@ def pose_from_curves(
     scratch: Buffer,
     tree: Tree[Buffer],
     packed: PackedCurves[Buffer],
+    timelines: Timelines[Buffer],
     times: Buffer,
     world: Buffer,
 ) -> None:
     """Curves `3 n` to `3 n + 2` are the translation, rotation and scale of node `n`."""
-    sampler = Sampler(scratch, packed, times)
+    sampler = Sampler(scratch, packed, timelines, times)
 
     def local(node: Lanes) -> tuple[Vector, Vector, Vector]:
         translation, rotation, scale = (

@@ -6,27 +6,27 @@ from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any
 
-from versors.kernels.cache import source_digest
+from versors.kernels.cache import describe
 
 # Held across a fork, so that no child inherits a half-finished import or compilation.
-_compiling = threading.RLock()
+no_fork = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_compiling.acquire,
-        after_in_parent=_compiling.release,
-        after_in_child=_compiling.release,
+        before=no_fork.acquire,
+        after_in_parent=no_fork.release,
+        after_in_child=no_fork.release,
     )
 
 
 class Kernel:
     """One build of a kernel. The first call fixes the types of its arguments."""
 
-    def __init__(self, body: Callable[..., None], identity: str, options: dict[str, Hashable]):
-        self._recipe = body, identity, options
+    def __init__(self, body: Callable[..., None], options: dict[str, Hashable], checked: bool):
+        self._recipe = body, options, checked
         self.run: Callable[..., int] = self._compile_and_run
 
     def _compile_and_run(self, *arguments: Any) -> int:
-        with _compiling:
+        with no_fork:
             if self.run == self._compile_and_run:
                 from versors.kernels.compiler import build  # Numba is slow to import
 
@@ -34,16 +34,24 @@ class Kernel:
         return self.run(*arguments)
 
 
-def kernel(body: Callable[..., None]) -> Callable[..., Kernel]:
+def kernel(body: Callable[..., None], checked: bool = True) -> Callable[..., Kernel]:
     """Turn `body(*arguments, **options)` into `build(dtype, **options)`.
 
     Arrays arrive in the body as `Buffer`, numbers as `Lanes`, and options as themselves. A
     parameter annotated with a named tuple collects the fields that the caller passed with `*`.
     """
-    identity = source_digest(body)
+    describe(body)  # reads the sources now, while they are still those that were imported
 
     @cache
     def build(dtype: Hashable, **options: Hashable) -> Kernel:
-        return Kernel(body, identity, options)
+        return Kernel(body, options, checked)
 
     return build
+
+
+def unchecked_kernel(body: Callable[..., None]) -> Callable[..., Kernel]:
+    """A kernel that gets only the address of each array, whatever its shape and strides.
+
+    Nothing checks the types of a later call against the first, which makes a call very cheap.
+    """
+    return kernel(body, checked=False)

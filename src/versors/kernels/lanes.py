@@ -6,10 +6,7 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, TypeAlias
 
-import numpy as np
 from llvmlite import ir
-
-from versors.formulas import primitives
 
 builder: ContextVar[Any] = ContextVar("builder")
 """The `llvmlite.ir.IRBuilder` of the kernel being written."""
@@ -55,6 +52,8 @@ class Lanes:
         self.is_float = not isinstance(self.element, ir.IntType)
 
     def __add__(self, other: Operand) -> Lanes:
+        if not isinstance(other, Lanes | float | int):
+            return NotImplemented
         if _is_zero(other):
             return self
         for product, addend in ((other, self), (self, other)):
@@ -63,6 +62,8 @@ class Lanes:
         return _binary("fadd", "add")(self, other)
 
     def __mul__(self, other: Operand) -> Lanes:
+        if not isinstance(other, Lanes | float | int):
+            return NotImplemented
         a, b = unify(self, other)
         return Lanes(_binary("fmul", "mul")(a, b).ir, (a, b) if a.is_float else None)
 
@@ -94,6 +95,9 @@ class Lanes:
     __floordiv__ = _binary("", "udiv")
     __and__ = _binary("", "and_")
     __or__ = _binary("", "or_")
+    __xor__ = _binary("", "xor")
+    __lshift__ = _binary("", "shl")
+    __rshift__ = _binary("", "lshr")
     __lt__ = _comparison("<")
     __le__ = _comparison("<=")
     __gt__ = _comparison(">")
@@ -122,9 +126,15 @@ class Lanes:
 
     def any(self) -> Lanes:
         """Whether a condition holds in some lane."""
-        bits = ir.IntType(self.width)
+        return self._as_number() != 0
+
+    def first(self) -> Lanes:
+        """The first lane where a condition holds."""
+        return Lanes(call("llvm.cttz.i64", INDEX, self._as_number().ir, ir.IntType(1)(False)))
+
+    def _as_number(self) -> Lanes:
         return Lanes(
-            builder.get().icmp_unsigned("!=", builder.get().bitcast(self.ir, bits), bits(0))
+            builder.get().zext(builder.get().bitcast(self.ir, ir.IntType(self.width)), INDEX)
         )
 
 
@@ -187,32 +197,3 @@ def intrinsic(name: str, *operands: Operand) -> Lanes:
     first, *rest = unify(*operands)
     full_name = f"llvm.{name}.{type_name(first.element, first.width)}"
     return Lanes(call(full_name, first.ir.type, first.ir, *(x.ir for x in rest)))
-
-
-@primitives.precision.register(Lanes)
-def _precision(x: Lanes) -> np.finfo[Any]:
-    return np.finfo(np.float32 if x.element == ir.FloatType() else np.float64)
-
-
-@primitives.sqrt.register(Lanes)
-def _sqrt(x: Lanes) -> Lanes:
-    return intrinsic("sqrt", x)
-
-
-@primitives.select.register(Lanes)
-def _select(condition: Lanes, chosen: Operand, otherwise: Operand) -> Lanes:
-    if not isinstance(chosen, Lanes) and not isinstance(otherwise, Lanes):
-        chosen = as_lanes(chosen)
-    a, b = (spread(x, max(x.width, condition.width)) for x in unify(chosen, otherwise))
-    choice = builder.get().select(condition.ir, a.ir, b.ir)
-    choice.set_metadata("unpredictable", builder.get().module.add_metadata([]))  # never a branch
-    return Lanes(choice)
-
-
-@primitives.flip_sign.register(Lanes)
-def _flip_sign(x: Lanes, sign: Lanes) -> Lanes:
-    x, sign = unify(x, sign)
-    bits = shaped(ir.IntType(_precision(x).bits), x.width)
-    as_bits = [Lanes(builder.get().bitcast(v.ir, bits)) for v in (x, sign, x.like(-0.0))]
-    flipped = builder.get().xor(as_bits[0].ir, (as_bits[1] & as_bits[2]).ir)
-    return Lanes(builder.get().bitcast(flipped, x.ir.type))

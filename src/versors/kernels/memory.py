@@ -10,7 +10,6 @@ from llvmlite import ir
 
 from versors.arrays import CACHE_LINE
 from versors.formulas.primitives import Vector, minimum
-from versors.kernels.flow import either
 from versors.kernels.lanes import (
     INDEX,
     INT32,
@@ -19,9 +18,7 @@ from versors.kernels.lanes import (
     as_lanes,
     builder,
     call,
-    concatenate,
     shaped,
-    shuffle,
     type_name,
 )
 
@@ -63,6 +60,18 @@ class Buffer:
         pointer = builder.get().bitcast(aligned._pointer, element.as_pointer())
         array = Buffer(pointer, element, shape, self._register_bytes)
         return array, aligned.view(offset=prod(shape) * array.itemsize)
+
+    def on_stack(self, *shape: int) -> Buffer:
+        """A small array of this one's type, which lasts as long as the call."""
+        with builder.get().goto_entry_block():
+            pointer = builder.get().alloca(self.element, prod(shape))
+            pointer.align = self._register_bytes
+        return Buffer(pointer, self.element, shape, self._register_bytes)
+
+    def or_else(self, condition: Lanes, other: Buffer) -> Buffer:
+        """This memory if `condition` holds, and otherwise that of `other`."""
+        pointer = builder.get().select(condition.ir, self._pointer, other._pointer)
+        return Buffer(pointer, self.element, self.shape, self._register_bytes)
 
     def __getitem__(self, index: Operand | tuple[Operand, ...]) -> Any:
         part = self._part(index)
@@ -135,23 +144,11 @@ class Buffer:
         mask = _first(count, self.width)
         return Lanes(call(name, zeros.type, self._typed(self.width), INT32(1), mask, zeros))
 
-    def store_interleaved(self, components: Vector, count: Lanes) -> None:
-        """Write the first `count` lanes as consecutive rows."""
-        size, width = len(components), self.width
-        joined = concatenate(components)
-        order = [component * width + lane for lane in range(width) for component in range(size)]
-        starts = range(0, size * width, width)
-        registers = [shuffle(joined, joined, order[start : start + width]) for start in starts]
-        for whole in either(count >= width):
-            for start, register in zip(starts, registers, strict=True):
-                if whole:
-                    self.view()[start] = register
-                else:
-                    name = f"llvm.masked.store.{type_name(self.element, width)}.p0"
-                    mask = _first(count * size - start, width)
-                    call(
-                        name, ir.VoidType(), register.ir, self._typed(width, start), INT32(1), mask
-                    )
+    def store_first(self, register: Lanes, count: Lanes) -> None:
+        """Write only the first `count` lanes."""
+        name = f"llvm.masked.store.{type_name(self.element, self.width)}.p0"
+        mask = _first(count, self.width)
+        call(name, ir.VoidType(), register.ir, self._typed(self.width), INT32(1), mask)
 
 
 def _first(count: Lanes, width: int) -> Any:

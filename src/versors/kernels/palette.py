@@ -2,8 +2,8 @@
 
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from versors.arrays import LAST_ROW_TOLERANCE
-from versors.formulas import matrix, quaternion, skinning, vector
+from versors.formulas import conversions, matrix, skinning, vector
+from versors.formulas.accept import LAST_ROW_TOLERANCE
 from versors.formulas.primitives import Vector, flip_sign, precision, select
 from versors.kernels.flow import Variable, leave, loop, when
 from versors.kernels.lanes import Lanes
@@ -79,7 +79,7 @@ class Palette:
             affine = self._bound_affines[group].load_components(12)
             linear = matrix.linear_part(affine)
             if rigid and rotations:
-                rotation = quaternion.from_matrix(linear)
+                rotation = conversions.from_matrix(linear)
                 dual = skinning.doubled_dual(matrix.translation_part(affine), rotation)
                 scatter(self._rows(self.dual_quaternions, group), rotation + dual)
                 continue
@@ -120,7 +120,7 @@ class Palette:
         regular, volume = matrix.orientation(source.get())
         proper = tuple(flip_sign(x, volume) for x in source.get())
         nearest = matrix.nearest_rotation(vector.choose(regular, proper, matrix.IDENTITY))
-        return tuple(select(regular, x, COLLAPSED) for x in quaternion.from_matrix(nearest))
+        return tuple(select(regular, x, COLLAPSED) for x in conversions.from_matrix(nearest))
 
 
 def _padded(row: Vector) -> Vector:

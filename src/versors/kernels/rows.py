@@ -6,6 +6,7 @@ Whole rows are loaded and then transposed in registers, which beats a processor'
 from collections.abc import Iterator, Sequence
 
 from versors.formulas.primitives import Vector, precision
+from versors.kernels.flow import either
 from versors.kernels.lanes import Lanes, concatenate, intrinsic, shuffle
 from versors.kernels.memory import Buffer
 
@@ -33,6 +34,35 @@ def scatter(rows: Sequence[Buffer], components: Vector, first: int = 0) -> None:
         for lane, row in reversed(list(enumerate(rows))):
             register, place = registers[start + lane % run], lane - lane % run
             row.view()[first + start] = shuffle(register, register, range(place, place + run))
+
+
+def load_interleaved(rows: Buffer, size: int) -> Vector:
+    """A register of consecutive rows of `size` components."""
+    width = rows.width
+    if size % 8 == 0:
+        return gather([rows.view(size)[lane] for lane in range(width)], size)
+    joined = concatenate([rows.load(k * width) for k in range(size)])
+    return tuple(shuffle(joined, joined, range(k, size * width, size)) for k in range(size))
+
+
+def store_interleaved(rows: Buffer, components: Vector, count: Lanes) -> None:
+    """Write the first `count` lanes as consecutive rows."""
+    size, width = len(components), rows.width
+    joined = concatenate(components)
+    order = [component * width + lane for lane in range(width) for component in range(size)]
+    for whole in either(count >= width):
+        if whole and size > 4:  # transposing takes fewer shuffles; the last four may overlap
+            targets = [rows.view(size)[lane] for lane in range(width)]
+            scatter(targets, components[: size & -4])
+            if size % 4:
+                scatter(targets, components[-4:], size - 4)
+            continue
+        for start in range(0, size * width, width):
+            register = shuffle(joined, joined, order[start : start + width])
+            if whole:
+                rows.view()[start] = register
+            else:
+                rows.view(offset=start).store_first(register, count * size - start)
 
 
 def load(rows: Sequence[Buffer], count: int, first: int = 0) -> Vector:

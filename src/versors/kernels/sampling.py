@@ -3,13 +3,14 @@
 from enum import IntEnum
 from typing import Generic, NamedTuple, TypeVar
 
-from versors.formulas import quaternion, vector
-from versors.formulas.primitives import Real, Vector, maximum, minimum, select
-from versors.kernels.flow import Variable, leave, loop, loop_while, when
+from versors.formulas import interpolation, vector
+from versors.formulas.primitives import Vector, maximum, minimum
+from versors.kernels.flow import Variable, leave, loop, when
 from versors.kernels.kernel import kernel
 from versors.kernels.lanes import INDEX, INT32, Lanes
 from versors.kernels.memory import Buffer
 from versors.kernels.rows import gather, scatter
+from versors.kernels.search import Search, Timelines
 
 T = TypeVar("T")
 
@@ -28,20 +29,18 @@ class PackedCurves(NamedTuple, Generic[T]):
 
     curves: T  # (curves, 3) mode, timeline, first row of `values`
     values: T  # (rows, 4)
-    timelines: T  # (timelines, 4) first key, first bucket, buckets, keys to choose from in a bucket
-    keys: T  # (keys, 4) when it takes over, its time, 1 / seconds to the next, buckets per second
-    buckets: T  # (buckets,) the last key before each of a timeline's even slices of time
-
-
-def bucket_position(time: Real, origin: Real, per_second: Real, count: Real) -> Real:
-    """Which even slice of a timeline holds `time`, once the fraction is dropped."""
-    return minimum(maximum((time - origin) * per_second, 0.0), count - 1.0)
 
 
 class Sampler:
-    def __init__(self, scratch: Buffer, packed: PackedCurves[Buffer], times: Buffer) -> None:
-        self._packed, self._times = packed, times
-        self._width, count = packed.values.width, packed.timelines.shape[0]
+    def __init__(
+        self,
+        scratch: Buffer,
+        packed: PackedCurves[Buffer],
+        timelines: Timelines[Buffer],
+        times: Buffer,
+    ) -> None:
+        self._packed, self._timelines, self._times = packed, timelines, times
+        self._width, count = packed.values.width, timelines.table.shape[0]
         self._keys, scratch = scratch.carve(INT32, count, self._width)
         self._fractions, self.spare_scratch = scratch.carve(
             packed.values.element, count, self._width
@@ -59,18 +58,11 @@ class Sampler:
         for lane in loop(0, lanes):
             with when(~(times[lane] == times[lane])):
                 leave(first + lane)
-        for timeline in loop(0, self._packed.timelines.shape[0]):
-            first_key, first_bucket, buckets, window = (
-                self._packed.timelines.view(4)[timeline, k] for k in range(4)
-            )
-            keys = self._packed.keys.view(4, offset=4 * first_key)
-            slices = keys[0, 0], keys[0, 3], buckets.astype(keys.element)
+        for timeline in loop(0, self._timelines.table.shape[0]):
+            search = Search(self._timelines, timeline)
             for lane in loop(0, lanes):
-                time = times[lane]
-                bucket = bucket_position(time, *slices).astype(INDEX)
-                key = _last_reached(keys, self._packed.buckets[first_bucket + bucket], window, time)
-                fraction = minimum(maximum((time - keys[key, 1]) * keys[key, 2], 0.0), 1.0)
-                self._keys[timeline, lane] = key
+                self._keys[timeline, lane], fraction, _ = search.find(times[lane])
+                fraction = minimum(maximum(fraction, 0.0), 1.0)
                 self._fractions[timeline, lane] = fraction.astype(self._fractions.element)
 
     def sample(self, curve: Lanes, *, rotation: bool) -> Vector:
@@ -87,7 +79,7 @@ class Sampler:
             result.set(*around_key(1, 1)[0])
         with when(mode == Mode.LINEAR.value):
             a, b = around_key(1, 2)
-            between = quaternion.slerp_aligned if rotation else vector.lerp
+            between = interpolation.slerp_aligned if rotation else vector.lerp
             result.set(*between(a, b, self._fractions[timeline].load()))
         with when(mode == Mode.CUBIC.value):
             a, leaving, arriving, b = around_key(3, 4)
@@ -96,22 +88,13 @@ class Sampler:
         return result.get()
 
 
-def _last_reached(keys: Buffer, earliest: Lanes, window: Lanes, time: Lanes) -> Real:
-    """Bisect the `window` keys from `earliest` on, without a branch that depends on `time`."""
-    state = Variable(earliest, window)
-    for _ in loop_while(lambda: state.get()[1] > 1):
-        key, left = state.get()
-        half = left // 2
-        state.set(select(keys[key + half, 0] <= time, key + half, key), left - half)
-    return state.get()[0]
-
-
 @kernel
 def sample_curves(
     start: Lanes,
     stop: Lanes,
     scratch: Buffer,
     packed: PackedCurves[Buffer],
+    timelines: Timelines[Buffer],
     times: Buffer,
     chosen: Buffer,
     out: Buffer,
@@ -119,7 +102,7 @@ def sample_curves(
     rotation: bool,
 ) -> None:
     """Fill `out` (times, chosen, 4) for times `start` to `stop`."""
-    sampler = Sampler(scratch, packed, times)
+    sampler = Sampler(scratch, packed, timelines, times)
     for first in loop(start, stop, out.width):
         sampler.seek(first, stop)
         rows = out.per_lane(first, stop, out.width)

@@ -12,6 +12,7 @@ from versors.kernels.kernel import kernel
 from versors.kernels.lanes import Lanes
 from versors.kernels.memory import Buffer
 from versors.kernels.palette import Binding, Palette, Posing
+from versors.kernels.rows import store_interleaved
 
 T = TypeVar("T")
 
@@ -110,7 +111,7 @@ def deform(
                 sign = rest[first + 3, block].load(lane)
                 value += (sign if rigid else sign * blends.handedness(palette, influences),)
             rows = getattr(out, name).view(vertices, len(value))
-            rows[pose, vertex].store_interleaved(value, vertices - vertex)
+            store_interleaved(rows[pose, vertex], value, vertices - vertex)
 
     for pose in loop(start // blocks, (stop + blocks - 1) // blocks):
         all_rigid = palette.bind(pose)

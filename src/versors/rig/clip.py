@@ -122,7 +122,7 @@ class Clip:
             raise not_a_time(times, status)
         weights = {}
         if columns:
-            groups = len(morphs.packed.curves)
+            groups = morphs.count
             flat = morphs.sample(np.arange(groups), times).reshape(*times.shape, 4 * groups)
             weights = {node: flat[..., part] for node, part in columns.items()}
         return Pose(skeleton, world, partial(_sample_local, transforms, times), weights)
@@ -167,5 +167,5 @@ class Clip:
 
 
 def _sample_local(transforms: Curves, times: Floats, part: int) -> Floats:
-    chosen = np.arange(part, len(transforms.packed.curves), 3)
+    chosen = np.arange(part, transforms.count, 3)
     return transforms.sample(chosen, times, rotation=part == 1)

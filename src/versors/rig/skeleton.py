@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
-from versors.formulas import quaternion
+from versors.formulas import conversions, quaternion
 from versors.kernels import threads
 from versors.kernels.flow import DONE
 from versors.kernels.hierarchy import SCRATCH_BYTES_PER_SLOT, Tree, pose_from_arrays
@@ -166,7 +166,7 @@ def decompose(matrices: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     signs = np.where(np.diagonal(triangle, axis1=1, axis2=2) < 0, -1.0, 1.0)
     signs[:, 0] *= np.sign(np.linalg.det(basis * signs[:, None]))
     basis, triangle = basis * signs[:, None], triangle * signs[:, :, None]
-    rotations = np.stack(quaternion.from_matrix(tuple(basis.reshape(-1, 9).T)), axis=-1)
+    rotations = np.stack(conversions.from_matrix(tuple(basis.reshape(-1, 9).T)), axis=-1)
     scales, shears = triangle[:, [0, 1, 2], [0, 1, 2]], triangle[:, [0, 0, 1], [1, 2, 2]]
     rounding = 4 * np.finfo(matrices.dtype).eps * np.abs(scales[:, [1, 2, 2]])
     shears[np.abs(shears) < rounding] = 0

@@ -4,22 +4,21 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from versors import arrays
 from versors.arrays import Floats, Integers, place
 from versors.errors import InvalidInputError
-from versors.formulas import quaternion, vector
+from versors.formulas import interpolation, vector
 from versors.kernels import threads
 from versors.kernels.flow import DONE
 from versors.kernels.sampling import (
     SCRATCH_BYTES_PER_TIMELINE,
     Mode,
     PackedCurves,
-    bucket_position,
     sample_curves,
 )
+from versors.tracks.search import Knots, pack_timelines, takeover_times
 
-_BUCKETS_PER_KEY = 2
 _MOST_GROWTH = 8
 _MODES = {"step": Mode.STEP, "linear": Mode.LINEAR, "cubic": Mode.CUBIC}
 
@@ -52,10 +51,10 @@ class Curves:
             row += len(rows)
         self.dtype = dtype
         self.scratch_bytes = SCRATCH_BYTES_PER_TIMELINE * (len(timelines) + 1)
-        self.packed = PackedCurves(
-            np.array(table, np.uint32).reshape(-1, 3),
-            np.concatenate(values),
-            *_pack_timelines([times for _, times in timelines.values()]),
+        self.count = len(table)
+        self.packed = (
+            *PackedCurves(np.array(table, np.uint32).reshape(-1, 3), np.concatenate(values)),
+            *pack_timelines([_knots(times) for _, times in timelines.values()]),
         )
 
     def sample(self, chosen: Integers, times: Floats, *, rotation: bool = False) -> Floats:
@@ -93,8 +92,8 @@ def _on_common_times(curves: Sequence[Keys]) -> list[Keys]:
         and (keys.times[1:] > keys.times[:-1]).all()
     }
     if len({keys.times.dtype for keys in chosen.values()}) == 1:
-        every = np.concatenate([keys.times for keys in chosen.values()])
-        common = np.unique(every)
+        every = np.sort(np.concatenate([keys.times for keys in chosen.values()]))
+        common = every[arrays.first_of_each(every)]
         if len(common) * len(chosen) <= _MOST_GROWTH * len(every):
             for k, keys in chosen.items():
                 if len(keys.times) < len(common):
@@ -114,7 +113,7 @@ def _values_at(keys: Keys, times: Floats) -> Floats:
         return rows[key]
     starts = keys.times.astype(np.float64)
     fraction = np.clip((times - starts[key]) / np.diff(starts, append=np.inf)[key], 0, 1)
-    between = quaternion.slerp_aligned if keys.rotation else vector.lerp
+    between = interpolation.slerp_aligned if keys.rotation else vector.lerp
     return np.stack(between(tuple(rows[key].T), tuple(rows[key + 1].T), fraction), axis=1)
 
 
@@ -138,37 +137,8 @@ def _value_rows(keys: Keys) -> tuple[Mode, Floats]:
     return mode, np.concatenate([values, values[-1:]])
 
 
-def _pack_timelines(timelines: Sequence[Floats]) -> tuple[NDArray[Any], ...]:
-    table = []
-    keys: list[Floats] = [np.zeros((0, 4))]
-    buckets: list[Integers] = [np.zeros(0, np.int64)]
-    first_key = first_bucket = 0
-    for times in timelines:
-        rows, earliest, window = _index_keys(times)
-        table.append((first_key, first_bucket, len(earliest), window))
-        keys.append(rows)
-        buckets.append(earliest)
-        first_key, first_bucket = first_key + len(rows), first_bucket + len(earliest)
-    packed_table = np.array(table, np.uint32).reshape(-1, 4)
-    return packed_table, np.concatenate(keys), np.concatenate(buckets).astype(np.uint32)
-
-
-def _index_keys(times: Floats) -> tuple[Floats, Integers, int]:
-    """The kernel's rows for these keys, each bucket's earliest key, and the widest search."""
+def _knots(times: Floats) -> Knots:
     exact = times.astype(np.float64)
-    # A float32 key takes over at the earliest time that rounds to it. Otherwise frame 3 of 30 a
-    # second would miss a step keyed at 0.1, which float32 holds as 0.1000000015.
-    takeover = exact - 0.5 * (exact - np.nextafter(times, -np.inf)) * (times.dtype == np.float32)
-    count = _BUCKETS_PER_KEY * len(times)
-    per_second = count / max(takeover[-1] - takeover[0], 1e-9)
-    bucket = bucket_position(takeover, takeover[0], per_second, count).astype(np.int64)
-    earliest = np.maximum(np.searchsorted(bucket, np.arange(count)) - 1, 0)
-    window = int(np.bincount(bucket).max()) + 1
-
-    rows = np.zeros((len(times), 4))
-    rows[:, 0], rows[:, 1], rows[:, 3] = takeover, exact, per_second
-    seconds = np.diff(exact)
-    np.divide(1.0, seconds, out=rows[:-1, 2], where=seconds > 1e-300)
-    # Every window must end on a key, so the last ones start early.
-    window = min(window, len(times))
-    return rows, np.minimum(earliest, len(times) - window), window
+    seconds = np.diff(exact, append=exact[-1])
+    rates = np.divide(1.0, seconds, out=np.zeros(len(exact)), where=seconds > 1e-300)
+    return Knots(takeover_times(times), exact, rates)

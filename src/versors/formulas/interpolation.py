@@ -1,0 +1,79 @@
+"""Between two unit quaternions. `t` is one component."""
+
+import math
+
+from versors.formulas import conversions, quaternion, series, vector
+from versors.formulas.primitives import Real, Vector, precision, shortcut, sqrt
+
+
+def slerp_aligned(q0: Vector, q1: Vector, t: Real) -> Vector:
+    """Slerp between unit quaternions with a dot product of zero or more, for `t` in [0, 1].
+
+    The weights sin(t a) / sin(a) are written with sinc, so nothing divides by a small sine.
+    """
+    chord = vector.subtract(q1, q0)
+    haversine = 0.25 * vector.dot(chord, chord)
+    stretch = series.asin_over_root(haversine)
+    angle_squared = 4.0 * haversine * stretch * stretch
+    angle_over_sine = stretch / sqrt(1.0 - haversine)
+
+    def weight(share: Real) -> Real:
+        return share * series.sinc_of_root(share * share * angle_squared) * angle_over_sine
+
+    return vector.add(vector.scale(q0, weight(1.0 - t)), vector.scale(q1, weight(t)))
+
+
+def turn_between(q0: Vector, q1: Vector) -> Vector:
+    """The rotation vector, in the frame of `q0`, of the short way to `q1`."""
+    return conversions.to_rotvec(quaternion.relative(q0, quaternion.align(q1, q0)))
+
+
+def advance(q: Vector, turn: Vector, t: Real) -> Vector:
+    """`q` after a share `t`, which may be any number, of a rotation vector in its own frame."""
+    return quaternion.multiply(q, conversions.from_rotvec(vector.scale(turn, t)))
+
+
+def slerp(q0: Vector, q1: Vector, t: Vector) -> Vector:
+    within = slerp_aligned(q0, quaternion.align(q1, q0), t[0])
+    return shortcut(abs(t[0] - 0.5) <= 0.5, within, lambda: advance(q0, turn_between(q0, q1), t[0]))
+
+
+def whole_turns(turn: Vector, count: Vector, axis: Vector) -> Vector:
+    """`count` whole turns along `turn`, or about `axis` if `turn` is too small to have one.
+
+    A last component says whether that gave an answer.
+    """
+    own_axis, angle = vector.direction(turn, axis)
+    axis = vector.choose(angle > float(precision(angle).eps) ** 0.75, own_axis, axis)
+    found = (vector.dot(axis, axis) > 0.5) | (count[0] == 0.0)
+    return (*vector.scale(axis, 2.0 * math.pi * count[0]), found)
+
+
+def slerp_winding(q0: Vector, q1: Vector, t: Vector, count: Vector, world_axis: Vector) -> Vector:
+    turn = turn_between(q0, q1)
+    *extra, found = whole_turns(
+        turn, count, quaternion.rotate(quaternion.conjugate(q0), world_axis)
+    )
+    return (*advance(q0, vector.add(turn, tuple(extra)), t[0]), found)
+
+
+def slerp_derivative(q0: Vector, q1: Vector, t: Vector) -> Vector:
+    half = vector.scale(turn_between(q0, q1), 0.5)
+    return quaternion.multiply(slerp(q0, q1, t), (0.0, *half))
+
+
+def nlerp(q0: Vector, q1: Vector, t: Vector) -> Vector:
+    chord = vector.subtract(quaternion.align(q1, q0), q0)
+    return vector.normalize(vector.add(q0, vector.scale(chord, t[0])))
+
+
+def squad(q0: Vector, a: Vector, b: Vector, q1: Vector, t: Vector) -> Vector:
+    """Signs are settled once, at the ends. Choosing them anew at each `t` would make a jump."""
+
+    def arc(start: Vector, end: Vector, share: Real) -> Vector:
+        logarithm = quaternion.log(quaternion.relative(start, end))[1:]
+        return advance(start, logarithm, share + share)
+
+    q1 = quaternion.align(q1, q0)
+    pulled = arc(quaternion.align(a, q0), quaternion.align(b, q1), t[0])
+    return arc(slerp(q0, q1, t), pulled, 2.0 * t[0] * (1.0 - t[0]))

@@ -1,0 +1,127 @@
+"""Euler angles, in all 24 conventions.
+
+`sequence` names the axes in the order of the angles, in either letter case. With `intrinsic`, each
+turn is about the axes as the earlier turns left them; without, about the fixed world axes.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from versors import arrays
+from versors.arrays import Floats, OnInvalid
+from versors.errors import InvalidInputError
+from versors.formulas import euler
+from versors.formulas.primitives import Vector
+from versors.kernels import kinds
+from versors.kernels.rowwise import Rowwise
+
+
+def from_euler(
+    angles: ArrayLike,
+    sequence: str,
+    *,
+    intrinsic: bool,
+    degrees: bool = False,
+    on_invalid: OnInvalid = "raise",
+) -> Floats:
+    """From angles (..., n) about one, two or three axes. One axis also takes a plain number."""
+    function = _function(euler.from_euler, str(sequence), _flag(intrinsic))
+    if degrees or len(sequence) == 1:
+        angles = np.atleast_1d(arrays.as_floats(angles, "angles", (...,)))
+    return function(on_invalid, np.radians(angles) if degrees else angles)
+
+
+def to_euler(
+    q: ArrayLike,
+    sequence: str,
+    *,
+    intrinsic: bool,
+    degrees: bool = False,
+    on_invalid: OnInvalid = "raise",
+) -> Floats:
+    """(..., 3) angles, which give the same rotation back even at gimbal lock.
+
+    The outer ones are within pi of zero. The middle one is within pi / 2 of zero or, if the first
+    axis is repeated, from 0 to pi. At gimbal lock the third is zero.
+    """
+    angles = _function(euler.to_euler, str(sequence), _flag(intrinsic))(on_invalid, q)
+    return np.degrees(angles, out=angles) if degrees else angles
+
+
+def gimbal_margin(
+    q: ArrayLike, sequence: str, *, intrinsic: bool, on_invalid: OnInvalid = "raise"
+) -> Floats:
+    """The angle (...) by which each rotation misses gimbal lock, from 0 to pi / 2."""
+    return _function(euler.gimbal_margin, str(sequence), _flag(intrinsic))(on_invalid, q)
+
+
+def unwrap_euler(
+    angles: ArrayLike, sequence: str, *, intrinsic: bool, axis: int = 0, degrees: bool = False
+) -> Floats:
+    """The same rotations (..., 3), as curves that are continuous along `axis`.
+
+    It adds whole turns, changes to a rotation's other set of angles where the curve passes gimbal
+    lock, and at the lock shares the turn between the outer angles as the neighbours do.
+    """
+    axes = _axes(str(sequence), (3,))
+    given = arrays.finite_floats(angles, "angles", (..., "samples", 3))
+    axis = arrays.leading_axis(axis, given.ndim - 1)
+    curves = np.moveaxis(given, axis, 0).astype(np.float64) * (np.pi / 180 if degrees else 1)
+    pole = 0 if axes[0] == axes[2] else np.pi / 2
+    locked = np.abs(np.sin(curves[..., 1] - pole)) < 16 * np.finfo(given.dtype).eps
+
+    # At the lock the third angle is free: borrow it from the sample before, or the first after.
+    steps = np.arange(len(curves)).reshape(-1, *[1] * (locked.ndim - 1))
+    lender = np.maximum.accumulate(np.where(locked, -1, steps), axis=0)
+    lender = np.where(lender < 0, np.argmin(locked, axis=0) if len(curves) else 0, lender)
+    shift = np.take_along_axis(curves[..., 2], lender, 0) - curves[..., 2]
+    curves[..., 2] += shift
+    curves[..., 0] -= (
+        shift * np.sign(np.cos(curves[..., 1] - pole)) * _handedness(axes, _flag(intrinsic))
+    )
+
+    other = curves * [1, -1, 1] + [np.pi, 2 * pole, np.pi]
+    swaps = _distance(other[1:], curves[:-1]) < _distance(curves[1:], curves[:-1])
+    swapped = np.cumsum(np.concatenate([np.zeros_like(locked[:1]), swaps]), axis=0) % 2 == 1
+    curves = np.unwrap(np.where(swapped[..., None], other, curves), axis=0)
+    return np.moveaxis(curves * (180 / np.pi if degrees else 1), 0, axis).astype(given.dtype)
+
+
+def _handedness(axes: euler.Axes, intrinsic: bool) -> int:
+    """1 if the outer angles add up when the middle one is at its pole, and -1 if they cancel."""
+    return 1 if axes[0] == axes[2] or ((axes[1] - axes[0]) % 3 == 1) == intrinsic else -1
+
+
+def _distance(a: Floats, b: Floats) -> Floats:
+    return np.abs((a - b + np.pi) % (2 * np.pi) - np.pi).sum(axis=-1)  # type: ignore[no-any-return]
+
+
+def _flag(intrinsic: object) -> bool:
+    if intrinsic not in (True, False):
+        raise InvalidInputError(f"intrinsic must be True or False, got {intrinsic!r}")
+    return bool(intrinsic)
+
+
+def _axes(sequence: str, lengths: tuple[int, ...]) -> euler.Axes:
+    axes = tuple(map("xyz".find, sequence.lower()))
+    if len(axes) not in lengths or -1 in axes or any(a == b for a, b in pairwise(axes)):
+        raise InvalidInputError(
+            f"sequence must be {' or '.join(map(str, lengths))} of the letters x, y and z, "
+            f"with none twice in a row, got {sequence!r}"
+        )
+    return axes
+
+
+@cache
+def _function(formula: Callable[..., Vector], sequence: str, intrinsic: bool) -> Rowwise:
+    axes = _axes(sequence, (1, 2, 3) if formula is euler.from_euler else (3,))
+    options = {"axes": axes, "intrinsic": intrinsic}
+    if formula is euler.from_euler:
+        return Rowwise(formula, (4,), options=options, angles=kinds.angles(len(axes)))
+    return Rowwise(
+        formula, (3,) if formula is euler.to_euler else (), options=options, q=kinds.ROTATION
+    )

@@ -1,0 +1,148 @@
+"""The conventions that every array function keeps: broadcasting, types, layouts and bad rows."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from support import z
+
+import versors
+from versors import InvalidInputError, InvalidRotationError, dualquat, quat
+
+ROTATION_FUNCTIONS = {
+    "to_matrix": quat.to_matrix,
+    "to_rotvec": quat.to_rotvec,
+    "to_euler": lambda q, **policy: quat.to_euler(q, "zyx", intrinsic=True, **policy),
+    "rotate": lambda q, **policy: quat.rotate(q, np.float32([1, 2, 3]), **policy),
+    "angle_between": lambda q, **policy: quat.angle_between(np.float32([1, 2, 3, 4]), q, **policy),
+    "slerp": lambda q, **policy: quat.slerp(np.float32([1, 2, 3, 4]), q, 0.3, **policy),
+    "to_axis_angle": lambda q, **policy: quat.to_axis_angle(q, **policy)[0],
+}
+EACH = pytest.mark.parametrize("function", ROTATION_FUNCTIONS.values(), ids=ROTATION_FUNCTIONS)
+
+
+def random_layout(rng, values):
+    """The same values in memory that is strided, reversed and transposed at random."""
+    order = rng.permutation(values.ndim)
+    steps = rng.choice([1, 1, 2, -1], values.ndim)
+    memory = np.full([values.shape[k] * abs(steps[k]) for k in order], np.nan, values.dtype)
+    view = memory.transpose(np.argsort(order))[(*(slice(None, None, step) for step in steps), ...)]
+    view[...] = values
+    view.flags.writeable = False
+    return view
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_any_shapes_and_strides(rng, dtype):
+    for _ in range(150):
+        full = rng.choice([1, 2, 3, 9, 17], rng.integers(0, 4))
+        shapes = [
+            tuple(np.where(rng.random(len(full)) < 0.3, 1, full)[rng.integers(0, 2) :])
+            for _ in range(3)
+        ]
+        q0, q1, m = (
+            rng.normal(size=s + item).astype(dtype)
+            for s, item in zip(shapes, [(4,), (4,), (3, 3)], strict=True)
+        )
+        t = rng.random(shapes[2]).astype(dtype)
+        leading = np.broadcast_shapes(*shapes)
+        packed = [
+            np.broadcast_to(a, leading + a.shape[len(s) :]).copy()
+            for a, s in zip((q0, q1, t), shapes, strict=True)
+        ]
+        found = quat.slerp(*(random_layout(rng, a) for a in (q0, q1, t)))
+        assert_array_equal(found, quat.slerp(*packed), strict=True)
+        assert_array_equal(
+            quat.from_matrix(random_layout(rng, m), on_invalid="nan"),
+            quat.from_matrix(m, on_invalid="nan"),
+        )
+
+
+def test_threads_and_large_broadcasts(rng):
+    q, v = rng.normal(size=(301, 1, 4)), rng.normal(size=(503, 3))
+    expected = np.einsum("nij,mj->nmi", quat.to_matrix(q[:, 0]), v)
+    versors.set_threads(1)
+    alone = quat.rotate(q, v)
+    assert_allclose(alone, expected, atol=1e-14)
+    versors.set_threads(3)
+    tracemalloc.start()
+    shared = quat.rotate(q, v)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert_array_equal(shared, alone)
+    assert peak < 1.05 * shared.nbytes
+
+
+def test_types():
+    single, double = np.float32([1, 0, 0, 1]), np.float64([1, 0, 0, 1])
+    assert quat.slerp(single, single, np.linspace(0, 1, 3)).dtype == np.float32
+    assert quat.slerp(double, double, np.float32(0.5)).dtype == np.float64
+    assert (
+        quat.multiply(single, double).dtype
+        == quat.multiply(single, [1, 0, 0, 0]).dtype
+        == np.float64
+    )
+    assert dualquat.normalize(np.ones(8, int)).dtype == np.float64
+    assert type(quat.norm(single)) is np.float32
+    assert quat.to_matrix(np.zeros((2, 0, 4))).shape == (2, 0, 3, 3)
+    record = np.zeros(3, [("tag", "u1"), ("q", ">f8", 4)])
+    record["q"] = double
+    assert_array_equal(quat.conjugate(record["q"]), [[1, 0, 0, -1]] * 3)
+    unaligned = np.frombuffer(b"\0" + double.tobytes(), np.float64, offset=1)
+    assert_array_equal(quat.conjugate(unaligned), [1, 0, 0, -1])
+
+
+@EACH
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_sign_and_norm_do_not_matter(rng, function, dtype):
+    q = np.concatenate([np.eye(4)[1:], quat.random(30, seed=rng)]).astype(dtype)
+    assert function(q).dtype == dtype
+    for factor in (-1, 2, -1e-5, 1e25):
+        assert_allclose(function(factor * q), function(q), atol=300 * np.finfo(dtype).eps)
+
+
+@EACH
+@pytest.mark.parametrize("value", [0, np.nan, np.inf, 1e-15])
+def test_policies_for_a_bad_row(function, value):
+    q = z(np.arange(10.0) + 1)
+    good = function(q)
+    q[7] = value
+    with pytest.raises(InvalidRotationError, match=r"\[7\] must be a finite quaternion"):
+        function(q)
+    good[7] = np.nan
+    assert_array_equal(function(q, on_invalid="nan"), good)
+    good[7] = function(z(0))
+    assert_array_equal(function(q, on_invalid="identity"), good)
+
+
+def test_the_first_bad_index_is_the_arguments_own():
+    q = np.ones((5, 1, 4))
+    q[[3, 4]] = 0
+    with pytest.raises(InvalidRotationError, match=r"q1\[3, 0\]"):
+        quat.slerp(z(0), q, np.zeros((2, 5, 3)))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: quat.rotate(np.ones(3), np.ones(3)), r"q must have shape \(..., 4\), got \(3,\)"),
+        (lambda: quat.rotate(1.0, np.ones(3)), r"q must have shape"),
+        (
+            lambda: quat.rotate(np.ones((2, 4)), np.ones((3, 3))),
+            r"broadcast together, got q \(2,\), v \(3,\)",
+        ),
+        (lambda: quat.norm(np.ones(4, complex)), "real numbers, got complex128"),
+        (lambda: quat.norm("wxyz"), "real numbers"),
+        (lambda: quat.norm(None), "real numbers"),
+        (lambda: quat.slerp(z(0), z(1), 10**400), "t must"),
+        (lambda: quat.normalize(z(0), on_invalid="skip"), "raise, nan, identity, got 'skip'"),
+        (lambda: quat.from_rotvec([0, np.nan, 0]), "v must be finite"),
+        (lambda: quat.make_continuous(np.ones((3, 4)), axis=-1), "axis must be one of the 1"),
+        (lambda: quat.angular_velocity(np.ones((3, 4)), [0, 1]), "expected 3 times, got 2"),
+        (lambda: quat.from_scipy(z(0)), "expected a SciPy Rotation"),
+    ],
+)
+def test_bad_arguments(call, message):
+    with pytest.raises(InvalidInputError, match=message):
+        call()
