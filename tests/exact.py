@@ -12,7 +12,12 @@ mp.mp.dps = 50
 
 def product(a, b):
     (w, x, y, z), (p, q, r, s) = a, b
-    return [w*p - x*q - y*r - z*s, w*q + x*p + y*s - z*r, w*r - x*s + y*p + z*q, w*s + x*r - y*q + z*p]  # fmt: skip
+    return [
+        w * p - x * q - y * r - z * s,
+        w * q + x * p + y * s - z * r,
+        w * r - x * s + y * p + z * q,
+        w * s + x * r - y * q + z * p,
+    ]
 
 
 def conjugate(q):
@@ -78,7 +83,7 @@ def distance(a, b):
 
 @cache
 def inputs(dtype, count):
-    """Turns of every size, with many near 0 and near 180 degrees, from the identity and elsewhere."""
+    """Turns of every size, many near 0 and 180 degrees, from the identity and from elsewhere."""
     rng = np.random.default_rng(7)
     small = 10 ** rng.uniform(-12, 0, count)
     small[:12] = 1e-12

@@ -1,11 +1,14 @@
 """Every example in the manual runs."""
 
+import inspect
 import re
 import shlex
 import shutil
 
 import pytest
 from support import ROOT, run_python
+
+import versors
 
 PAGES = [
     page
@@ -24,6 +27,15 @@ def test_examples(page, request, tmp_path):
     run_python("-W", "error", script, cwd=tmp_path)
     for command in re.findall(r"^\$ (versors .*)", text, re.MULTILINE):
         run_python("-m", *shlex.split(command), cwd=tmp_path)
+
+
+def test_the_reference_lists_every_public_name():
+    text = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    sections = {part.split("`")[1]: part for part in text.split("\n## ")[1:]}
+    for module in (versors, versors.quat, versors.dualquat):
+        listed = set(re.findall(r"`(\w+)[`(]", sections[module.__name__]))
+        public = {name for name in module.__all__ if not inspect.ismodule(getattr(module, name))}
+        assert public - listed == set()
 
 
 def test_links_lead_somewhere():

@@ -28,10 +28,11 @@ atexit.register(lambda: print(arm.pose(0, times).shape))
 """
 
 FORKS = """
-import faulthandler, os, threading
+import faulthandler, os, signal, threading, time
 import numpy as np, versors
 from versors.demo import twisting_arm
 
+faulthandler.dump_traceback_later(90, exit=True)
 versors.set_threads(3)
 arm = twisting_arm()
 
@@ -41,11 +42,12 @@ def work():
 def fork():
     if child := os.fork():
         return child
-    faulthandler.dump_traceback_later(40, exit=True)
+    signal.alarm(60)
     os._exit(0 if work() > 0 else 1)
 
 compiling = threading.Thread(target=work)
 compiling.start()
+time.sleep(0.02)
 children = [fork()]
 compiling.join()
 children.append(fork())

@@ -1,4 +1,4 @@
-"""Dual quaternions on plain arrays: the last axis is the real part `r`, then the dual part `t r / 2`.
+"""Dual quaternions on plain arrays: the real part `r`, then the dual part `t r / 2`.
 
 Such a one rotates by `r` and then translates by `t`. A function that treats its input as a rigid
 motion gives the same motion for `dq`, `-dq` and `2 dq`, and takes `on_invalid` as `quat` does.
@@ -29,6 +29,32 @@ from versors.kernels.rowwise import Rowwise
 from versors.quat.interpolation import Outside, fraction
 from versors.quat.rotations import sign_toward
 
+__all__ = [
+    "Screw",
+    "blend",
+    "combined_conjugate",
+    "conjugate",
+    "dual_conjugate",
+    "exp",
+    "from_matrix",
+    "from_rotation_translation",
+    "from_scipy",
+    "from_screw",
+    "identity",
+    "inverse",
+    "log",
+    "multiply",
+    "normalize",
+    "power",
+    "sclerp",
+    "to_matrix",
+    "to_rotation_translation",
+    "to_scipy",
+    "to_screw",
+    "transform",
+    "transform_directions",
+]
+
 _multiply = Rowwise(dual.multiply, (8,), a=DUAL_QUATERNION, b=DUAL_QUATERNION)
 _conjugate = Rowwise(dual.conjugate, (8,), dq=DUAL_QUATERNION)
 _dual_conjugate = Rowwise(dual.dual_conjugate, (8,), dq=DUAL_QUATERNION)
@@ -54,7 +80,7 @@ _sclerp = Rowwise(dual.sclerp, (8,), a=MOTION, b=MOTION, t=NUMBER)
 
 
 class Screw(NamedTuple):
-    """A turn by `angle` about the line along `axis` through `point`, and a slide along that line."""
+    """A turn by `angle` about the line along `axis` through `point`, and a slide along it."""
 
     axis: Floats
     point: Floats
@@ -124,11 +150,12 @@ def to_rotation_translation(
     dq: ArrayLike, *, on_invalid: OnInvalid = "raise"
 ) -> tuple[Floats, Floats]:
     """Unit quaternions (..., 4) and translations (..., 3)."""
-    return _to_parts.several(on_invalid, dq)
+    rotation, translation = _to_parts(on_invalid, dq)
+    return rotation, translation
 
 
 def from_matrix(m: ArrayLike, *, on_invalid: OnInvalid = "raise") -> Floats:
-    """From (..., 4, 4) matrices: their translation, and their nearest rotation without any scale."""
+    """From (..., 4, 4) matrices: the translation and the nearest rotation, without any scale."""
     return _from_matrix(on_invalid, m)
 
 
@@ -145,13 +172,13 @@ def from_screw(
     *,
     on_invalid: OnInvalid = "raise",
 ) -> Floats:
-    """A turn by `angle` about the line along `axis` through `point`, and a slide along that line."""
+    """A turn by `angle` about the line along `axis` through `point`, and a slide along it."""
     return _from_screw(on_invalid, axis, point, angle, distance)
 
 
 def to_screw(dq: ArrayLike, *, on_invalid: OnInvalid = "raise") -> Screw:
-    """The unit `axis`, its `point` nearest the origin, the `angle` from 0 to pi, and the `distance`."""
-    return Screw(*_to_screw.several(on_invalid, dq))
+    """The unit `axis`, its `point` nearest the origin, `angle` from 0 to pi, and `distance`."""
+    return Screw(*_to_screw(on_invalid, dq))
 
 
 def from_scipy(transform: Any) -> Floats:

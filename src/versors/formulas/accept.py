@@ -50,8 +50,7 @@ def direction_or_zero(v: Vector) -> Vector:
 
 def rotation_matrix(m: Vector) -> Vector:
     """A matrix that is near enough to a rotation for `conversions.nearest_to_matrix`."""
-    near = matrix.distance_from_rotation(m) < 0.25 * float(precision(m[0]).eps) ** (1 / 3)
-    near = near & vector.is_finite(m)
+    near = matrix.is_near_rotation(m, 0.25 * float(precision(m[0]).eps) ** (1 / 3))
 
     def polar_factor() -> Vector:
         scaled = matrix.rescale(m)

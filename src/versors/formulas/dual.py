@@ -99,7 +99,7 @@ def exp(dq: Vector) -> Vector:
 def log(dq: Vector) -> Vector:
     size = vector.length(dq[:4])
     scaled = vector.divide(dq, size)
-    # Nothing has the exponential -1 + e t / 2, so that takes the log of its negative: the same motion.
+    # Nothing has the exponential -1 + e t / 2, so take its negative: the same motion.
     unreachable = vector.largest_magnitude(scaled[1:4]) < float(precision(size).eps)
     unit = orthogonalize(tuple(flip_sign(x, select(unreachable, dq[0], size)) for x in scaled))
     a, b = log_unit(unit)

@@ -27,10 +27,10 @@ class Jet:
     def __neg__(self) -> Jet:
         return Jet(*(-a for a in self.parts))
 
-    def __sub__(self, other: Real) -> Jet:
+    def __sub__(self, other: Real) -> Any:
         return self + -other
 
-    def __rsub__(self, other: Real) -> Jet:
+    def __rsub__(self, other: Real) -> Any:
         return -self + other
 
     def __truediv__(self, other: Real) -> Any:

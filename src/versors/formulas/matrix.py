@@ -53,13 +53,12 @@ def cofactor(m: Vector) -> Vector:
     return vector.cross(y, z) + vector.cross(z, x) + vector.cross(x, y)
 
 
-def distance_from_rotation(m: Vector) -> Real:
-    """Zero for a rotation, and about the relative size of any scale, shear or mirroring."""
+def is_near_rotation(m: Vector, tolerance: float) -> Mask:
+    """Whether any scale, shear or mirroring is within `tolerance`. False for NaN."""
     x, y, z = rows(m)
     lengths_and_angle = (vector.dot(x, x) - 1.0, vector.dot(y, y) - 1.0, vector.dot(x, y))
-    return vector.largest_magnitude(
-        vector.scale(lengths_and_angle, 0.5) + vector.subtract(vector.cross(x, y), z)
-    )
+    errors = vector.scale(lengths_and_angle, 0.5) + vector.subtract(vector.cross(x, y), z)
+    return vector.dot(errors, errors) < tolerance**2
 
 
 def rescale(m: Vector) -> Vector:

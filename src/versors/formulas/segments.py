@@ -68,7 +68,7 @@ def hermite_coefficients(change: Vector, leaving: Vector, arriving: Vector) -> V
 
 
 def spline_coefficients(turn: Vector, leaving: Vector, arriving: Vector, whole: Vector) -> Vector:
-    """The `cubic` that, after `whole` turns, makes `turn` with these angular velocities at its ends."""
+    """The `cubic` that makes `turn` on top of `whole` turns, with these rates at its ends."""
     # The rotation vector's own slope at the end comes from the inverse of the right Jacobian.
     z = 0.25 * vector.dot(turn, turn)
     cosine, sinc = elementary.cos_and_sinc_of_root(z)

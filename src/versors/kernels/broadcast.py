@@ -8,7 +8,7 @@ from versors.formulas import vector
 from versors.formulas.primitives import Vector, minimum, select
 from versors.kernels.flow import Variable, leave, loop, loop_while, when
 from versors.kernels.kernel import unchecked_kernel
-from versors.kernels.lanes import Lanes
+from versors.kernels.lanes import Lanes, as_lanes
 from versors.kernels.memory import Buffer
 from versors.kernels.rows import load_interleaved, store_interleaved
 
@@ -95,77 +95,85 @@ def apply(
     formula: Callable[..., Vector],
     arguments: tuple[Argument, ...],
     sizes: tuple[int, ...],
+    constant: tuple[int, ...],
     options: tuple[tuple[str, Any], ...],
 ) -> None:
-    """`arrays` are the arguments, then the results, whose rows have `sizes` components."""
+    """`arrays` are the arguments, then the results, whose rows have `sizes` components.
+
+    The arguments in `constant` have one row, so work on them alone is done once. Any result of the
+    formula beyond `sizes` says whether it had an answer.
+    """
     layout, width = Layout(table, len(arguments)), arrays[0].width
+    checks = _Checks(policy, arrays[0].constant(0.0))
     lengths = [math.prod(argument.shape) for argument in arguments]
     stages = [arrays[0].on_stack(_CHUNK, length) for length in lengths]
+    fixed = {}
+    for k in constant:
+        layout.copy(k, arrays[k], arguments[k].shape, start, as_lanes(1), stages[k])
+        fixed[k] = checks.accept(k, arguments[k], load_interleaved(stages[k], lengths[k]), start)
+    spoiled_by_fixed = checks.spoiled.get()
+
+    def source(k: int, first: Lanes, count: Lanes) -> tuple[Buffer, Any]:
+        """Where this chunk's rows of an argument lie packed, and the step between them."""
+        in_place, single = (layout.kind(k) == PACKED) & (count >= width), layout.kind(k) == SINGLE
+        with when(~in_place & (~single | (first == start))):
+            layout.copy(
+                k, arrays[k], arguments[k].shape, first, select(single, 1, count), stages[k]
+            )
+        rows = arrays[k].view(offset=first * lengths[k]).or_else(in_place, stages[k])
+        return rows, select(single, 0, lengths[k])
+
     position = Variable(start)
     for _ in loop_while(lambda: position.get()[0] < stop):
         (first,) = position.get()
-        left = stop - first
-        count = select(left < width, left, minimum(left & -width, _CHUNK))
+        count = select(stop - first < width, stop - first, minimum((stop - first) & -width, _CHUNK))
         position.set(first + count)
-        sources = []
-        for k, (argument, length, stage) in enumerate(zip(arguments, lengths, stages, strict=True)):
-            in_place, single = (
-                (layout.kind(k) == PACKED) & (left >= width),
-                layout.kind(k) == SINGLE,
-            )
-            with when(~in_place & (~single | (first == start))):
-                layout.copy(k, arrays[k], argument.shape, first, select(single, 1, count), stage)
-            rows = arrays[k].view(offset=first * length).or_else(in_place, stage)
-            sources.append((rows, select(single, 0, length)))
-
+        sources = {k: source(k, first, count) for k in range(len(arguments)) if k not in fixed}
         for offset in loop(0, count, width):
-            loaded = [
-                load_interleaved(rows.view(offset=offset * step), length)
-                for (rows, step), length in zip(sources, lengths, strict=True)
-            ]
-            results = _checked(
-                formula, arguments, loaded, dict(options), sum(sizes), policy, first + offset
-            )
+            checks.spoiled.set(*spoiled_by_fixed)
+            values = dict(fixed)
+            for k, (rows, step) in sources.items():
+                loaded = load_interleaved(rows.view(offset=offset * step), lengths[k])
+                values[k] = checks.accept(k, arguments[k], loaded, first + offset)
+            results = formula(*(values[k] for k in range(len(arguments))), **dict(options))
+            for answered in results[sum(sizes) :]:
+                checks.require(len(arguments), answered, first + offset)
+            results = checks.finish(results[: sum(sizes)])
             for out, size in zip(arrays[len(arguments) :], sizes, strict=True):
                 store_interleaved(out.view(size)[first + offset], results[:size], count - offset)
                 results = results[size:]
 
 
-def _checked(
-    formula: Callable[..., Vector],
-    arguments: tuple[Argument, ...],
-    loaded: list[Vector],
-    options: dict[str, Any],
-    size: int,
-    policy: Lanes,
-    row: Lanes,
-) -> Vector:
-    """The formula's `size` results. Any further one says whether it had an answer."""
-    model = loaded[0][0]
-    spoiled = Variable(model.like(0.0) > 0.0)
+class _Checks:
+    """The policy for bad rows. While there are none, it costs a compare and a branch."""
 
-    def refuse(usable: Lanes, check: int, has_identity: bool) -> None:
-        with when(policy == POLICIES["raise"] if has_identity else policy != POLICIES["nan"]):
+    def __init__(self, policy: Lanes, model: Lanes) -> None:
+        self._policy, self._model = policy, model
+        self.spoiled = Variable(model > 0.0)
+
+    def accept(self, check: int, argument: Argument, components: Vector, row: Lanes) -> Vector:
+        if not argument.accept:
+            return components
+        *accepted, usable = argument.accept(components)
+        value = Variable(*accepted)
+        with when((~usable).any()):
+            self._refuse(check, usable, row, argument.identity is not None)
+            if argument.identity:
+                value.set(*vector.choose(usable, value.get(), argument.identity))
+        return value.get()
+
+    def require(self, check: int, holds: Lanes, row: Lanes) -> None:
+        with when((~holds).any()):
+            self._refuse(check, holds, row, False)
+
+    def finish(self, results: Vector) -> Vector:
+        final, (spoiled,) = Variable(*map(self._model.like, results)), self.spoiled.get()
+        with when(spoiled.any()):
+            final.set(*vector.choose(~spoiled, final.get(), (math.nan,) * len(results)))
+        return final.get()
+
+    def _refuse(self, check: int, usable: Lanes, row: Lanes, has_identity: bool) -> None:
+        gives_nan = self._policy == POLICIES["nan"]
+        with when(self._policy == POLICIES["raise"] if has_identity else ~gives_nan):
             leave((row + (~usable).first()) * CHECKS + check)
-        spoiled.set(spoiled.get()[0] | (~usable & (policy == POLICIES["nan"])))
-
-    values = []
-    for k, (argument, components) in enumerate(zip(arguments, loaded, strict=True)):
-        if argument.accept:
-            *accepted, usable = argument.accept(components)
-            value = Variable(*accepted)
-            with when((~usable).any()):
-                refuse(usable, k, argument.identity is not None)
-                if argument.identity:
-                    value.set(*vector.choose(usable, value.get(), argument.identity))
-            components = value.get()
-        values.append(components)
-
-    results = formula(*values, **options)
-    for answered in results[size:]:
-        with when((~answered).any()):
-            refuse(answered, len(arguments), False)
-    final = Variable(*map(model.like, results[:size]))
-    with when(spoiled.get()[0].any()):
-        final.set(*vector.choose(~spoiled.get()[0], final.get(), (math.nan,) * size))
-    return final.get()
+        self.spoiled.set(self.spoiled.get()[0] | (~usable & gives_nan))

@@ -27,12 +27,12 @@ def _layers() -> str:
 
 
 def describe(value: Any) -> str:
-    """Like `repr`, but a function stands for its file and every formula and kernel it could call."""
+    """Like `repr`, but a function stands for its file and every formula and kernel."""
     if isinstance(value, tuple):
         return f"({', '.join(map(describe, value))})"
     if inspect.isfunction(value):
-        code = value.__code__
-        return f"{code.co_qualname}:{code.co_firstlineno}:{_digest(Path(value.__globals__['__file__']))}:{_layers()}"
+        own_file = _digest(Path(value.__globals__["__file__"]))
+        return f"{value.__qualname__}:{value.__code__.co_firstlineno}:{own_file}:{_layers()}"
     return repr(value)
 
 

@@ -27,7 +27,7 @@ _OPTIONS = {"nopython": True, "nogil": True, "_nrt": False, "no_cfunc_wrapper": 
 _loaded: list[Any] = []  # a bare entry point does not keep its own code alive
 
 
-class Address(types.CPointer):  # type: ignore[misc]
+class Address(types.CPointer):  # type: ignore[misc,name-defined]
     """An array, of which a kernel gets just the pointer to its first element."""
 
 

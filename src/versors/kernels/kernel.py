@@ -1,5 +1,6 @@
 """The `kernel` decorator: compile on first use, once, whichever threads and forks are about."""
 
+import logging  # noqa: F401 (see below)
 import os
 import threading
 from collections.abc import Callable, Hashable
@@ -8,7 +9,8 @@ from typing import Any
 
 from versors.kernels.cache import describe
 
-# Held across a fork, so that no child inherits a half-finished import or compilation.
+# Held across a fork, so that no child inherits a half-finished import or compilation. A fork must
+# take it before logging's own lock, which compiling needs, so logging has to register first.
 no_fork = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(

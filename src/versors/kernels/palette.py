@@ -69,8 +69,8 @@ class Palette:
             with when((~valid).any()):
                 leave(pose)
             self._bound_affines[group].store_components(affine)
-            deviation = matrix.distance_from_rotation(matrix.linear_part(affine))
-            with when((~(deviation < 32.0 * float(precision(deviation).eps))).any()):
+            noise = 48.0 * float(precision(affine[0]).eps)
+            with when((~matrix.is_near_rotation(matrix.linear_part(affine), noise)).any()):
                 rigid.set(False)
         return rigid.get()[0]  # type: ignore[no-any-return]
 

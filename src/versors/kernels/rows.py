@@ -5,6 +5,7 @@ Whole rows are loaded and then transposed in registers, which beats a processor'
 
 from collections.abc import Iterator, Sequence
 
+from versors.arrays import CACHE_LINE
 from versors.formulas.primitives import Vector, precision
 from versors.kernels.flow import either
 from versors.kernels.lanes import Lanes, concatenate, intrinsic, shuffle
@@ -39,6 +40,8 @@ def scatter(rows: Sequence[Buffer], components: Vector, first: int = 0) -> None:
 def load_interleaved(rows: Buffer, size: int) -> Vector:
     """A register of consecutive rows of `size` components."""
     width = rows.width
+    for start in range(0, size * width, CACHE_LINE // rows.itemsize):
+        rows.view(offset=start).prefetch()
     if size % 8 == 0:
         return gather([rows.view(size)[lane] for lane in range(width)], size)
     joined = concatenate([rows.load(k * width) for k in range(size)])

@@ -21,6 +21,7 @@ from versors.kernels.kinds import Kind
 Shape = tuple[int, ...]
 
 _PLANS_KEPT = 256
+_MANY_ROWS = 2048
 _COMPONENT_NS = 0.2
 _NO_SCRATCH = np.empty(0, np.uint8)
 
@@ -99,10 +100,6 @@ class Rowwise:
             raise self._error(status, plan.leading, values)
         return result if plan.shapes[0] else result[()]  # type: ignore[no-any-return]
 
-    def several(self, on_invalid: str, *values: Any) -> Any:
-        """The same call, for a formula with a tuple of results."""
-        return self(on_invalid, *values)
-
     def _plan(self, key: tuple[Any, ...], values: Sequence[Any]) -> _Plan:
         leadings, strong = {}, set()
         for value, (name, kind) in zip(values, self._kinds.items(), strict=True):
@@ -121,18 +118,20 @@ class Rowwise:
         )
         given = [_converted(v, dtype) if k in to_convert else v for k, v in enumerate(values)]
         kinds = self._kinds.values()
+        rows, shapes = math.prod(leading), tuple(leading + shape for shape in self._returns)
+        table = _layout(given, [kind.shape for kind in kinds], leading)
+        single = [k for k, kind in enumerate(table[0, 1:].tolist()) if kind == broadcast.SINGLE]
         kernel = broadcast.apply(
             dtype,
             formula=self._formula,
             arguments=tuple(broadcast.Argument(k.shape, k.accept, k.identity) for k in kinds),
             sizes=tuple(map(math.prod, self._returns)),
+            constant=tuple(single) if rows >= _MANY_ROWS else (),  # worth a build of its own
             options=self._options,
         )
-        rows, shapes = math.prod(leading), tuple(leading + shape for shape in self._returns)
-        table = _layout(given, [kind.shape for kind in kinds], leading)
         if len(self._plans) >= _PLANS_KEPT:
             self._plans.clear()
-        small = rows < 2048 and len(shapes) == 1
+        small = rows < _MANY_ROWS and len(shapes) == 1
         plan = self._plans[key] = _Plan(
             kernel, table, leading, rows, dtype, shapes, to_convert, small
         )

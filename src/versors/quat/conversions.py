@@ -52,7 +52,8 @@ def from_axis_angle(
 
 def to_axis_angle(q: ArrayLike, *, on_invalid: OnInvalid = "raise") -> tuple[Floats, Floats]:
     """Unit axes (..., 3) and angles (...) from 0 to pi. The identity has the x axis."""
-    return _to_axis_angle.several(on_invalid, q)
+    axis, angle = _to_axis_angle(on_invalid, q)
+    return axis, angle
 
 
 def from_mrp(p: ArrayLike, *, on_invalid: OnInvalid = "raise") -> Floats:

@@ -156,17 +156,21 @@ def fraction(t: ArrayLike, outside: str) -> ArrayLike:
     return given
 
 
+def _dot(a: Floats, b: Floats) -> Floats:
+    return np.einsum("...i,...i", a, b)[..., None]  # type: ignore[no-any-return]
+
+
 def _length(vectors: Floats) -> Floats:
-    return np.sqrt(np.vecdot(vectors, vectors))[..., None]  # type: ignore[no-any-return]
+    return np.sqrt(_dot(vectors, vectors))
 
 
 def _across(vectors: Floats, unit: Floats) -> Floats:
-    return vectors - unit * np.vecdot(vectors, unit)[..., None]  # type: ignore[no-any-return]
+    return vectors - unit * _dot(vectors, unit)
 
 
 def _unit(value: ArrayLike, name: str, size: int | str) -> Floats:
-    vectors = arrays.finite_floats(value, name, (..., size))
-    largest = np.abs(vectors).max(axis=-1, keepdims=True, initial=0)
-    arrays.require(largest[..., 0] > 0, vectors, name, "other than zero")
-    scaled: Floats = vectors / largest
-    return scaled / _length(scaled)
+    vectors = arrays.as_floats(value, name, (..., size))
+    length = _length(vectors)
+    usable = (length > np.finfo(length.dtype).tiny ** 0.5) & (length < np.inf)
+    arrays.require(usable[..., 0], vectors, name, "of a finite length that is not zero")
+    return vectors / length

@@ -13,7 +13,7 @@ def nlerp_error(angle: ArrayLike) -> Floats:
     given = arrays.as_floats(angle, "angle", (...,))
     arrays.require((given >= 0) & (given <= np.float32(np.pi)), given, "angle", "from 0 to pi")
     wide = given.astype(np.float64)
-    return (wide**3 * _error_over_cube(wide)).astype(given.dtype)[()]  # type: ignore[no-any-return]
+    return (wide**3 * _error_over_cube(wide)).astype(given.dtype)[()]
 
 
 def nlerp_max_angle(error: ArrayLike) -> Floats:

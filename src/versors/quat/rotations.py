@@ -63,7 +63,7 @@ def angle_between(a: ArrayLike, b: ArrayLike, *, on_invalid: OnInvalid = "raise"
 def relative(
     a: ArrayLike, b: ArrayLike, *, frame: Frame = "local", on_invalid: OnInvalid = "raise"
 ) -> Floats:
-    """The short way `r` from `a` to `b`: `multiply(a, r)` is `b`, or in "world" `multiply(r, a)`."""
+    """The short way `r` from `a` to `b`: `b` is `multiply(a, r)`, or `(r, a)` in "world"."""
     arrays.one_of(frame, "frame", arrays.FRAMES)
     return _relative[frame](on_invalid, a, b)
 
@@ -94,5 +94,6 @@ def look_at(
 def swing_twist(
     q: ArrayLike, axis: ArrayLike, *, on_invalid: OnInvalid = "raise"
 ) -> tuple[Floats, Floats]:
-    """`q` as `multiply(swing, twist)`: a twist about the local `axis`, then a swing of that axis."""
-    return _swing_twist.several(on_invalid, q, axis)
+    """`q` as `multiply(swing, twist)`: a twist about the local `axis`, then a swing of it."""
+    swing, twist = _swing_twist(on_invalid, q, axis)
+    return swing, twist

@@ -27,7 +27,8 @@ def mean(q: ArrayLike, weights: ArrayLike | None = None, *, axis: int = 0) -> Fl
                 f"weights must have one axis or the shape {unit.shape[:-1]}, got {weights.shape}"
             )
     shares = arrays.as_weights(weights, samples.shape[:-1])
-    _, vectors = np.linalg.eigh((samples * shares[..., None]).mT @ samples)
+    weighted = samples if weights is None else samples * shares[..., None]
+    _, vectors = np.linalg.eigh(weighted.mT @ samples)
     return canonical(vectors[..., -1]).astype(unit.dtype, copy=False)
 
 

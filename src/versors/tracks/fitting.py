@@ -15,7 +15,7 @@ from versors.kernels.rowwise import Rowwise
 from versors.tracks.tangents import Tangents
 from versors.tracks.timeline import Segments, Timeline
 
-_ENDS = {"change": VECTOR, "leaving": VECTOR, "arriving": VECTOR}
+_ENDS: dict[str, Any] = {"change": VECTOR, "leaving": VECTOR, "arriving": VECTOR}
 _turn_between = Rowwise(interpolation.turn_between, (3,), q0=ROTATION, q1=ROTATION)
 _whole_turns = Rowwise(
     interpolation.whole_turns,
@@ -59,7 +59,7 @@ def fit_rotations(
         keys[1:] *= 1 - 2 * (np.cumsum(counts, axis=0) % 2)[..., None]  # a whole turn negates
     turn = short + whole
 
-    parts = [turn]
+    parts: list[Floats] = [turn]
     curve = segments.arc
     if method == "nlerp":
         curve, parts = (

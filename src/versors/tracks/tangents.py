@@ -37,7 +37,10 @@ class Tangents:
     def _parabolic(self) -> Floats:
         """The slope of the parabola through each knot and its two neighbours."""
         weighted = self._before * self._later + self._after * self._earlier
-        return np.where(self._free, weighted / (self._earlier + self._later), self._at_ends)
+        rates: Floats = np.where(
+            self._free, weighted / (self._earlier + self._later), self._at_ends
+        )
+        return rates
 
     def limited(self) -> Floats:
         """Parabolic, but at most three times the slower side's rate, less as the sides disagree.
@@ -49,7 +52,8 @@ class Tangents:
         agreement = _length(self._before * after + self._after * before)
         cap = 1.5 * agreement / np.maximum(np.maximum(before, after), 1e-300)
         too_fast = self._free & (speed > cap)
-        return rates * np.divide(cap, speed, out=np.ones_like(speed), where=too_fast)
+        rates *= np.divide(cap, speed, out=np.ones_like(speed), where=too_fast)
+        return rates
 
     def continuous(self, end_accelerations: Rowwise, change: Floats, *more: Floats) -> Floats:
         """The rates that make the acceleration continuous, by Newton's method.
@@ -83,7 +87,7 @@ class Tangents:
                 self._closed
             ] / 2
             previous, error = error, float(np.abs(step * span).max())
-            if error <= 1e-13 * self._size:
+            if error <= 1e-11 * self._size:
                 return rates
             if not error < 1e6 * self._size:
                 break

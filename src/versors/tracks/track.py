@@ -71,7 +71,7 @@ class RotationTrack(Track):
             still) or "spline" (continuous angular acceleration).
         breaks: times of jumps. The key before is held until then, and the key after from then on.
         outside: before and after the keys: "clamp", "loop", "extrapolate" or "raise".
-        turns: (keys - 1,) or (keys - 1, ...) whole turns to add to each segment; -1 is the long way.
+        turns: (keys - 1,) or (keys - 1, ...) whole turns to add to a segment; -1 is the long way.
         axis: the world axis of the turns in a segment that ends on the rotation it starts from.
     """
 
