@@ -1,0 +1,63 @@
+"""The page: the sources in `web/` and a scene's data, joined into one document."""
+
+import html
+import json
+import os
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from string import Template
+
+from versors.formats.files import naming, replacing, suffix_of
+
+# They share one scope, and each uses only those before it.
+_SCRIPTS = (
+    *("archive", "algebra", "clips", "drivers", "rig", "palette", "gl", "deformer"),
+    *("camera", "painter", "overlay", "viewer", "controls", "main"),
+)
+_SHADERS = (
+    "deform.vert",
+    "deform.frag",
+    "surface.vert",
+    "surface.frag",
+    "floor.vert",
+    "floor.frag",
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Page:
+    """A web page that needs no other file and no network. A notebook shows it inline."""
+
+    html: str
+
+    def __repr__(self) -> str:
+        return f"<Page of {len(self.html):,} bytes>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .html file."""
+        target = Path(path)
+        with naming(target):
+            suffix_of(target, (".html", ".htm"))
+            with replacing(target) as file:
+                file.write(self.html.encode())
+
+    def _repr_html_(self) -> str:
+        return (
+            '<iframe title="Versors viewer" sandbox="allow-scripts" allow="fullscreen" '
+            f'style="width:100%;height:640px;border:0" srcdoc="{html.escape(self.html)}"></iframe>'
+        )
+
+
+def assemble(archive: str) -> Page:
+    """`archive` is base64, so no text from a file is ever parsed as HTML."""
+    shaders = json.dumps({name: _source(f"{name}.glsl") for name in _SHADERS})
+    scripts = [f"const SHADERS = {shaders};", *(_source(f"{name}.js") for name in _SCRIPTS)]
+    template = Template(_source("page.html"))
+    return Page(
+        template.substitute(style=_source("page.css"), script="\n".join(scripts), archive=archive)
+    )
+
+
+def _source(name: str) -> str:
+    return (resources.files(__package__) / "web" / name).read_text("utf-8")

@@ -1,0 +1,151 @@
+"""Characters in the form that the page's scripts and shaders read."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from versors.arrays import Integers
+from versors.formats.gltf.appearance import Appearance, Texture
+from versors.rig.character import Character
+from versors.rig.clip import Channel, Clip
+from versors.rig.correctives import TERMS, Correctives
+from versors.rig.helpers import Helper
+from versors.rig.mesh import Mesh
+from versors.rig.packing import NO_JOINT, by_weight
+from versors.rig.skin import Skin
+from versors.viewer.archive import Archive, Json
+
+
+class RigPacker:
+    """Rigs refer by index to `geometries` and `textures`, which they share."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._add = archive.add
+        self.geometries: list[Json] = []
+        self.textures: list[Json] = []
+        self._skins: dict[Skin, tuple[int, Integers]] = {}
+        self._textures: dict[Texture, int] = {}
+
+    def pack(
+        self, character: Character, looks: Sequence[Appearance], clips: Sequence[Clip | None]
+    ) -> Json:
+        skeleton = character.skeleton
+        return {
+            "names": skeleton.names,
+            "parents": self._add(skeleton.parents, "i4"),
+            "translations": self._add(skeleton.translations),
+            "rotations": self._add(skeleton.rotations),
+            "scales": self._add(skeleton.scales),
+            "shears": self._add(skeleton.shears),
+            "joints": _joints(character),
+            "meshes": [
+                self._mesh(mesh) | self._look(look)
+                for mesh, look in zip(character.meshes, looks, strict=True)
+                if len(mesh.skin)
+            ],
+            "clips": [[] if clip is None else self._clip(clip) for clip in clips],
+            "helpers": [_helper(helper) for helper in character.helpers],
+            "correctives": character.correctives and self._correctives(character.correctives),
+        }
+
+    def _correctives(self, rule: Correctives) -> Json:
+        return {
+            "firstTargets": [[int(node), int(first)] for node, first in rule.first_targets.items()],
+            "pairs": rule.pairs.tolist(),
+            "binds": self._add(rule.binds, "f8"),
+            "terms": TERMS,
+            "gains": self._add(rule.gains, "f8"),
+            "count": rule.gains.shape[-1],
+        }
+
+    def _mesh(self, mesh: Mesh) -> Json:
+        if mesh.skin not in self._skins:
+            geometry, used = self._geometry(mesh.skin)
+            self._skins[mesh.skin] = len(self.geometries), used
+            self.geometries.append(geometry)
+        index, used = self._skins[mesh.skin]
+        return {
+            "node": mesh.node,
+            "geometry": index,
+            "jointNodes": self._add(np.where(used == NO_JOINT, -1, mesh.joint_nodes[used]), "i4"),
+            "inverseBind": self._add(mesh.inverse_bind[used, :3]),
+            "triangles": self._add(mesh.triangles, "u4"),
+            "morphWeights": self._add(mesh.morph_weights),
+        }
+
+    def _geometry(self, skin: Skin) -> tuple[Json, Integers]:
+        """Each vertex has a run of influences and a run of morph offsets, of any length."""
+        joints, weights = by_weight(skin.joints, skin.weights)
+        held = weights > 0
+        used, numbers = np.unique(joints[held], return_inverse=True)
+        shares = (weights / weights.sum(axis=1, keepdims=True))[held]
+
+        offsets, morph_counts = np.zeros((0, 8)), np.zeros(len(skin), np.int64)
+        if morphs := skin.morphs:
+            moves = morphs.positions.any(axis=2)
+            if morphs.normals is not None:
+                moves |= morphs.normals.any(axis=2)
+            vertex, target = np.nonzero(moves.T)
+            offsets, morph_counts = np.zeros((len(vertex), 8), np.float32), moves.sum(axis=0)
+            offsets[:, :3], offsets[:, 3] = morphs.positions[target, vertex], target
+            if morphs.normals is not None:
+                offsets[:, 4:7] = morphs.normals[target, vertex]
+        geometry = {
+            "positions": self._add(skin.positions),
+            "normals": self._add(skin.normals),
+            "runLengths": self._add(np.column_stack([held.sum(axis=1), morph_counts]), "i4"),
+            "influences": self._add(np.column_stack([numbers, shares])),
+            "morphOffsets": self._add(offsets),
+        }
+        return geometry, used
+
+    def _look(self, look: Appearance) -> Json:
+        if (texture := look.texture) and texture not in self._textures:
+            self._textures[texture] = len(self.textures)
+            image = self._add(np.frombuffer(texture.image, np.uint8), "u1")
+            self.textures.append({"image": image, "wrap": texture.wrap, "smooth": texture.smooth})
+        return {
+            "color": look.color,
+            "alphaMode": look.alpha_mode,
+            "alphaCutoff": look.alpha_cutoff,
+            "texture": self._textures[texture] if texture else None,
+            "uvs": self._add(look.uvs),
+            "vertexColors": self._add(look.vertex_colors),
+        }
+
+    def _clip(self, clip: Clip) -> list[Json]:
+        return [self._channel(channel) for channel in clip.channels]
+
+    def _channel(self, channel: Channel) -> Json:
+        sloped = channel.tangents is not None and channel.tangents.any()
+        constant = not sloped and (channel.values == channel.values[0]).all()
+        keys = slice(1 if constant else None)
+        return {
+            "node": channel.node,
+            "path": channel.path,
+            "interpolation": channel.interpolation,
+            "times": self._add(channel.times[keys], f"f{channel.times.itemsize}"),
+            "values": self._add(channel.values[keys]),
+            "tangents": None if constant else self._add(channel.tangents),
+        }
+
+
+def _helper(helper: Helper) -> Json:
+    return {
+        "node": int(helper.node),
+        "parent": int(helper.parent),
+        "source": int(helper.source),
+        "kind": helper.kind,
+        "fraction": float(helper.fraction),
+        "swell": float(helper.swell),
+        "bind": helper.bind[:3].ravel().tolist(),
+        "offset": helper.offset[:3].ravel().tolist(),
+    }
+
+
+def _joints(character: Character) -> list[int]:
+    """The nodes to draw and to offer for posing: those that move something, or else all."""
+    nodes = {int(n) for mesh in character.meshes if mesh.is_skinned for n in mesh.joint_nodes}
+    if character.meshes:
+        nodes |= {c.node for clip in character.clips for c in clip.channels if c.path != "weights"}
+    return sorted(nodes or range(len(character.skeleton)))

@@ -1,0 +1,214 @@
+// Ties the page's controls to a viewer. Text from a file only ever goes in as text.
+
+const SLIDERS = ["twist", "bend", "direction"];
+const UNEDITED = { twist: 0, bend: 0, direction: 0 };
+const MEASURE_EVERY_MS = 250; // while playing, because reading vertices back stalls the GPU
+
+const byId = (id) => document.getElementById(id);
+const percent = (share) => `${Number((100 * share).toFixed(2))}%`;
+const fromTemplate = (id) => byId(id).content.firstElementChild.cloneNode(true);
+
+class Controls {
+  playing = false;
+  drawPending = false;
+  playedAt = null;
+  measuredAt = -Infinity;
+
+  constructor(viewer) {
+    this.viewer = viewer;
+    this.connectPanes();
+    this.connectPlayback();
+    this.connectDisplay();
+    this.connectJoints();
+    this.connectFindings();
+    this.connectPointer();
+    new ResizeObserver(() => this.requestDraw()).observe(byId("stage"));
+    this.requestDraw();
+  }
+
+  /** Run `change` on each event, and then draw. */
+  on(element, type, change, options) {
+    const listener = (event) => {
+      change(event);
+      this.requestDraw();
+    };
+    element.addEventListener(type, listener, options);
+  }
+
+  connectPanes() {
+    const { scene, panes } = this.viewer;
+    if (scene.title) document.title = scene.title;
+    this.captions = scene.panes.map(({ role, title, method }, k) => {
+      const caption = byId("captions").appendChild(fromTemplate("caption"));
+      caption.querySelector(".role").textContent = role;
+      caption.querySelector(".title").textContent = title;
+      const menu = caption.querySelector(".method");
+      menu.value = method;
+      this.on(menu, "change", () => (panes[k].method = menu.value));
+      return caption;
+    });
+  }
+
+  connectPlayback() {
+    const { viewer } = this;
+    viewer.scene.clips.forEach(({ name }, k) => byId("clip").add(new Option(name, k)));
+    byId("clip").add(new Option("Rest pose", ""));
+    this.on(byId("clip"), "change", ({ target }) => {
+      viewer.chooseClip(target.value === "" ? null : Number(target.value));
+    });
+    this.on(byId("play"), "click", () => (this.playing = !this.playing));
+    this.on(byId("time"), "input", ({ target }) => {
+      this.playing = false;
+      viewer.time = target.valueAsNumber;
+    });
+    this.on(document, "keydown", (event) => {
+      if (event.code !== "Space" || event.target !== document.body) return;
+      event.preventDefault();
+      this.playing = !this.playing;
+    });
+  }
+
+  connectDisplay() {
+    const { viewer } = this;
+    this.on(byId("heat"), "change", ({ target }) => (viewer.showHeat = target.checked));
+    this.on(byId("skeleton"), "change", ({ target }) => (viewer.showSkeleton = target.checked));
+    this.on(byId("fit"), "click", () => viewer.camera.frame(viewer.bounds));
+    byId("heat").disabled = byId("legend").hidden = !viewer.comparable;
+    byId("no-heat").hidden = viewer.scene.rigs.every((rig) => rig.comparable);
+    const colors = HEAT_RAMP.map((color) => `rgb(${color})`);
+    byId("ramp").style.background = `linear-gradient(to right, ${colors})`;
+    colors.forEach((_, k) => {
+      const tick = byId("ticks").appendChild(document.createElement("span"));
+      tick.textContent = percent((viewer.hottest * k) / (colors.length - 1));
+    });
+  }
+
+  connectJoints() {
+    const { viewer } = this;
+    const { rig } = viewer.reference;
+    const named = viewer.scene.findings.map(({ node }) => node).filter((node) => node !== null);
+    const offered = new Set([...rig.joints, ...named]);
+    const nodes = rig.order.filter((node) => offered.has(node));
+    for (const node of nodes) byId("joint").add(new Option(rig.names[node], node));
+    viewer.joint = named[0] ?? nodes[1] ?? nodes[0] ?? null;
+    byId("posing").disabled = viewer.joint === null;
+    this.on(byId("joint"), "change", ({ target }) => (viewer.joint = Number(target.value)));
+    for (const name of SLIDERS) {
+      this.on(byId(name), "input", ({ target }) => {
+        const edit = viewer.edits.get(viewer.joint) ?? UNEDITED;
+        viewer.edits.set(viewer.joint, { ...edit, [name]: target.valueAsNumber });
+      });
+    }
+    this.on(byId("reset"), "click", () => viewer.edits.clear());
+  }
+
+  connectFindings() {
+    const { findings } = this.viewer.scene;
+    byId("no-findings").hidden = findings.length > 0;
+    for (const finding of findings) {
+      const button = byId("findings").appendChild(fromTemplate("finding"));
+      button.dataset.kind = button.querySelector(".kind").textContent = finding.kind;
+      button.querySelector(".summary").textContent = finding.summary;
+      this.on(button, "click", () => {
+        this.playing = false;
+        this.viewer.showFinding(finding);
+        for (const other of byId("findings").children) other.ariaCurrent = String(other === button);
+      });
+    }
+  }
+
+  connectPointer() {
+    const { viewer } = this;
+    const { camera, overlay } = viewer;
+    const surface = byId("overlay");
+    const pointers = new Map();
+    const placeOf = (event) => [event.offsetX, event.offsetY];
+    let travelled = 0;
+    surface.addEventListener("pointerdown", (event) => {
+      surface.setPointerCapture(event.pointerId);
+      pointers.set(event.pointerId, placeOf(event));
+      travelled = 0;
+    });
+    surface.addEventListener("pointermove", (event) => {
+      const [from, to] = [pointers.get(event.pointerId), placeOf(event)];
+      if (!from) return;
+      const other = [...pointers.values()].find((place) => place !== from);
+      pointers.set(event.pointerId, to);
+      travelled += Vector.length(Vector.subtract(to, from));
+      const [dx, dy] = Vector.scale(Vector.subtract(to, from), 1 / surface.clientHeight);
+      if (other) {
+        const [before, after] = [from, to].map((p) => Vector.length(Vector.subtract(p, other)) + 1);
+        camera.dolly(before / after);
+        camera.pan(dx / 2, dy / 2, viewer.aspect);
+      } else if (event.shiftKey || event.buttons & 6) camera.pan(dx, dy, viewer.aspect);
+      else camera.orbit(dx, dy);
+      this.requestDraw();
+    });
+    surface.addEventListener("lostpointercapture", (event) => pointers.delete(event.pointerId));
+    surface.addEventListener("contextmenu", (event) => event.preventDefault());
+    this.on(surface, "click", (event) => {
+      if (travelled < 4) viewer.joint = overlay.pick(placeOf(event)) ?? viewer.joint;
+    });
+    const zoom = (event) => {
+      event.preventDefault();
+      camera.dolly(Math.exp(event.deltaY * (event.deltaMode ? 0.04 : 0.0015)));
+    };
+    this.on(surface, "wheel", zoom, { passive: false });
+  }
+
+  requestDraw() {
+    if (!this.drawPending) requestAnimationFrame((now) => this.draw(now));
+    this.drawPending = true;
+  }
+
+  draw(now) {
+    const { viewer } = this;
+    const { start, end } = viewer.span;
+    this.drawPending = false;
+    if (viewer.gl.isContextLost()) return;
+    this.playing &&= end > start;
+    if (this.playing) {
+      const elapsed = (now - (this.playedAt ?? now)) / 1000;
+      viewer.time = start + ((viewer.time - start + elapsed) % (end - start));
+      this.requestDraw();
+    }
+    this.playedAt = this.playing ? now : null;
+    viewer.draw();
+    if (viewer.comparable && (!this.playing || now - this.measuredAt > MEASURE_EVERY_MS)) {
+      this.measuredAt = now;
+      this.showErrors();
+    }
+    this.showState();
+  }
+
+  showErrors() {
+    this.viewer.largestErrors().forEach((error, k) => {
+      const label = this.captions[k].querySelector(".error");
+      label.hidden = false;
+      label.classList.toggle("over", error > this.viewer.scene.tolerance);
+      label.querySelector("output").value = `${(100 * error).toFixed(2)}%`;
+    });
+  }
+
+  showState() {
+    const { viewer } = this;
+    const { start, end } = viewer.span;
+    // Assigning to an open menu would close it or move its highlight.
+    for (const [id, value] of [["clip", viewer.clip], ["joint", viewer.joint]]) {
+      if (byId(id).value !== String(value ?? "")) byId(id).value = value ?? "";
+    }
+    Object.assign(byId("time"), { min: start, max: end, value: viewer.time, disabled: end <= start });
+    Object.assign(byId("play"), { ariaPressed: String(this.playing), disabled: end <= start });
+    byId("clock").value = `${viewer.time.toFixed(2)} / ${end.toFixed(2)} s`;
+    byId("heat").checked = viewer.showHeat;
+    byId("legend").classList.toggle("off", !viewer.showHeat);
+    byId("skeleton").checked = viewer.showSkeleton;
+    byId("reset").disabled = !viewer.edits.size;
+    for (const name of SLIDERS) {
+      const degrees = (viewer.edits.get(viewer.joint) ?? UNEDITED)[name];
+      byId(name).value = degrees;
+      byId(`${name}-degrees`).value = `${degrees}°`;
+    }
+    document.body.dataset.state = "ready";
+  }
+}

@@ -1,0 +1,98 @@
+// Skins on the GPU. Transform feedback keeps the vertices, so drawing, the heat map and the
+// figures on the page all use the same ones.
+
+const VERTEX_FLOATS = 6; // position, then normal
+const VERTEX_BYTES = 4 * VERTEX_FLOATS;
+
+class Deformer {
+  constructor(gl, geometries) {
+    this.gl = gl;
+    this.program = new Program(gl, "deform", ["posedPosition", "posedNormal"]);
+    this.geometries = geometries.map((geometry) => this.upload(geometry));
+  }
+
+  upload({ positions, normals, runLengths, influences, morphOffsets }) {
+    const { gl } = this;
+    const count = positions.length / 3;
+    const runs = new Int32Array(4 * count);
+    for (let k = 0, ends = [0, 0]; k < 2 * count; k++) {
+      runs[2 * k] = ends[k % 2];
+      runs[2 * k + 1] = ends[k % 2] += runLengths[k];
+    }
+    const vertexArray = gl.createVertexArray();
+    gl.bindVertexArray(vertexArray);
+    bindFloats(gl, 0, createBuffer(gl, positions), 3);
+    bindFloats(gl, 1, createBuffer(gl, normals ?? positions.byteLength), 3);
+    createBuffer(gl, runs);
+    gl.enableVertexAttribArray(2);
+    gl.vertexAttribIPointer(2, 4, gl.INT, 0, 0);
+    return {
+      count,
+      vertexArray,
+      influences: new Table(gl, 2, influences.length / 2, influences).texture,
+      morphOffsets: new Table(gl, 4, morphOffsets.length / 4, morphOffsets).texture,
+    };
+  }
+}
+
+/** One rig skinned by one method, with all its meshes' vertices in one buffer. */
+class Figure {
+  constructor(deformer, rig, method) {
+    const { gl } = deformer;
+    Object.assign(this, { deformer, rig, method, count: 0 });
+    let texels = 0;
+    this.parts = rig.meshes.map((mesh) => {
+      const geometry = deformer.geometries[mesh.geometry];
+      const part = { mesh, geometry, first: this.count };
+      this.count += geometry.count;
+      texels += Layout.AFFINE_AND_ROTATION * mesh.jointNodes.length + mesh.morphWeights.length;
+      return part;
+    });
+    this.palette = new Table(gl, 4, texels);
+    this.buffer = createBuffer(gl, this.count * VERTEX_BYTES, gl.ARRAY_BUFFER, gl.DYNAMIC_COPY);
+  }
+
+  deform(pose) {
+    const { gl, program } = this.deformer;
+    this.pose = pose;
+    this.fillPalette();
+    gl.bindBuffer(gl.ARRAY_BUFFER, null);
+    gl.enable(gl.RASTERIZER_DISCARD);
+    program.use({ palette: this.palette.texture });
+    for (const { geometry, first, layout, firstJoint, firstWeight } of this.parts) {
+      const { influences, morphOffsets, count } = geometry;
+      program.use({ influences, morphOffsets, texelsPerJoint: layout, firstJoint, firstWeight });
+      gl.bindVertexArray(geometry.vertexArray);
+      gl.bindBufferRange(gl.TRANSFORM_FEEDBACK_BUFFER, 0, this.buffer, first * VERTEX_BYTES, count * VERTEX_BYTES);
+      gl.beginTransformFeedback(gl.POINTS);
+      gl.drawArrays(gl.POINTS, 0, count);
+      gl.endTransformFeedback();
+    }
+    gl.bindBufferBase(gl.TRANSFORM_FEEDBACK_BUFFER, 0, null);
+    gl.disable(gl.RASTERIZER_DISCARD);
+  }
+
+  fillPalette() {
+    const { floats } = this.palette;
+    let texel = 0;
+    for (const part of this.parts) {
+      const { layout, rows } = jointPalette(this.rig, part.mesh, this.pose, this.method);
+      Object.assign(part, { layout, firstJoint: texel, firstWeight: texel + layout * rows.length });
+      rows.forEach((row, joint) => floats.set(row, 4 * (texel + layout * joint)));
+      const { node, morphWeights } = part.mesh;
+      const weights = this.pose.weights[node] ?? morphWeights;
+      for (let k = 0; k < morphWeights.length; k++) floats[4 * part.firstWeight + k] = weights[k] ?? 0;
+      texel = part.firstWeight + Math.ceil(morphWeights.length / 4);
+    }
+    this.palette.upload(texel);
+  }
+
+  /** The vertices as the GPU has them, `VERTEX_FLOATS` each. */
+  read() {
+    const { gl } = this.deformer;
+    const vertices = new Float32Array(this.count * VERTEX_FLOATS);
+    gl.bindBuffer(gl.ARRAY_BUFFER, this.buffer);
+    gl.getBufferSubData(gl.ARRAY_BUFFER, 0, vertices);
+    return vertices;
+  }
+}

@@ -1,0 +1,101 @@
+// Draws skinned figures and the floor.
+
+/** From no error to `HEAT_TOLERANCES` times the tolerance, as sRGB. */
+const HEAT_RAMP = [[190, 200, 214], [255, 226, 110], [255, 150, 48], [232, 56, 48], [168, 16, 110]];
+const HEAT_TOLERANCES = 4;
+
+class Painter {
+  /** `images` has a bitmap for each of `textures`, or null where it could not be decoded. */
+  constructor(gl, textures, images) {
+    this.gl = gl;
+    this.surface = new Program(gl, "surface");
+    this.floor = new Program(gl, "floor");
+    this.white = new Table(gl, 4, 1, [1, 1, 1, 1]).texture;
+    this.textures = textures.map((texture, k) => images[k] && this.upload(texture, images[k]));
+    this.vertexArrays = new Map();
+    this.buffers = new Map();
+  }
+
+  upload({ wrap, smooth }, image) {
+    const { gl } = this;
+    if (Math.max(image.width, image.height) > gl.getParameter(gl.MAX_TEXTURE_SIZE)) return null;
+    const texture = gl.createTexture();
+    gl.bindTexture(gl.TEXTURE_2D, texture);
+    gl.texImage2D(gl.TEXTURE_2D, 0, gl.SRGB8_ALPHA8, gl.RGBA, gl.UNSIGNED_BYTE, image);
+    gl.generateMipmap(gl.TEXTURE_2D);
+    gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.LINEAR_MIPMAP_LINEAR);
+    gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, smooth ? gl.LINEAR : gl.NEAREST);
+    gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_WRAP_S, wrap[0]);
+    gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_WRAP_T, wrap[1]);
+    return texture;
+  }
+
+  /** Arrays that the archive stored once go to the GPU once. */
+  sharedBuffer(array, target) {
+    const key = [array.byteOffset, array.byteLength, target].join();
+    if (!this.buffers.has(key)) this.buffers.set(key, createBuffer(this.gl, array, target));
+    return this.buffers.get(key);
+  }
+
+  bind(figure, part, reference) {
+    const { gl } = this;
+    if (this.vertexArrays.has(part)) return gl.bindVertexArray(this.vertexArrays.get(part));
+    this.vertexArrays.set(part, gl.createVertexArray());
+    gl.bindVertexArray(this.vertexArrays.get(part));
+    const { uvs, vertexColors, triangles } = part.mesh;
+    const offset = part.first * VERTEX_BYTES;
+    bindFloats(gl, 0, figure.buffer, 3, VERTEX_BYTES, offset);
+    bindFloats(gl, 1, figure.buffer, 3, VERTEX_BYTES, offset + 12);
+    bindFloats(gl, 2, (figure.rig.comparable ? reference : figure).buffer, 3, VERTEX_BYTES, offset);
+    if (uvs) bindFloats(gl, 3, this.sharedBuffer(uvs, gl.ARRAY_BUFFER), 2);
+    if (vertexColors) bindFloats(gl, 4, this.sharedBuffer(vertexColors, gl.ARRAY_BUFFER), 4);
+    gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, this.sharedBuffer(triangles, gl.ELEMENT_ARRAY_BUFFER));
+  }
+
+  clear() {
+    const { gl } = this;
+    gl.depthMask(true);
+    gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
+    gl.enable(gl.DEPTH_TEST);
+    gl.enable(gl.BLEND);
+    gl.blendFunc(gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
+  }
+
+  drawFloor({ view, projection }, { low, high }) {
+    const { gl } = this;
+    const size = Vector.length(Vector.subtract(high, low)) || 1;
+    const centre = [(low[0] + high[0]) / 2, low[1], (low[2] + high[2]) / 2];
+    const spacing = 2 ** Math.round(Math.log2(size / 12));
+    this.floor.use({ view, projection, centre, radius: 0.7 * size, spacing });
+    gl.bindVertexArray(null);
+    gl.depthMask(false);
+    gl.drawArrays(gl.TRIANGLE_STRIP, 0, 4);
+  }
+
+  drawFigure({ view, projection }, figure, reference, hottest) {
+    const { gl } = this;
+    this.surface.use({ view, projection, hottest, ramp: Vector.scale(HEAT_RAMP.flat(), 1 / 255) });
+    gl.vertexAttrib4f(4, 1, 1, 1, 1);
+    gl.depthMask(true);
+    for (const blended of [false, true]) {
+      for (const part of figure.parts) {
+        const { alphaMode, alphaCutoff, color, texture, triangles } = part.mesh;
+        if ((alphaMode === "BLEND") !== blended) continue;
+        this.surface.use({
+          image: this.textures[texture] ?? this.white,
+          baseColor: color,
+          alphaCutoff: { OPAQUE: -1, MASK: alphaCutoff, BLEND: 0.02 }[alphaMode],
+          blended,
+        });
+        this.bind(figure, part, reference);
+        if (triangles.length) gl.drawElements(gl.TRIANGLES, triangles.length, gl.UNSIGNED_INT, 0);
+        else gl.drawArrays(gl.POINTS, 0, part.geometry.count);
+      }
+    }
+  }
+}
+
+function decodeImage({ image }) {
+  const options = { premultiplyAlpha: "none", colorSpaceConversion: "none" };
+  return createImageBitmap(new Blob([image]), options).catch(() => null);
+}
