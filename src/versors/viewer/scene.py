@@ -64,6 +64,7 @@ def pack_scene(characters: Sequence[Character], titles: Sequence[str], report: R
             "twistAxes": archive.add(twist_axes(reference)),
             "size": float(report.size),
             "tolerance": float(report.tolerance),
+            "worst": float(report.worst),
             "findings": _findings(report, menu, len(reference.skeleton)),
         }
     )

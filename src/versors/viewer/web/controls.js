@@ -86,11 +86,11 @@ class Controls {
   connectJoints() {
     const { viewer } = this;
     const { rig } = viewer.reference;
-    const named = viewer.scene.findings.map(({ node }) => node).filter((node) => node !== null);
-    const offered = new Set([...rig.joints, ...named]);
+    const offered = new Set(rig.joints);
     const nodes = rig.order.filter((node) => offered.has(node));
     for (const node of nodes) byId("joint").add(new Option(rig.names[node], node));
-    viewer.joint = named[0] ?? nodes[1] ?? nodes[0] ?? null;
+    const worst = viewer.scene.findings.find(({ node }) => offered.has(node));
+    viewer.joint = worst?.node ?? nodes[1] ?? nodes[0] ?? null;
     byId("posing").disabled = viewer.joint === null;
     this.on(byId("joint"), "change", ({ target }) => (viewer.joint = Number(target.value)));
     for (const name of SLIDERS) {

@@ -13,6 +13,8 @@ uniform int texelsPerJoint;      // see `Layout` in palette.js
 out vec3 posedPosition;
 out vec3 posedNormal;
 
+const float NOISE = 4e-6;  // 32 rounding steps
+
 vec4 entry(sampler2D table, int index) {
   return texelFetch(table, ivec2(index % TABLE_WIDTH, index / TABLE_WIDTH), 0);
 }
@@ -49,8 +51,9 @@ vec3 carryNormal(vec3 normal, mat3x4 affine) {
   m *= inversesqrt(max(squaredSize(m), 1e-30));
   mat3 cofactors = mat3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
   float squared = squaredSize(cofactors);
-  float handedness = dot(cofactors[0], m[0]) < -1e-9 ? -1.0 : 1.0;
-  return squared < 1e-11 ? vec3(0) : normal * cofactors * (handedness * sqrt(3.0 / squared));
+  // A flattened joint does not mirror, whichever way its determinant is rounded.
+  float handedness = dot(cofactors[0], m[0]) < -NOISE * sqrt(squared) ? -1.0 : 1.0;
+  return squared < NOISE * NOISE ? vec3(0) : normal * cofactors * (handedness * sqrt(3.0 / squared));
 }
 
 void blendLinearly(inout vec3 position, inout vec3 normal) {

@@ -1,6 +1,15 @@
 // What is being shown, and the drawing of one frame of it.
 
 const FRAMING_POSES = 7;
+const CLOSE_UP = 0.3; // the side of the box around a finding's joint, as a share of the size
+
+/** The top of the heat ramp: it covers the check's worst error, in round steps. */
+function heatScale({ worst, tolerance }) {
+  const steps = HEAT_RAMP.length - 1;
+  const step = Math.max(worst / steps, tolerance, 1e-4);
+  const digit = 10 ** Math.floor(Math.log10(step));
+  return steps * digit * Math.ceil(step / digit - 1e-9);
+}
 
 class Viewer {
   clip = null;
@@ -22,7 +31,7 @@ class Viewer {
     this.camera = new Camera();
 
     this.comparable = this.reference.count > 0 && rigs.every((rig) => rig.comparable);
-    this.hottest = HEAT_TOLERANCES * (scene.tolerance || 0.01);
+    this.hottest = heatScale(scene);
     this.showHeat = this.comparable && scene.panes.every(({ method }) => method === "lbs");
     this.showSkeleton = this.panes.some((figure) => !figure.count);
     this.chooseClip(scene.clips.length ? 0 : null);
@@ -54,11 +63,12 @@ class Viewer {
     this.time = time ?? this.time;
     this.showHeat = this.comparable;
     this.camera.frame(this.bounds);
-    if (node === null) return;
+    if (!this.reference.rig.joints.includes(node)) return;
     this.joint = node;
     this.deform();
-    this.camera.target = Matrix.translation(this.reference.pose.world[node]);
-    this.camera.zoom = 0.7;
+    const centre = Matrix.translation(this.reference.pose.world[node]);
+    const [low, high] = [-0.5, 0.5].map((side) => centre.map((x) => x + side * CLOSE_UP * this.scene.size));
+    this.camera.frame({ low, high });
   }
 
   turns() {

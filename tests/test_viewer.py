@@ -1,0 +1,461 @@
+"""The viewer's page, driven through its controls in headless Chromium."""
+
+import base64
+import json
+import shutil
+import struct
+import zlib
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from browser import Tab, chromium
+from models import Model
+from numpy.testing import assert_allclose
+from support import need, random_mesh, run_python, stretched_matrices, unit
+
+import versors
+from versors import Channel, Character, Clip, Mesh, MorphTargets, Skeleton, Skin, quat
+from versors.demo import twisting_arm
+from versors.formats.gltf.appearance import Appearance, appearances
+from versors.rig.bones import twist_axes
+from versors.rig.correctives import Correctives
+from versors.rig.helpers import Helper
+
+MARKUP = "</script><!--<img src=x onerror=\"document.title='run'\">&amp; $script \x1b[31m"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need(shutil.which("chromium") and find_spec("playwright"), "needs chromium and playwright")
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def tab(browser):
+    opened = Tab(browser)
+    yield opened
+    opened.page.close()
+    assert opened.problems == []
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    def open_view(*characters, **options):
+        versors.view(*characters, **options).save(tmp_path / "page.html")
+        return tab.open(tmp_path / "page.html")
+
+    return open_view
+
+
+def assert_shows(tab, pane, character, pose, method, tolerance=2e-5):
+    positions, normals = tab.vertices(pane)
+    deformed = [mesh.deform(pose, method) for mesh in character.meshes]
+    expected = np.concatenate([part.positions for part in deformed])
+    assert_allclose(positions, expected, rtol=0, atol=tolerance * np.abs(expected).max())
+    if all(part.normals is not None for part in deformed):
+        assert_allclose(normals, np.concatenate([part.normals for part in deformed]), atol=3e-3)
+
+
+def assert_plays(tab, character, clip, times):
+    tab.choose("#clip", clip)
+    for time in times:
+        tab.slide("time", float(time))
+        for pane, method in enumerate(["lbs", "dqs"]):
+            assert_shows(tab, pane, character, character.pose(clip, time), method)
+
+
+def floats_per_joint(tab, pane):
+    return tab.frame.evaluate(f"viewer.panes[{pane}].parts.map((part) => 4 * part.layout)")
+
+
+def largest_errors(tab):
+    return [float(text[:-1]) / 100 for text in tab.frame.locator(".error output").all_inner_texts()]
+
+
+def random_character(rng, scales, nodes=12):
+    """Seven influences, morphs, a vertex with no weight, a rigid mesh and every kind of key."""
+    order = rng.permutation(nodes)  # so that some children come before their parents
+    parents = np.full(nodes, -1)
+    parents[order[1:]] = order[rng.integers(0, np.arange(1, nodes))]
+    rotations = unit(rng.normal(size=(nodes, 4)))
+    shears = None if scales is None else 0.2 * rng.normal(size=(nodes, 3))
+    skeleton = Skeleton(parents, rng.normal(size=(nodes, 3)), rotations, scales, shears=shears)
+
+    given = random_mesh(rng, 150, nodes, 7)
+    given["weights"][0] = 0
+    offsets = 0.2 * rng.normal(size=(2, 6, 150, 3)) * (rng.random((6, 150, 1)) < 0.5)
+    skin = Skin(**given, morphs=MorphTargets(*offsets))
+    inverse_bind = None if scales is None else stretched_matrices(rng, nodes)
+    faces = np.arange(150).reshape(-1, 3)
+    meshes = [
+        Mesh(skin, 0, order, inverse_bind, triangles=faces, morph_weights=rng.random(6)),
+        Mesh(Skin.rigid(given["positions"], given["normals"]), 3),
+    ]
+
+    def channel(node, path, interpolation, width):
+        times = np.sort(rng.uniform(0.6, 1.9, 4))
+        times[[0, -1]] = (0.5, 2) if path == "weights" else times[[0, -1]]
+        tangents = rng.normal(size=(4, 2, width)) if interpolation == "cubic" else None
+        return Channel(node, path, times, rng.normal(size=(4, width)), interpolation, tangents)
+
+    driven = [(0, "weights", 6), (1, "translation", 3), *((k, "rotation", 4) for k in range(8))]
+    driven += [] if scales is None else [(order[-1], "scale", 3)]
+    clips = [
+        Clip([channel(node, path, kind, width) for node, path, width in driven], kind)
+        for kind in ("step", "linear", "cubic")
+    ]
+    return Character(skeleton, meshes, clips)
+
+
+@pytest.mark.parametrize("kind", ["rigid", "scaled and mirrored", "scaled to zero"])
+def test_the_shader_matches_the_library(show, rng, kind):
+    scales = None
+    if kind != "rigid":
+        scales = rng.uniform(0.7, 1.4, (12, 3)) * rng.choice([1, 1, -1], (12, 3))
+        scales[[4, 9]] *= kind != "scaled to zero"
+    character = random_character(rng, scales)
+    tab = show(character)
+    for clip in range(3):
+        assert_plays(tab, character, clip, [0.5, 1.1, 1.55, 2])
+    tab.choose("#clip", "")
+    assert_shows(tab, 1, character, character.pose(), "dqs")
+    assert floats_per_joint(tab, 1)[0] == (8 if kind == "rigid" else 16)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("Fox.glb", "CesiumMan.glb", "mannequiny.glb", "RobotExpressive.glb"),
+        *("MorphStressTest.gltf", "RecursiveSkeletons.glb"),
+    ],
+)
+def test_real_characters_match_the_library(show, gltf_data, name):
+    character = versors.load(gltf_data / name)
+    character = character.replace(clips=character.clips[-2:])
+    tab = show(character)
+    for index, clip in enumerate(character.clips):
+        assert_plays(tab, character, index, [clip.start + 0.37 * clip.duration])
+
+
+def test_a_step_key_takes_over_at_its_own_time(show):
+    arm = twisting_arm(rings=5, sides=4)
+    times = np.array([0, 0.1, 1], np.float32)  # 0.1 rounds up
+    jump = Channel(1, "translation", times, np.eye(3), "step")
+    character = arm.replace(clips=[Clip([jump])])
+    assert_plays(show(character), character, 0, [0.0999, 0.1])
+
+
+def turned(character, pose, node, twist, bend, reference=None):
+    """What the sliders ask for, with the bend axis at zero."""
+    axis = twist_axes(reference or character)[node]
+    hinge = np.cross(axis, [0, 0, 1] if abs(axis[2]) < 0.8 else [0, 1, 0])
+    turn = quat.multiply(*quat.from_axis_angle([hinge, axis], np.radians([bend, twist])))
+    rotations = pose.rotations.copy()
+    rotations[node] = quat.multiply(rotations[node], turn)
+    return character.skeleton.pose(
+        pose.translations, rotations, pose.scales, morph_weights=pose.morph_weights
+    )
+
+
+def test_the_sliders_pose_any_joint_on_top_of_the_clip(show, gltf_data):
+    fox = versors.load(gltf_data / "Fox.glb")
+    tab, pose = show(fox), fox.pose(0, 0.5)
+    tab.slide("time", 0.5)
+    for name, twist, bend in [("b_Neck_04", 70, -30), ("b_Tail01_012", -120, 45)]:
+        tab.choose("#joint", node := fox.skeleton.index(name))
+        assert tab.frame.input_value("#twist") == "0"
+        tab.slide("twist", twist)
+        tab.slide("bend", bend)
+        pose = turned(fox, pose, node, twist, bend)
+        assert_shows(tab, 0, fox, pose, "lbs")
+        assert_shows(tab, 1, fox, pose, "dqs")
+    tab.click("#reset")
+    assert_shows(tab, 0, fox, fox.pose(0, 0.5), "lbs")
+
+
+def assert_driven(tab, reference, character, time, edits):
+    """The right pane follows `Character.drive` as the sliders move one joint after another."""
+    tab.slide("time", time)
+    pose = character.pose(0, time)
+    assert_shows(tab, 1, character, pose, "lbs")
+    for node, twist, bend in edits:
+        tab.choose("#joint", node)
+        tab.slide("twist", twist)
+        tab.slide("bend", bend)
+        pose = turned(character, pose, node, twist, bend, reference)
+        assert_shows(tab, 1, character, character.drive(pose), "lbs")
+
+
+def test_a_fixed_arm_stays_right_under_the_sliders(show):
+    arm = twisting_arm(170, 33, 16)
+    fixed = versors.fix(arm).character
+    tab = show(arm, fixed)
+    assert_driven(tab, arm, fixed, 0.0, [(1, 150, 0)])
+    before, after = largest_errors(tab)
+    assert after < before / 4
+
+    tab = show(fixed)  # alone, it is shown beside DQS of what it was
+    tab.slide("time", 0.8)
+    assert_shows(tab, 0, fixed, fixed.pose(0, 0.8), "lbs")
+    assert_shows(tab, 1, arm, arm.pose(0, 0.8), "dqs")
+
+
+def test_every_kind_of_rule_is_driven_live(show, rng):
+    """Helpers at nodes 3 to 5 follow node 2, which is moved, scaled and two steps below them."""
+    offsets = rng.normal(size=(6, 3))
+    skeleton = Skeleton([-1, 0, 1, 0, 0, 0], offsets, unit(rng.normal(size=(6, 4))))
+    rest = skeleton.pose().world
+    helpers = [
+        Helper(node, 0, 2, kind, 0.4, 0.3, *(np.linalg.inv(rest[[0, 2]]) @ rest[node]))
+        for node, kind in enumerate(["blend", "twist", "bend"], 3)
+    ]
+    pairs, binds = np.array([[0, 1], [1, 2]]), skeleton.rotations[1:3]
+    correctives = Correctives({0: 1}, pairs, binds, rng.normal(size=(2, 19, 2)))
+    given = random_mesh(rng, 60, 6)
+    skin = Skin(**given, morphs=MorphTargets(rng.normal(size=(3, 60, 3))))
+    mesh = Mesh(skin, 0, range(6), np.linalg.inv(rest), morph_weights=[0.5, 0, 0])
+    moves = [
+        Channel(2, "translation", [0, 1], [offsets[2], offsets[2] + 0.3]),
+        Channel(2, "scale", [0, 1], [[1, 1, 1], [1.3, 0.8, 1.1]]),
+    ]
+    plain = Character(skeleton, [mesh], [Clip(moves)])
+    ruled = Character(skeleton, [mesh], plain.clips, helpers=helpers, correctives=correctives)
+    assert_driven(show(plain, ruled), plain, ruled, 0.6, [(2, 100, -40), (1, -35, 60)])
+
+
+def test_playing_moves_both_panes_and_pausing_stops_them(show):
+    arm = twisting_arm(rings=9, sides=8)
+    tab = show(arm)
+    tab.frame.click("#play")
+    tab.frame.locator("#clock").filter(has_not_text="0.00 /").wait_for()
+    tab.click("#play")
+    time = tab.frame.locator("#time").evaluate("(input) => input.valueAsNumber")
+    tab.settle()
+    assert time > 0
+    assert_shows(tab, 0, arm, arm.pose(0, time), "lbs")
+    assert_shows(tab, 1, arm, arm.pose(0, time), "dqs")
+
+
+def test_the_heat_map_shows_where_linear_blending_fails(show):
+    arm = twisting_arm(170, 33, 16)
+    tab = show(arm)
+    tab.slide("time", 1)
+
+    def hot_pixels():
+        return [int((rgb[:, 0] > rgb[:, 1] + 50).sum()) for rgb in tab.solid_pixels()]
+
+    assert hot_pixels() == [0, 0]
+    tab.click("#heat")
+    left, right = hot_pixels()
+    assert left > 300
+    assert right == 0
+    linear, dual = (arm.meshes[0].deform(arm.pose(0, 1), m).positions for m in ("lbs", "dqs"))
+    error = np.linalg.norm(linear - dual, axis=1).max() / versors.check(arm).size
+    assert largest_errors(tab) == pytest.approx([error, 0], abs=1e-4)
+
+    tab.choose(".caption:first-child .method", "dqs")
+    assert hot_pixels() == [0, 0]
+
+
+def test_one_camera_serves_both_panes(show):
+    tab = show(twisting_arm(rings=9, sides=8))
+    before = len(tab.solid_pixels()[0])
+    tab.page.mouse.move(100, 300)
+    tab.page.mouse.down()
+    tab.page.mouse.move(310, 300)
+    tab.page.mouse.up()
+    left, right = map(len, tab.solid_pixels())
+    assert left == pytest.approx(right, rel=0.02)
+    assert left != pytest.approx(before, rel=0.1)
+
+
+def test_a_finding_leads_to_its_worst_frame(show, gltf_data):
+    man = versors.load(gltf_data / "mannequiny.glb")
+    man = man.replace(clips=man.clips[:3])
+    report = versors.check(man)
+    tab = show(man, report=report)
+    assert tab.frame.locator(".summary").all_text_contents() == [f.summary for f in report.findings]
+    timed = [(k, f) for k, f in enumerate(report.findings) if f.clip and f.time]
+    assert timed
+    for k, finding in timed[:2]:
+        tab.click(f".finding >> nth={k}")
+        assert tab.frame.input_value("#clip") == str(finding.clip)
+        assert tab.frame.input_value("#joint") == str(finding.node)
+        assert_shows(tab, 0, man, man.pose(finding.clip, finding.time), "lbs")
+
+
+def test_a_character_without_clips_plays_the_sweep(show):
+    arm = twisting_arm(rings=17, sides=8).replace(clips=[])
+    fixed = versors.fix(arm, driven=True).character
+    (sweep,) = versors.check(arm).clips
+    tab = show(arm, fixed)
+    tab.slide("time", time := sweep.start + 0.3 * sweep.duration)
+    assert_shows(tab, 0, arm, arm.pose(sweep, time), "lbs")
+    assert_shows(tab, 1, fixed, fixed.pose(sweep, time), "lbs")
+
+
+def test_clips_pair_by_name_and_then_by_index(show):
+    arm = twisting_arm(rings=9, sides=8)
+
+    def with_clips(**degrees):
+        clips = [Clip(twisting_arm(d, 2, 3).clips[0].channels, name) for name, d in degrees.items()]
+        return arm.replace(clips=clips)
+
+    first, second = with_clips(a=10, b=20, c=30, d=40), with_clips(b=50, e=60, f=70, a=80)
+    tab = show(first, second)
+    assert tab.frame.locator("#clip option").all_text_contents() == [*"abcde", "Rest pose"]
+    for index, pair in enumerate([("a", "a"), ("b", "b"), ("c", "f"), ("d", None), (None, "e")]):
+        tab.choose("#clip", index)
+        tab.slide("time", 1)
+        for pane, (character, clip) in enumerate(zip([first, second], pair, strict=True)):
+            assert_shows(tab, pane, character, character.pose(clip, clip and 1), "lbs")
+
+
+def test_different_meshes_get_no_heat_map(show):
+    coarse, fine = twisting_arm(rings=5, sides=4), twisting_arm(rings=9, sides=8)
+    tab = show(coarse, fine)
+    tab.slide("time", 0.7)
+    assert tab.frame.is_disabled("#heat")
+    assert tab.frame.is_visible("#no-heat")
+    assert_shows(tab, 1, fine, fine.pose(0, 0.7), "lbs")
+
+
+def test_a_skeleton_alone_plays(show, gltf_data):
+    walker = versors.load(gltf_data / "mannequin_walk.glb")
+    tab = show(walker)
+    drawn = "document.getElementById('overlay').toDataURL()"
+    at_start = tab.frame.evaluate(drawn)
+    tab.slide("time", 0.4)
+    assert tab.frame.evaluate(drawn) != at_start
+    world = np.reshape(tab.frame.evaluate("viewer.panes[0].pose.world"), (-1, 3, 4))
+    assert_allclose(world, walker.pose(0, 0.4).world[:, :3], atol=1e-5)
+
+    foot = tab.frame.evaluate("viewer.overlay.targets.at(-2)")
+    tab.page.mouse.click(*foot["place"])
+    tab.settle()
+    assert tab.frame.input_value("#joint") == str(foot["referenceNode"])
+
+
+def test_an_empty_character_opens(show):
+    tab = show(Character(Skeleton([])))
+    assert tab.frame.is_disabled("#play")
+    assert tab.frame.is_disabled("#twist")
+
+
+def png(*pixels):
+    """One row of RGB pixels."""
+
+    def chunk(content):
+        return (
+            struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+        )
+
+    header = b"IHDR" + struct.pack(">IIBBBBB", len(pixels), 1, 8, 2, 0, 0, 0)
+    rows = b"IDAT" + zlib.compress(b"\0" + bytes(np.uint8(pixels)))
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, [header, rows, b"IEND"]))
+
+
+def textured(folder, storage, use=None, **material):
+    """A model whose texture is magenta and then cyan, with every vertex on the magenta."""
+    model, content = Model(), png((255, 0, 255), (0, 255, 255))
+    (folder / "skin.png").write_bytes(content)
+    image = {
+        "file": {"uri": "skin.png"},
+        "missing": {"uri": "absent.png"},
+        "view": {"bufferView": model.view(content), "mimeType": "image/png"},
+        "damaged": {"bufferView": model.view(content[:20]), "mimeType": "image/png"},
+        "data": {"uri": "data:image/png;base64," + base64.b64encode(content).decode()},
+    }[storage]
+    model.attributes["TEXCOORD_0"] = model.add([[0.25, 0.5]] * 4)
+    model.primitive["material"] = 0
+    material["baseColorTexture"] = {"index": 0} | (use or {})
+    model.json |= {"images": [image], "textures": [{"source": 0}]}
+    model.json["materials"] = [{"pbrMetallicRoughness": material}]
+    return model
+
+
+SHIFTED = {"extensions": {"KHR_texture_transform": {"scale": [2, 1], "offset": [0.25, 0]}}}
+
+
+@pytest.mark.parametrize(
+    ("storage", "use", "vertex_color", "lit"),
+    [
+        ("file", None, None, [1, 0, 0]),
+        ("view", SHIFTED, None, [0, 1, 0]),
+        ("data", None, None, [1, 0, 0]),
+        ("missing", None, [0, 1, 1], [0, 1, 0]),
+        ("damaged", None, None, [1, 1, 0]),
+    ],
+)
+def test_colors_are_multiplied(show, tmp_path, storage, use, vertex_color, lit):
+    model = textured(tmp_path, storage, use, baseColorFactor=[1, 1, 0, 1])
+    if vertex_color:
+        model.attributes["COLOR_0"] = model.add([vertex_color] * 4)
+    pixels = show(versors.load(model.write(tmp_path / "model.glb"))).solid_pixels()[0]
+    color = np.median(pixels, axis=0)
+    assert (color > color.min() + 30).tolist() == lit
+
+
+def test_a_broken_material_is_shown_in_grey(tmp_path, caplog):
+    path = textured(tmp_path, "file", baseColorFactor="red").write(tmp_path / "model.glb")
+    assert appearances(versors.load(path)) == [Appearance()]
+    assert "baseColorFactor" in caplog.text
+
+
+@pytest.mark.parametrize("framed", [False, True], ids=["page", "notebook"])
+def test_names_stay_text(tab, tmp_path, framed):
+    model = Model()
+    model.nodes[1]["name"] = model.json["animations"][0]["name"] = MARKUP
+    page = versors.view(versors.load(model.write(tmp_path / "model.glb")), titles=[MARKUP])
+    (tmp_path / "page.html").write_text(page._repr_html_() if framed else page.html, "utf-8")
+    tab.open(tmp_path / "page.html", framed=framed)
+    for selector in (".title", "#clip option", "#joint option"):
+        assert MARKUP in tab.frame.locator(selector).all_text_contents()
+    assert "<img" in "".join(tab.frame.locator(".summary").all_text_contents())
+    assert tab.frame.locator("img").count() == tab.page.locator("img").count() == 0
+
+
+def test_a_browser_without_webgl2_is_told_so(tab, tmp_path):
+    tab.page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
+    versors.view(twisting_arm(rings=2, sides=3)).save(tmp_path / "page.html")
+    with pytest.raises(AssertionError, match="cannot be shown: it needs WebGL2"):
+        tab.open(tmp_path / "page.html")
+
+
+def test_a_second_version_adds_little_to_the_page(gltf_data):
+    first, second = (versors.load(gltf_data / "CesiumMan.glb") for _ in range(2))
+    report = versors.check(first)
+    one, two = (versors.view(first, other, report=report).html for other in (None, second))
+    assert len(two) < 1.02 * len(one) < 1.2 * (gltf_data / "CesiumMan.glb").stat().st_size
+
+
+def test_bad_arguments_are_named(tmp_path):
+    arm = twisting_arm(rings=2, sides=3)
+    for name, arguments in [
+        ("character", {"character": "arm.glb"}),
+        ("other", {"other": "arm.glb"}),
+        ("titles", {"titles": ["one", "two"]}),
+        ("report", {"report": {}}),
+    ]:
+        with pytest.raises(versors.InvalidInputError, match=name):
+            versors.view(**{"character": arm} | arguments)
+    with pytest.raises(versors.FileError, match=r"arm\.glb: expected the suffix \.html"):
+        versors.view(arm).save(tmp_path / "arm.glb")
+
+
+def test_the_command(tmp_path):
+    def view(*arguments, check=True):
+        return run_python("-m", "versors", "view", *arguments, cwd=tmp_path, check=check)
+
+    (tmp_path / "models").mkdir()
+    Model().write(tmp_path / "models" / "red\x1b[31m.glb")
+    assert view("models/red\x1b[31m.glb").stdout == "red\\x1b[31m.html\n"
+    assert (tmp_path / "red\x1b[31m.html").read_text("utf-8").startswith("<!doctype html>")
+
+    first, second = (Model().write(tmp_path / name) for name in ("a.glb", "b.glb"))
+    printed = json.loads(view(first, second, "-o", "both.html", "--json").stdout)
+    assert printed == {"file": "both.html", "bytes": (tmp_path / "both.html").stat().st_size}
+    assert "this is the input" in view(first, second, "-o", second, check=False).stderr
+    assert second.read_bytes() == first.read_bytes()
