@@ -5,6 +5,7 @@ Angles are radians and times are seconds.
 """
 
 from versors import dualquat, quat
+from versors.doctor import Finding, Fixed, Report, check, fix
 from versors.errors import (
     FileError,
     InvalidInputError,
@@ -25,6 +26,7 @@ from versors.rig.summary import describe
 from versors.tracks.easing import ease
 from versors.tracks.move import Move
 from versors.tracks.track import PoseTrack, RotationTrack
+from versors.viewer import view
 
 __version__ = "0.1.0"
 
@@ -34,6 +36,8 @@ __all__ = [
     "Clip",
     "Deformed",
     "FileError",
+    "Finding",
+    "Fixed",
     "InvalidInputError",
     "InvalidRotationError",
     "Mesh",
@@ -42,16 +46,20 @@ __all__ = [
     "Move",
     "Pose",
     "PoseTrack",
+    "Report",
     "RotationTrack",
     "Skeleton",
     "Skin",
     "VersorsError",
     "bake",
+    "check",
     "describe",
     "dualquat",
     "ease",
+    "fix",
     "get_threads",
     "load",
     "quat",
     "set_threads",
+    "view",
 ]

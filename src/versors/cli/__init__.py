@@ -6,12 +6,15 @@ import typer
 
 import versors
 from versors.cli import console
+from versors.cli.check import check
 from versors.cli.demo import demo
+from versors.cli.fix import fix
 from versors.cli.info import info
 from versors.cli.skin import skin
+from versors.cli.view import view
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _command in (demo, info, skin):
+for _command in (demo, info, skin, check, fix, view):
     app.command()(_command)
 
 

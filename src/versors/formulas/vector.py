@@ -66,6 +66,11 @@ def length(v: Vector) -> Real:
     return shortcut(in_range, (sqrt(squared),), rescaled)[0]
 
 
+def distance(a: Vector, b: Vector) -> Vector:
+    apart = subtract(a, b)
+    return (sqrt(dot(apart, apart)),)
+
+
 def divide(v: Vector, divisor: Real) -> Vector:
     return scale(v, 1.0 / divisor)
 

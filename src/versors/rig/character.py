@@ -5,24 +5,40 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 from numbers import Integral
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from versors import arrays
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
+from versors.rig import driving, unfixing
 from versors.rig.clip import Clip
+from versors.rig.correctives import Correctives
+from versors.rig.helpers import Helper
 from versors.rig.mesh import Mesh
 from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
 
 
+class Vrm(NamedTuple):
+    """What matters here of a VRM avatar: its major version, and the nodes of its human bones."""
+
+    version: int
+    bones: frozenset[int]
+
+
 class Character:
     """A skeleton, the meshes that it moves and the clips that move it.
 
-    The parts do not change; `replace` makes a character with other ones. `source` is what a file
-    format keeps so that `save` loses nothing.
+    The parts do not change; `replace` makes a character with other ones.
+
+    Args:
+        helpers, correctives: the rules that `versors.fix` made. They are baked into any clip that
+            lacks them.
+        spare_nodes: former helper bones, which a new fix uses again.
+        source: what a file format keeps so that `save` loses nothing.
     """
 
     _writer: ClassVar[Callable[[Character, str | os.PathLike[str]], None]]  # set by `formats`
@@ -33,19 +49,34 @@ class Character:
         meshes: Iterable[Mesh] = (),
         clips: Iterable[Clip] = (),
         *,
+        helpers: Iterable[Helper] = (),
+        correctives: Correctives | None = None,
+        spare_nodes: Iterable[int] = (),
+        vrm: Vrm | None = None,
         source: object = None,
     ) -> None:
         (self.skeleton,) = arrays.instances([skeleton], "skeleton", Skeleton)
         self.meshes = arrays.instances(meshes, "meshes", Mesh)
-        self.clips = arrays.instances(clips, "clips", Clip)
-        self.source = source
+        self.helpers = arrays.instances(helpers, "helpers", Helper)
+        self.correctives, self.spare_nodes = correctives, tuple(spare_nodes)
+        self.vrm, self.source = vrm, source
         for mesh in self.meshes:
             if mesh.last_node >= len(skeleton):
                 raise InvalidInputError(
                     f"{mesh} uses node {mesh.last_node}, but the skeleton has {len(skeleton)} nodes"
                 )
-        for clip in self.clips:
+        for helper in self.helpers:
+            if (
+                max(helper.node, helper.source) >= len(skeleton)
+                or skeleton.parents[helper.node] != helper.parent
+            ):
+                raise InvalidInputError(f"the skeleton lacks the helper bone at node {helper.node}")
+        self._baked: dict[Clip, Clip] = {}
+        self._unfixed: Character | None = None
+        given = arrays.instances(clips, "clips", Clip)
+        for clip in given:
             clip.require_nodes_of(skeleton)
+        self.clips = tuple(clip if self._is_driven(clip) else self._bake(clip) for clip in given)
         self._by_name = {clip.name: clip for clip in reversed(self.clips) if clip.name is not None}
 
     @property
@@ -58,12 +89,17 @@ class Character:
         return f"<Character of {counts}>"
 
     def clip(self, which: str | int | Clip) -> Clip:
-        """A clip by name or index."""
+        """A clip by name or index, or another clip with this character's helpers baked in."""
         if isinstance(which, str):
             if which in self._by_name:
                 return self._by_name[which]
         elif isinstance(which, Clip):
-            return which
+            if not (self.helpers or self.correctives) or which in self.clips:
+                return which
+            if (baked := self._baked.get(which)) is None:
+                baked = self._bake(which)
+                self._baked = dict(list(self._baked.items())[-15:]) | {which: baked}
+            return baked
         elif isinstance(which, Integral) and -len(self.clips) <= which < len(self.clips):
             return self.clips[which]
         known = ", ".join(
@@ -92,20 +128,88 @@ class Character:
         chosen = self.clip(clip)
         return chosen.pose(self.skeleton, chosen.start if time is None else time, out=out)
 
+    def drive(self, pose: Pose) -> Pose:
+        """`pose` with the helper bones and corrective morphs set by their rules."""
+        local = [np.array(part) for part in (pose.translations, pose.rotations, pose.scales)]
+        for helper in self.helpers:
+            for part, value in zip(local, helper.local(pose.world), strict=True):
+                part[..., helper.node, :] = value
+        weights = dict(pose.morph_weights)
+        if self.correctives:
+            driven, defaults = self.correctives.weights(pose.world), self._default_weights()
+            for node, first in self.correctives.first_targets.items():
+                own = np.broadcast_to(
+                    weights.get(node, defaults[node])[..., :first], (*pose.shape, first)
+                )
+                weights[node] = np.concatenate([own, driven], axis=-1)
+        return self.skeleton.pose(*local, morph_weights=weights)
+
+    def unfixed(self) -> Character:
+        """The character as it was before `versors.fix`: itself, if it was never fixed."""
+        if not (self.helpers or self.correctives or any(m.original_weights for m in self.meshes)):
+            return self
+        if self._unfixed is None:
+            nodes = {helper.node for helper in self.helpers}
+            first = self.correctives.first_targets if self.correctives else {}
+            skeleton = unfixing.original_skeleton(self.skeleton, nodes)
+            self._unfixed = Character(
+                skeleton,
+                [unfixing.original_mesh(mesh, nodes, first.get(mesh.node)) for mesh in self.meshes],
+                map(self._unbaked, self.clips),
+                spare_nodes=sorted(node for node in nodes if node < len(skeleton)),
+                vrm=self.vrm,
+                source=self.source,
+            )
+        return self._unfixed
+
     def replace(
         self,
         *,
         skeleton: Skeleton | None = None,
         meshes: Iterable[Mesh] | None = None,
         clips: Iterable[Clip] | None = None,
+        helpers: Iterable[Helper] | None = None,
+        correctives: Correctives | None = None,
     ) -> Character:
         """A character with other parts, which still saves the rest of this one's file."""
+        given = arrays.instances(self.clips if clips is None else clips, "clips", Clip)
+        # A clip that was made from a baked one may have changed what its helpers follow.
+        fresh = (clip if clip in self.clips else self._unbaked(clip) for clip in given)
         return Character(
             self.skeleton if skeleton is None else skeleton,
             self.meshes if meshes is None else meshes,
-            self.clips if clips is None else clips,
+            fresh,
+            helpers=self.helpers if helpers is None else helpers,
+            correctives=correctives or self.correctives,
+            spare_nodes=self.spare_nodes,
+            vrm=self.vrm,
             source=self.source,
         )
+
+    def _default_weights(self) -> dict[int, Floats]:
+        return {mesh.node: mesh.morph_weights for mesh in self.meshes if mesh.skin.morphs}
+
+    def _is_driven(self, clip: Clip) -> bool:
+        if not (self.helpers or self.correctives):
+            return True
+        widths = {(c.node, c.path): c.values.shape[1] for c in clip.channels}
+        first = self.correctives.first_targets if self.correctives else {}
+        return all((helper.node, "rotation") in widths for helper in self.helpers) and all(
+            widths.get((node, "weights"), 0) > count for node, count in first.items()
+        )
+
+    def _unbaked(self, clip: Clip) -> Clip:
+        clip = driving.without_nodes(clip, {helper.node for helper in self.helpers})
+        return driving.without_correctives(clip, self.correctives) if self.correctives else clip
+
+    def _bake(self, clip: Clip) -> Clip:
+        if self.helpers:
+            clip = driving.with_helpers(clip, self.skeleton, self.helpers)
+        if self.correctives:
+            clip = driving.with_correctives(
+                clip, self.skeleton, self.correctives, self._default_weights()
+            )
+        return clip
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .glb, .vrm or .gltf file, with all that the loaded file had."""

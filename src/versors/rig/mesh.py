@@ -12,7 +12,7 @@ from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.rig.pose import Pose
-from versors.rig.skin import Deformed, Method, Skin
+from versors.rig.skin import Deformed, Method, Skin, checked_influences
 
 
 class Mesh:
@@ -26,6 +26,7 @@ class Mesh:
         triangles: (faces, 3) vertex indices.
         morph_weights: (targets,) the weights for a pose that sets none; zero by default.
         primitive: its place among the meshes of `node`.
+        original_weights: the joints and weights that the skin had before `versors.fix`.
     """
 
     def __init__(
@@ -39,10 +40,14 @@ class Mesh:
         morph_weights: ArrayLike | None = None,
         name: str | None = None,
         primitive: int = 0,
+        original_weights: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None:
         (self.skin,) = arrays.instances([skin], "skin", Skin)
         self.primitive = arrays.as_index(primitive, "primitive")
         self.name = name
+        self.original_weights = original_weights and checked_influences(
+            *original_weights, len(skin)
+        )
         self.is_skinned = joint_nodes is not None
         nodes = arrays.as_integers(
             [0] if joint_nodes is None else joint_nodes, "joint_nodes", ("joints",)
@@ -97,6 +102,8 @@ class Mesh:
         names = ["skin", "node", "triangles", "name", "primitive"]
         if changes.get("joint_nodes", self.joint_nodes) is not None and self.is_skinned:
             names += ["joint_nodes", "inverse_bind"]
+        if "skin" not in changes:
+            names += ["original_weights"]
         if changes.get("skin", self.skin).morph_count == self.skin.morph_count:
             names += ["morph_weights"]
         return Mesh(**{name: getattr(self, name) for name in names} | changes)

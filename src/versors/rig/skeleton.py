@@ -101,6 +101,14 @@ class Skeleton:
             )
         return self.names.index(name)
 
+    def depths(self) -> Integers:
+        """(nodes,) how many ancestors each has."""
+        depths = [0] * len(self) + [-1]
+        parents = self.parents.tolist()
+        for node in self._tree.steps[:, 0].tolist():
+            depths[node] = depths[parents[node]] + 1
+        return np.array(depths[:-1], np.int64)
+
     def pose(
         self,
         translations: ArrayLike | None = None,

@@ -92,7 +92,7 @@ class Skin:
         count = len(given)
         self.normals = self._optional(normals, "normals", (count, 3))
         self.tangents = self._optional(tangents, "tangents", (count, 4))
-        self.joints, self.weights = _influences(joints, weights, count)
+        self.joints, self.weights = checked_influences(joints, weights, count)
         self.morphs = None if morphs is None else self._morph_targets(morphs)
 
         present = [name for name in _ATTRIBUTES if getattr(self, name) is not None]
@@ -290,7 +290,9 @@ def _unscaled(pose: Pose) -> Floats:
     return np.broadcast_to(world, pose.world.shape)
 
 
-def _influences(joints: ArrayLike, weights: ArrayLike, count: int) -> tuple[Integers, Floats]:
+def checked_influences(
+    joints: ArrayLike, weights: ArrayLike, count: int
+) -> tuple[Integers, Floats]:
     indices = arrays.as_integers(joints, "joints", (count, "influences"))
     amounts = arrays.finite_floats(weights, "weights", indices.shape)
     if not indices.shape[1]:

@@ -19,7 +19,7 @@ _HARMLESS = {
     *("KHR_texture_basisu", "KHR_texture_transform", "MSFT_texture_dds"),
     *("KHR_lights_punctual", "EXT_lights_ies", "EXT_lights_image_based"),
     *("KHR_technique_webgl", "KHR_techniques_webgl", "KHR_xmp_json_ld", "GODOT_single_root"),
-    *("VRM", "VRMC_vrm", "VRMC_materials_mtoon", "VRMC_springBone"),
+    *("VRM", "VRMC_vrm", "VRMC_materials_mtoon", "VRMC_springBone", "VRMC_node_constraint"),
 }
 
 

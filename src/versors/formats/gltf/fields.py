@@ -45,6 +45,12 @@ class Fields:
             raise self._unexpected(key, f"a whole number from {least} up", value)
         return int(value)
 
+    def number(self, key: str) -> float:
+        value = self.json.get(key)
+        if not isinstance(value, int | float) or not abs(value) <= _LARGEST_FLOAT:
+            raise self._unexpected(key, "a finite number", value)
+        return float(value)
+
     def text(self, key: str) -> str | None:
         value = self.json.get(key)
         if value is not None and not isinstance(value, str):

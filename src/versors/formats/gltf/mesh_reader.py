@@ -1,6 +1,8 @@
 """A document's primitives as meshes. Those that share vertices share one prepared skin."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from itertools import count, takewhile
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 from versors.arrays import Floats, Integers
 from versors.formats.gltf.accessors import Accessors, Data, Geometry
 from versors.formats.gltf.fields import Fields
+from versors.formats.gltf.rules import ORIGINAL
 from versors.rig.mesh import Mesh
 from versors.rig.skin import MorphTargets, Skin
 
@@ -66,6 +69,11 @@ class MeshReader:
             self._skins[key] = self._read_vertices(primitive, geometry, mesh, skinned)
         vertices = self._skins[key]
         nodes, inverse_bind = self._read_binding(skin) if skin and skinned else (None, None)
+        original = None
+        if skinned and f"{ORIGINAL}JOINTS_0" in geometry.attributes:
+            original = _influences(
+                geometry, partial(self._attribute, primitive, geometry), ORIGINAL
+            )
         corners = len(geometry.indices.rows) if geometry.indices else len(vertices)
         self._accessors.spend(12 * corners + (0 if nodes is None else 72 * len(nodes)), primitive)
         indices = (
@@ -80,6 +88,7 @@ class MeshReader:
             triangles=triangles,
             name=mesh.text("name"),
             primitive=number,
+            original_weights=original,
         )
 
     def _read_vertices(
@@ -88,17 +97,7 @@ class MeshReader:
         attributes = geometry.attributes
         vertices = len(attributes["POSITION"].rows)
 
-        def per_vertex(data: Data | None, name: str) -> Data:
-            if data is None or len(data.rows) != vertices:
-                found = f"{len(data.rows)} in {data.accessor.place}" if data else "none"
-                raise primitive.error(
-                    f"{name} must have the {vertices} elements of POSITION, got {found}"
-                )
-            self._accessors.spend(4 * data.rows.size, primitive)
-            return data
-
-        def attribute(name: str) -> Data:
-            return per_vertex(attributes.get(name), name)
+        attribute = partial(self._attribute, primitive, geometry)
 
         def offsets(name: str) -> Floats | None:
             if name not in attributes or not (
@@ -109,7 +108,8 @@ class MeshReader:
             stacked = np.zeros((len(targets), vertices, 3), np.float32)
             for row, target in zip(stacked, targets, strict=True):
                 if name in target:
-                    row[:] = per_vertex(self._accessors.read(target, name), name).floats("VEC3")
+                    data = self._accessors.read(target, name)
+                    row[:] = self._per_vertex(primitive, data, name, vertices).floats("VEC3")
             return stacked
 
         targets = primitive.children("targets")
@@ -125,10 +125,21 @@ class MeshReader:
         }
         if not skinned:
             return Skin.rigid(**given, morphs=morphs)
-        sets = list(takewhile(lambda n: {f"JOINTS_{n}", f"WEIGHTS_{n}"} & set(attributes), count()))
-        joints = np.hstack([attribute(f"JOINTS_{n}").integers("VEC4") for n in sets])
-        weights = np.hstack([attribute(f"WEIGHTS_{n}").floats("VEC4") for n in sets])
+        joints, weights = _influences(geometry, attribute, "")
         return Skin(**given, joints=joints, weights=weights, morphs=morphs)
+
+    def _attribute(self, primitive: Fields, geometry: Geometry, name: str) -> Data:
+        vertices = len(geometry.attributes["POSITION"].rows)
+        return self._per_vertex(primitive, geometry.attributes.get(name), name, vertices)
+
+    def _per_vertex(self, primitive: Fields, data: Data | None, name: str, vertices: int) -> Data:
+        if data is None or len(data.rows) != vertices:
+            found = f"{len(data.rows)} in {data.accessor.place}" if data else "none"
+            raise primitive.error(
+                f"{name} must have the {vertices} elements of POSITION, got {found}"
+            )
+        self._accessors.spend(4 * data.rows.size, primitive)
+        return data
 
     def _read_binding(self, skin: Fields) -> tuple[Integers, Floats | None]:
         if skin.place not in self._bindings:
@@ -143,6 +154,15 @@ class MeshReader:
                 matrices[:, 3] = 0, 0, 0, 1
             self._bindings[skin.place] = nodes, matrices
         return self._bindings[skin.place]
+
+
+def _influences(
+    geometry: Geometry, attribute: Callable[[str], Data], prefix: str
+) -> tuple[Integers, Floats]:
+    names = (f"{prefix}JOINTS_{n} {prefix}WEIGHTS_{n}".split() for n in count())
+    sets = list(takewhile(lambda pair: geometry.attributes.keys() & pair, names))
+    joints = np.hstack([attribute(name).integers("VEC4") for name, _ in sets])
+    return joints, np.hstack([attribute(name).floats("VEC4") for _, name in sets])
 
 
 def _target_names(mesh: Fields) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from versors.arrays import Floats
+from versors.arrays import Floats, Integers
 from versors.errors import FileError
 from versors.formats.gltf.accessors import Accessors, Geometry
 from versors.formats.gltf.document import (
@@ -20,6 +20,7 @@ from versors.formats.gltf.document import (
 )
 from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.mesh_reader import ATTRIBUTES, POINTS
+from versors.formats.gltf.rules import ORIGINAL
 from versors.rig.mesh import Mesh
 from versors.rig.packing import MOST_JOINTS, by_weight
 from versors.rig.skin import Skin
@@ -31,6 +32,7 @@ class MeshWriter:
         self._originals = _by_node(originals)
         self._users = Counter(node.get("mesh") for node in source.json.get("nodes") or [])
         self._skins: dict[bytes, int] = {}
+        self._influences: dict[Skin, Json] = {}
 
     def write(self, meshes: Iterable[Mesh]) -> dict[Mesh, Json]:
         """Patch the document, and return each mesh's primitive in it."""
@@ -50,7 +52,7 @@ class MeshWriter:
             else:
                 _require_one_binding(new)
                 primitives.update(self._write_mesh(node, new, old))
-                self._write_skin(node, new[0], old[0] if old else None)
+                self._write_skin(node, new[0], old[0] if old else None, wanted)
         return primitives
 
     def _write_mesh(self, node: Json, new: list[Mesh], old: list[Mesh]) -> dict[Mesh, Json]:
@@ -71,6 +73,12 @@ class MeshWriter:
         if not old or not np.array_equal(first.morph_weights, old[0].morph_weights):
             node.pop("weights", None)
             set_or_drop(json, "weights", first.morph_weights.tolist())
+        if (
+            old
+            and old[0].skin.morph_count != first.skin.morph_count
+            and isinstance(json.get("extras"), dict)
+        ):
+            json["extras"].pop("targetNames", None)
         if morphs and morphs.names and isinstance(json.setdefault("extras", {}), dict):
             json["extras"]["targetNames"] = list(morphs.names)
         if old and self._users[node["mesh"]] == 1:
@@ -82,7 +90,14 @@ class MeshWriter:
     def _patch_primitive(self, json: Json, mesh: Mesh, original: Mesh | None) -> None:
         skin, old = mesh.skin, original.skin if original else None
         same_faces = original is not None and np.array_equal(mesh.triangles, original.triangles)
-        if original and skin is old and same_faces and mesh.is_skinned == original.is_skinned:
+        same_kind = original and mesh.is_skinned == original.is_skinned
+        if (
+            original
+            and same_kind
+            and same_faces
+            and skin is old
+            and mesh.original_weights is original.original_weights
+        ):
             return
         if not len(skin):
             raise FileError(f"{mesh} is empty, which glTF does not allow")
@@ -102,12 +117,19 @@ class MeshWriter:
             elif not _same(skin, old, field):
                 attributes[name] = self._document.add_accessor(values, VERTEX_DATA)
         was_skinned = original is not None and original.is_skinned
-        if not (mesh.is_skinned == was_skinned and _same(skin, old, "joints", "weights")):
+        kept_same = bool(mesh.original_weights) == bool(original and original.original_weights)
+        if not (
+            mesh.is_skinned == was_skinned and kept_same and _same(skin, old, "joints", "weights")
+        ):
             json["attributes"] = {k: v for k, v in attributes.items() if not is_influence(k)}
             if mesh.is_skinned:
-                json["attributes"] |= self._influences(skin)
+                if skin not in self._influences:
+                    self._influences[skin] = self._normalised(skin)
+                    if mesh.original_weights:
+                        self._influences[skin] |= self._in_fours(ORIGINAL, *mesh.original_weights)
+                json["attributes"] |= self._influences[skin]
         if not _same(skin.morphs, old.morphs if old else None, *ATTRIBUTES.values()):
-            set_or_drop(json, "targets", self._targets(skin, json.get("targets") or []))
+            set_or_drop(json, "targets", self._targets(skin, old, json.get("targets") or []))
         if not same_faces:
             json.pop("indices", None)
             json.pop("mode", None)
@@ -118,35 +140,46 @@ class MeshWriter:
                 else {"mode": POINTS}
             )
 
-    def _influences(self, skin: Skin) -> Json:
-        """Distinct joints, heaviest first, with weights that sum to 1, in sets of four."""
+    def _normalised(self, skin: Skin) -> Json:
+        """Distinct joints, heaviest first, with weights that sum to 1."""
         if skin.joint_count > MOST_JOINTS:
             raise FileError(f"glTF numbers {MOST_JOINTS} joints, got {skin.joint_count}")
         joints, weights = by_weight(skin.joints, skin.weights)
         weights = np.where(joints < 0, 0, weights / weights.sum(axis=1, keepdims=True))
         columns = max(int(weights.any(axis=0).sum()), 1)
-        padding = (0, 0), (0, -columns % 4)
-        weights = np.pad(weights[:, :columns], padding).astype(np.float32)
-        joints = np.where(weights > 0, np.pad(joints[:, :columns], padding), 0).astype(np.uint16)
+        return self._in_fours("", joints[:, :columns], weights[:, :columns])
+
+    def _in_fours(self, prefix: str, joints: Integers, weights: Floats) -> Json:
+        padding = (0, 0), (0, -joints.shape[1] % 4)
+        weights = np.pad(weights, padding).astype(np.float32)
+        joints = np.where(weights > 0, np.pad(joints, padding), 0).astype(np.uint16)
         return {
-            f"{name}_{first // 4}": self._document.add_accessor(
+            f"{prefix}{name}_{first // 4}": self._document.add_accessor(
                 rows[:, first : first + 4], VERTEX_DATA
             )
-            for first in range(0, columns, 4)
+            for first in range(0, joints.shape[1], 4)
             for name, rows in (("JOINTS", joints), ("WEIGHTS", weights))
         }
 
-    def _targets(self, skin: Skin, old: list[Json]) -> list[Json]:
+    def _targets(self, skin: Skin, old: Skin | None, stored: list[Json]) -> list[Json]:
+        """A target that is as it was keeps its accessors, which may be sparse."""
         targets = []
         for k in range(skin.morph_count):
-            target = {name: old[k][name] for name in _others(old[k])} if k < len(old) else {}
+            target = dict(stored[k]) if k < len(stored) else {}
             for name, field in ATTRIBUTES.items():
-                if (offsets := getattr(skin.morphs, field)) is not None:
+                offsets, before = (getattr(s and s.morphs, field, None) for s in (skin, old))
+                if offsets is None:
+                    target.pop(name, None)
+                elif (
+                    k >= len(stored) or before is None or not np.array_equal(offsets[k], before[k])
+                ):
                     target[name] = self._document.add_accessor(offsets[k], VERTEX_DATA)
             targets.append(target)
         return targets
 
-    def _write_skin(self, node: Json, mesh: Mesh, original: Mesh | None) -> None:
+    def _write_skin(
+        self, node: Json, mesh: Mesh, original: Mesh | None, wanted: dict[int, list[Mesh]]
+    ) -> None:
         if not mesh.is_skinned:
             node.pop("skin", None)
         elif original is None or _binding(mesh) != _binding(original):
@@ -155,7 +188,18 @@ class MeshWriter:
                 columns: Floats = mesh.inverse_bind.transpose(0, 2, 1).reshape(-1, 16)
                 json["joints"] = mesh.joint_nodes.tolist()
                 json["inverseBindMatrices"] = self._document.add_accessor(columns)
-                self._skins[_binding(mesh)] = self._document.add("skins", json)
+                users = [
+                    k
+                    for k, other in enumerate(self._source.json.get("nodes") or [])
+                    if "skin" in node and other.get("skin") == node["skin"]
+                ]
+                if users and all(
+                    _binding(m) == _binding(mesh) for k in users for m in wanted.get(k, ())
+                ):
+                    self._skins[_binding(mesh)] = int(node["skin"])
+                    self._document.json["skins"][int(node["skin"])] = json
+                else:
+                    self._skins[_binding(mesh)] = self._document.add("skins", json)
             node["skin"] = self._skins[_binding(mesh)]
 
 
@@ -172,7 +216,7 @@ def copy_geometry(document: Document, primitive: Json, geometry: Geometry) -> No
 
 
 def is_influence(attribute: str) -> bool:
-    return attribute.startswith(("JOINTS_", "WEIGHTS_"))
+    return attribute.startswith(("JOINTS_", "WEIGHTS_", ORIGINAL))
 
 
 def _others(attributes: Json) -> list[str]:

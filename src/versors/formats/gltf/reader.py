@@ -11,6 +11,7 @@ from versors.formats.gltf.document import INTERPOLATIONS, XYZW_TO_WXYZ, Document
 from versors.formats.gltf.extensions import POINTER
 from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.mesh_reader import MeshReader
+from versors.formats.gltf.rules import read_correctives, read_helpers, read_vrm
 from versors.formulas.quaternion import SMALLEST_NORM
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
@@ -49,8 +50,20 @@ def to_character(document: Document) -> Character:
         ]
         channels.append(found)
         clips.append(Clip(filter(None, found), animation.text("name")))
-    source = Source(document, Character(skeleton, meshes, clips), channels)
-    return Character(skeleton, meshes, clips, source=source)
+    helpers, correctives = read_helpers(root, skeleton), read_correctives(root, skeleton, meshes)
+    stored = Character(skeleton, meshes, clips)
+    stored.helpers, stored.correctives = tuple(helpers), correctives  # as they are: not baked in
+    source = Source(document, stored, channels)
+    with root.blamed():
+        return Character(
+            skeleton,
+            meshes,
+            clips,
+            helpers=helpers,
+            correctives=correctives,
+            vrm=read_vrm(root),
+            source=source,
+        )
 
 
 def _read_skeleton(root: Fields) -> Skeleton:

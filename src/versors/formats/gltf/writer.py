@@ -7,7 +7,9 @@ import numpy as np
 from versors.errors import FileError
 from versors.formats.gltf.document import INTERPOLATIONS, WXYZ_TO_XYZW, Document, Json, set_or_drop
 from versors.formats.gltf.mesh_writer import MeshWriter
+from versors.formats.gltf.pruning import prune
 from versors.formats.gltf.reader import Source
+from versors.formats.gltf.rules import write_rules
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.skeleton import Skeleton
@@ -32,13 +34,20 @@ class Writer:
         if character.clips != source.original.clips:
             self._morph_counts = {m.node: m.skin.morph_count for m in character.meshes}
             self._write_clips(character.clips)
+        write_rules(self.document, source.original, character)
+        if source.original.helpers and character.helpers != source.original.helpers:
+            prune(self.document, source.document.json)
 
     def _write_nodes(self, old: Skeleton, new: Skeleton) -> None:
-        if len(new) < len(old):
+        removable = {helper.node for helper in self._source.original.helpers}
+        if not removable.issuperset(range(len(new), len(old))):
             raise FileError(
                 f"the skeleton has {len(new)} nodes and its file had {len(old)}; "
                 "nodes cannot be removed, because other parts of the file refer to them by index"
             )
+        for index in reversed(range(len(new), len(old))):
+            self._detach(index, int(old.parents[index]))
+            del self.document.json["nodes"][index]
         for index, name in enumerate(new.names):
             if index >= len(old):
                 self.document.add("nodes", {})
@@ -68,23 +77,27 @@ class Writer:
         if not json.get("scenes"):
             json["scene"] = self.document.add("scenes", {})
         if old_parent is not None:
-            for owner in json["scenes"] if old_parent < 0 else [json["nodes"][old_parent]]:
-                key = "nodes" if old_parent < 0 else "children"
-                set_or_drop(owner, key, [other for other in owner.get(key) or [] if other != index])
+            self._detach(index, old_parent)
         owner = json["scenes"][json.get("scene") or 0] if parent < 0 else json["nodes"][parent]
         key = "nodes" if parent < 0 else "children"
         owner[key] = owner.get(key) or []
         owner[key].append(index)
 
+    def _detach(self, index: int, parent: int) -> None:
+        json, key = self.document.json, "nodes" if parent < 0 else "children"
+        for owner in json["scenes"] if parent < 0 else [json["nodes"][parent]]:
+            set_or_drop(owner, key, [other for other in owner.get(key) or [] if other != index])
+
     def _write_clips(self, clips: tuple[Clip, ...]) -> None:
         stored = self.document.json.get("animations") or []
         originals = {clip: index for index, clip in enumerate(self._source.original.clips)}
-        replaced = {clip.name: index for clip, index in originals.items() if clip not in clips}
+        replaced = [(clip.name, index) for clip, index in originals.items() if clip not in clips]
         animations = []
         for clip in clips:
             if clip in originals:
                 animations.append(stored[originals[clip]])
-            elif (index := replaced.pop(clip.name, None)) is not None:
+            elif namesakes := [entry for entry in replaced if entry[0] == clip.name]:
+                _, index = replaced.pop(replaced.index(namesakes[0]))
                 animations.append(
                     self._animation(clip, stored[index], self._source.channels[index])
                 )
@@ -99,6 +112,12 @@ class Writer:
         for json, channel in zip(old.get("channels") or [], old_channels, strict=True):
             if channel is None or wanted.get((channel.node, channel.path)) is channel:
                 channels.append(json)
+        dropped = {json.get("sampler") for json in old.get("channels") or []} - {
+            json.get("sampler") for json in channels
+        }
+        numbers = {k: n for n, k in enumerate(k for k in range(len(samplers)) if k not in dropped)}
+        samplers = [samplers[k] for k in numbers]
+        channels = [json | {"sampler": numbers.get(json.get("sampler"), 0)} for json in channels]
         for channel in wanted.values():
             if channel not in old_channels:
                 self._make_animatable(channel, clip)

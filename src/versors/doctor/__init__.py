@@ -1,0 +1,7 @@
+"""Finding where linear blending collapses a character, and mending it for any engine."""
+
+from versors.doctor.checking import check
+from versors.doctor.findings import Finding, Report
+from versors.doctor.fixing import Fixed, fix
+
+__all__ = ["Finding", "Fixed", "Report", "check", "fix"]

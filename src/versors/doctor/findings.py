@@ -1,0 +1,95 @@
+"""What `check` reports."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from versors.rig.clip import Clip
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that is wrong.
+
+    Attributes:
+        kind: "blending" (painting cannot cure it; `fix` can), "weights" (repaint) or "keys".
+        code: "collapse"; "weight_sum", "unweighted" or "stray_weight"; "sign_flip", "non_unit" or "pop".
+        summary: a sentence for a rigger.
+        node: the joint, or the mesh's node.
+        clip, time: where it is worst: an index into `Report.clips`, and seconds.
+        count: of the vertices or keys that it concerns.
+    """
+
+    kind: Literal["blending", "weights", "keys"]
+    code: str
+    summary: str
+    node: int | None = None
+    clip: int | None = None
+    time: float | None = None
+    count: int = 0
+
+
+@dataclass(frozen=True)
+class JointReport:
+    """The blending at one joint. Lengths are in the file's units, and angles in degrees.
+
+    Attributes:
+        partner: the joint that it mostly blends with, from which `twist` and `bend` are measured.
+        distance: the most that a vertex, as engines play it, is from dual-quaternion skinning.
+        volume_lost: the largest fraction of the volume around the joint that engines lose.
+        bulge: the most that dual quaternions push a vertex away from its bones.
+        helpers_needed: an estimate of the helper bones that would bring it within tolerance.
+    """
+
+    node: int
+    name: str
+    partner: int
+    twist: float
+    bend: float
+    distance: float
+    volume_lost: float
+    bulge: float
+    clip: int
+    time: float
+    helpers_needed: int
+
+
+@dataclass(frozen=True)
+class Report:
+    """Attributes:
+    size: the diagonal of the character's box. `tolerance` and `worst` are fractions of it.
+    clips: those examined: the character's, or a sweep of its joints if it has none.
+    joints, findings: worst first.
+    helpers: how many helper bones it has already.
+    """
+
+    size: float
+    tolerance: float
+    frames: int
+    helpers: int
+    clips: tuple[Clip, ...] = field(repr=False)
+    joints: tuple[JointReport, ...] = field(repr=False)
+    findings: tuple[Finding, ...] = field(repr=False)
+
+    @property
+    def worst(self) -> float:
+        return self.joints[0].distance / self.size if self.joints else 0.0
+
+    def as_dict(self) -> dict[str, Any]:
+        """Ready for `json.dumps`."""
+        return {
+            **{
+                name: getattr(self, name)
+                for name in ("size", "tolerance", "worst", "frames", "helpers")
+            },
+            "clips": [clip.name for clip in self.clips],
+            "joints": list(map(asdict, self.joints)),
+            "findings": list(map(asdict, self.findings)),
+        }
+
+
+def clip_label(clips: tuple[Clip, ...], index: int) -> str:
+    return f"clip {clips[index].name!r}" if clips[index].name else f"clip {index}"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

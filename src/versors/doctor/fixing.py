@@ -1,0 +1,199 @@
+"""`fix`: helper bones and weights with which linear blending looks like dual quaternions."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from versors import arrays
+from versors.doctor.assembly import Weights, with_helpers
+from versors.doctor.correcting import with_correctives
+from versors.doctor.placing import choose_helpers, fitted_patches
+from versors.doctor.survey import DEFAULT_TOLERANCE, Errors, Look, Progress, Survey, as_fraction
+from versors.doctor.training import training_poses
+from versors.errors import InvalidInputError
+from versors.rig.character import Character
+
+MOST_BONES, MOST_INFLUENCES, MOST_CORRECTIVES = 256, 8, 64
+
+
+class Error(NamedTuple):
+    """Distances from the target, over all skinned vertices and frames, in the file's units."""
+
+    rms: float
+    worst: float
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """Attributes:
+    character: the result, or the very character that was given if `changed` is false.
+    before, after: the error of linear blending on the original weights, and of the result.
+    size: the diagonal of the character's box.
+    """
+
+    character: Character
+    changed: bool
+    before: Error
+    after: Error
+    size: float
+
+    def as_dict(self) -> dict[str, Any]:
+        """Ready for `json.dumps`."""
+        names, rules = self.character.names, self.character.correctives
+        return {
+            "changed": self.changed,
+            "size": self.size,
+            "before": self.before._asdict(),
+            "after": self.after._asdict(),
+            "correctives": rules.gains.shape[-1] if rules else 0,
+            "helpers": [
+                {
+                    "node": h.node,
+                    "name": names[h.node],
+                    "source": names[h.source],
+                    "parent": names[h.parent],
+                }
+                | {"kind": h.kind, "fraction": h.fraction, "swell": h.swell}
+                for h in self.character.helpers
+            ],
+        }
+
+
+def fix(
+    character: Character,
+    *,
+    max_bones: int = 16,
+    tolerance: float = DEFAULT_TOLERANCE,
+    max_influences: int = 4,
+    correctives: int = 0,
+    look: Look = "dqs",
+    driven: bool = False,
+    progress: Progress = lambda fraction: None,
+) -> Fixed:
+    """Add helper bones where they help most, refit the weights, and bake the helpers into the clips.
+
+    A character that was fixed before is fixed afresh from its original weights.
+
+    Args:
+        tolerance: stop once no vertex is further than this fraction of the character's size off.
+        max_influences: the most joints that a vertex may have afterwards, from 2 to 8.
+        correctives: how many pose-driven morph targets to add for what bones cannot reach.
+        look: "dqs", or with correctives "natural", which is that without the bulge at bent joints.
+        driven: the engine will run the helpers' rules, so a character with no clips is accepted.
+        progress: called with the fraction that is done.
+    """
+    for name, value, least, most in (
+        ("max_bones", max_bones, 0, MOST_BONES),
+        ("max_influences", max_influences, 2, MOST_INFLUENCES),
+        ("correctives", correctives, 0, MOST_CORRECTIVES),
+    ):
+        if not least <= arrays.as_index(value, name) <= most:
+            raise InvalidInputError(f"{name} must be from {least} to {most}, got {value}")
+    arrays.one_of(look, "look", get_args(Look))
+    if look != "dqs" and not correctives:
+        raise InvalidInputError(f"the look {look!r} needs correctives")
+
+    def stage(start: float, end: float) -> Progress:
+        return lambda fraction: progress(start + (end - start) * fraction)
+
+    survey = Survey(character.unfixed(), look)
+    limit = as_fraction(tolerance, "tolerance") * survey.size
+    errors = survey.measure(survey.original, stage(0, 0.05))
+    before = _summary(survey, errors)
+    result, after = character, before
+    if survey.bodies and before.worst > limit:
+        if not driven:
+            _require_a_driver(survey, correctives)
+        result, remaining = _add_bones(
+            survey, errors, max_bones, limit, max_influences, stage(0.05, 0.8)
+        )
+        after = _summary(survey, remaining)
+        if correctives and after.worst > limit:
+            corrected = with_correctives(survey, result, remaining, correctives)
+            if _is_better(
+                measured := _summary(survey, survey.measure(corrected, stage(0.9, 1))), after
+            ):
+                result, after = corrected, measured
+    progress(1.0)
+    if _is_better(after, before):
+        return Fixed(result, True, before, after, survey.size)
+    as_given = (
+        before
+        if character is survey.original
+        else _summary(survey, survey.measure(character, stage(1, 1)))
+    )
+    return Fixed(character, False, before, as_given, survey.size)
+
+
+def _add_bones(
+    survey: Survey,
+    errors: dict[int, Errors],
+    most: int,
+    limit: float,
+    slots: int,
+    progress: Progress,
+) -> tuple[Character, dict[int, Errors]]:
+    training = training_poses(survey, errors)
+    choices = choose_helpers(
+        survey, training, most, limit, slots, lambda fraction: progress(0.7 * fraction)
+    )
+    weights = []
+    for index, body in enumerate(survey.bodies):
+        own = [choice for choice in choices if choice.body == index]
+        crowded = np.count_nonzero(body.weights, axis=1) > slots
+        parts = (
+            [patch.influences() for _, patch in fitted_patches(survey, index, own, training, slots)]
+            if own or crowded.any()
+            else []
+        )
+        joints, shares = (
+            map(np.concatenate, zip(*parts, strict=True)) if parts else (body.joints, body.weights)
+        )
+        # Elsewhere the painted weights stay as they are.
+        weights.append(
+            Weights(joints, shares, crowded | (joints >= len(body.nodes)).any(axis=1), crowded)
+        )
+    result = with_helpers(survey, choices, weights)
+    remaining = survey.measure(result, lambda fraction: progress(0.8 + 0.2 * fraction))
+
+    # The fit saw only some poses. A point that all the frames show to be worse off goes back.
+    worst, regrets = _summary(survey, errors).worst, False
+    for body, fitted in zip(survey.bodies, weights, strict=True):
+        for member in (member for member in body.members if len(member.points)):
+            old, new = errors[member.mesh], remaining[member.mesh]
+            worse = ((new.squares > old.squares) | (new.worst > worst))[member.vertices]
+            points = member.points[worse & (fitted.changed & ~fitted.crowded)[member.points]]
+            fitted.changed[points], regrets = False, regrets or len(points) > 0
+    if regrets:
+        result = with_helpers(survey, choices, weights, result)
+        remaining = survey.measure(result, lambda fraction: None)
+    return result, remaining
+
+
+def _summary(survey: Survey, errors: dict[int, Errors]) -> Error:
+    samples = len(survey.times) * sum(len(each.worst) for each in errors.values())
+    squares = sum(float(each.squares.sum()) for each in errors.values())
+    return Error(
+        (squares / max(samples, 1)) ** 0.5,
+        max((float(e.worst.max()) for e in errors.values()), default=0.0),
+    )
+
+
+def _is_better(new: Error, old: Error) -> bool:
+    return new.rms < 0.999 * old.rms and new.worst <= old.worst * (1 + 1e-4)
+
+
+def _require_a_driver(survey: Survey, correctives: int) -> None:
+    vrm = survey.original.vrm
+    if vrm and vrm.version == 0:
+        reason = "VRM 0.x has no node constraints to drive helper bones; convert it to VRM 1.0"
+    elif vrm and correctives:
+        reason = "VRM's node constraints cannot drive corrective morphs; leave those out"
+    elif survey.swept and not vrm:
+        reason = "the character has no clips to bake helper bones into, and a helper that nothing drives is worse than none; add its clips first"
+    else:
+        return
+    raise InvalidInputError(
+        f"{reason}, or pass --driven (driven=True) if your engine will run their rules"
+    )

@@ -1,0 +1,72 @@
+"""Faults in rotation keys: pops, sign flips and norms that are not 1."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from versors import quat
+from versors.arrays import Floats
+from versors.doctor.findings import Finding, clip_label, counted
+from versors.rig.character import Character
+
+_NORM_TOLERANCE = 1e-3
+_POP_ANGLE = np.radians(30)
+_POP_SECONDS = 0.07  # a step between keys at 15 frames a second
+_POP_CONTRAST = 5
+
+
+def key_faults(character: Character) -> Iterator[Finding]:
+    """One finding for each kind of fault in each clip, at its worst key."""
+    found: dict[str, list[Finding]] = {"pop": [], "sign_flip": [], "non_unit": []}
+    for index, clip in enumerate(character.clips):
+        channels = [channel for channel in clip.channels if channel.path == "rotation"]
+        if not channels:
+            continue
+        lengths = [len(channel.times) for channel in channels]
+        keys = np.concatenate([channel.values for channel in channels]).astype(np.float64)
+        times = np.concatenate([channel.times for channel in channels])
+        owner = np.repeat(np.arange(len(channels)), lengths)
+        blends = np.repeat([channel.interpolation != "step" for channel in channels], lengths)
+        follows = np.append(False, owner[1:] == owner[:-1]) & blends
+        before = np.roll(keys, 1, axis=0)
+        off_unit = np.abs(quat.norm(keys) - 1)
+        sizes = {
+            "pop": np.degrees(_pops(keys, times, follows)),
+            "sign_flip": np.maximum(-quat.dot(keys, before) - 1e-6, 0) * follows,
+            "non_unit": off_unit * (off_unit > _NORM_TOLERANCE),
+        }
+        for code, size in sizes.items():
+            if count := int(np.count_nonzero(size)):
+                key = size.argmax()
+                node, time = channels[owner[key]].node, float(times[key])
+                where = f"{character.skeleton.names[node]} at {time:.2f} s"
+                summary = f"In {clip_label(character.clips, index)}, " + _describe(
+                    code, count, size[key], where
+                )
+                found[code].append(Finding("keys", code, summary, node, index, time, count))
+    for findings in found.values():
+        yield from sorted(findings, key=lambda finding: -finding.count)
+
+
+def _pops(keys: Floats, times: Floats, follows: np.ndarray) -> Floats:
+    """For each key, the size of a sudden jump to it, or of a spike out to it and back; else 0."""
+    step = quat.angle_between(keys, np.roll(keys, 1, axis=0)) * follows
+    earlier, later, after = np.roll(step, 1), np.roll(step, -1), np.roll(step, -2)
+    sudden = (step > _POP_ANGLE) & (times - np.roll(times, 1) < _POP_SECONDS)
+    skipped = quat.angle_between(np.roll(keys, 1, axis=0), np.roll(keys, -1, axis=0))
+    jump = step > _POP_CONTRAST * np.maximum(earlier, later)
+    spike = np.minimum(step, later) > _POP_CONTRAST / 2 * np.maximum.reduce(
+        [skipped, earlier, after]
+    )
+    return step * (sudden & (jump | spike))  # type: ignore[no-any-return]
+
+
+def _describe(code: str, count: int, size: float, where: str) -> str:
+    if code == "pop":
+        return f"{counted(count, 'key pops', 'keys pop')}: by up to {size:.0f}° in one frame, on {where}. Check the animation."
+    if code == "sign_flip":
+        return (
+            f"{counted(count, 'key flips', 'keys flip')} sign, as on {where}. "
+            "Cubic curves, and players that blend plainly, spin the long way there."
+        )
+    return f"{counted(count, 'key is', 'keys are')} not of unit length: by up to {size:.2g}, on {where}. Some players scale the joint."

@@ -1,0 +1,89 @@
+"""Removing the data that one fix added and the next replaced, so that files do not grow."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from versors.formats.gltf.document import Document, Json
+
+Slot = tuple[Json, str]
+
+
+def prune(document: Document, before: Json) -> None:
+    """Drop the accessors that `before` used and `document` does not, and their bytes."""
+    json = document.json
+    dead = _values(_accessor_slots(before)) - _values(_accessor_slots(json))
+    views = _values(_view_slots(json))
+    _remove(json, "accessors", dead, _accessor_slots(json))
+    unused = views - _values(_view_slots(json))
+    if any("extensions" in json["bufferViews"][view] for view in unused):
+        return  # compressed by another tool since
+    for index, content in enumerate(document.buffers):
+        if content is not None:
+            document.buffers[index] = _cut(json, index, bytes(content), unused)
+    _remove(json, "bufferViews", unused, _view_slots(json))
+
+
+def _cut(json: Json, buffer: int, content: bytes, unused: set[int]) -> bytes:
+    """Whole words go, so that everything stays aligned. A word that any other view holds stays."""
+    keep = np.ones(len(content) // 4 + 1, bool)
+    ranges = [
+        (k not in unused, owner)
+        for k, view in enumerate(json["bufferViews"])
+        for owner in (view, *view.get("extensions", {}).values())
+        if owner.get("buffer") == buffer
+    ]
+    for live, owner in sorted(ranges, key=lambda entry: entry[0]):
+        start = int(owner.get("byteOffset", 0))
+        keep[start // 4 : -(-(start + int(owner["byteLength"])) // 4)] = live
+    removed = 4 * np.cumsum(~keep)
+    for live, owner in ranges:
+        if live and (shift := int(removed[int(owner.get("byteOffset", 0)) // 4])):
+            owner["byteOffset"] -= shift
+    kept = np.frombuffer(content, np.uint8)[np.repeat(keep, 4)[: len(content)]].tobytes()
+    json["buffers"][buffer]["byteLength"] = len(kept)
+    return kept
+
+
+def _remove(json: Json, collection: str, dead: set[int], slots: Iterator[Slot]) -> None:
+    references = {(id(owner), key): (owner, key) for owner, key in slots}
+    numbers = np.cumsum([k not in dead for k in range(len(json[collection]))]) - 1
+    for owner, key in references.values():
+        owner[key] = int(numbers[int(owner[key])])
+    json[collection] = [item for k, item in enumerate(json[collection]) if k not in dead]
+
+
+def _values(slots: Iterator[Slot]) -> set[int]:
+    return {int(owner[key]) for owner, key in slots}
+
+
+def _accessor_slots(json: Json) -> Iterator[Slot]:
+    for owner in _objects([json.get(key) for key in ("meshes", "skins", "animations", "nodes")]):
+        yield from (
+            (owner, key)
+            for key in ("indices", "inverseBindMatrices", "input", "output")
+            if isinstance(owner.get(key), int)
+        )
+        if "bufferView" not in owner:  # Draco's attributes are its own numbers
+            for named in (owner.get("attributes") or {}, *(owner.get("targets") or [])):
+                yield from ((named, key) for key in named)
+
+
+def _view_slots(json: Json) -> Iterator[Slot]:
+    return (
+        (owner, "bufferView")
+        for owner in _objects(json)
+        if isinstance(owner.get("bufferView"), int)
+    )
+
+
+def _objects(value: Any) -> Iterator[Json]:
+    """Every object within, apart from extras."""
+    if isinstance(value, dict):
+        yield value
+        value = [item for key, item in value.items() if key != "extras"]
+    if isinstance(value, list):
+        for item in value:
+            if isinstance(item, dict | list):
+                yield from _objects(item)

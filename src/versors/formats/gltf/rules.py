@@ -1,0 +1,180 @@
+"""The rules of helper bones and correctives in `extras`. docs/helper-bones.md gives the format."""
+
+from collections.abc import Iterable
+from typing import Any, get_args
+
+import numpy as np
+
+from versors import quat
+from versors.arrays import Floats
+from versors.errors import FileError
+from versors.formats.gltf.document import Document, Json, set_or_drop
+from versors.formats.gltf.fields import Fields
+from versors.rig.character import Character, Vrm
+from versors.rig.correctives import TERMS, Correctives
+from versors.rig.helpers import Helper, Kind
+from versors.rig.mesh import Mesh
+from versors.rig.skeleton import Skeleton
+
+VERSION = 1
+KEY = "versors"
+CONSTRAINT = "VRMC_node_constraint"
+ORIGINAL = "_VERSORS_"
+"""The prefix of the attributes that keep the original JOINTS_n and WEIGHTS_n."""
+
+
+def read_vrm(root: Fields) -> Vrm | None:
+    if avatar := root.extension("VRMC_vrm"):
+        bones = avatar.child("humanoid").child("humanBones")
+        return Vrm(1, frozenset(bones.child(name).integer("node", 0) for name in bones.json))
+    if avatar := root.extension("VRM"):
+        listed = avatar.child("humanoid").children("humanBones")
+        return Vrm(0, frozenset(bone.integer("node", 0, least=-1) for bone in listed))
+    return None
+
+
+def read_helpers(root: Fields, skeleton: Skeleton) -> list[Helper]:
+    helpers = []
+    for index, node in enumerate(root.children("nodes")):
+        if rule := _ours(node, "helper"):
+            bind, offset = (_matrix(rule, key) for key in ("bind", "offset"))
+            kind, source = (
+                rule.choice("kind", get_args(Kind)),
+                _node(rule.child("source"), skeleton),
+            )
+            parent = int(skeleton.parents[index])
+            if parent < 0:
+                raise rule.error("a helper bone must have a parent")
+            helpers.append(
+                Helper(
+                    index,
+                    parent,
+                    source,
+                    kind,
+                    rule.number("fraction"),
+                    rule.number("swell"),
+                    bind,
+                    offset,
+                )
+            )
+    return helpers
+
+
+def read_correctives(
+    root: Fields, skeleton: Skeleton, meshes: Iterable[Mesh]
+) -> Correctives | None:
+    rule = _ours(root, "correctives")
+    if not rule:
+        return None
+    count, drivers = rule.integer("count", least=1), rule.children("drivers")
+    targets = {mesh.node: mesh.skin.morph_count for mesh in meshes}
+    nodes = [_node(node, skeleton) for node in rule.children("nodes")]
+    if not drivers or any(targets.get(node, 0) < count for node in nodes):
+        raise rule.error(f"needs drivers, and nodes with {count} morph targets or more")
+    with rule.blamed():
+        binds = quat.normalize(quat.from_xyzw([driver.numbers("bind", 4) for driver in drivers]))
+    return Correctives(
+        {node: targets[node] - count for node in nodes},
+        np.array(
+            [
+                [_node(driver.child(key), skeleton) for key in ("parent", "source")]
+                for driver in drivers
+            ]
+        ),
+        binds.astype(np.float64),
+        np.array(
+            [d.numbers("gains", len(TERMS) * count).reshape(-1, count) for d in drivers], np.float64
+        ),
+        rule.choice("look", ("dqs", "natural")),
+    )
+
+
+def write_rules(document: Document, old: Character, new: Character) -> None:
+    nodes, names = document.json.get("nodes") or [], new.skeleton.names
+
+    def reference(node: Any) -> Json:
+        return {"node": int(node), "name": names[node]}
+
+    if old.helpers != new.helpers:
+        for helper in old.helpers:
+            if helper.node < len(nodes):
+                _put(nodes[helper.node], "extras", KEY, None)
+                _put(nodes[helper.node], "extensions", CONSTRAINT, None)
+        for helper in new.helpers:
+            rule = {"source": reference(helper.source), "kind": helper.kind}
+            rule |= {"fraction": helper.fraction, "swell": helper.swell}  # type: ignore[dict-item]
+            rule |= {key: getattr(helper, key).T.ravel().tolist() for key in ("bind", "offset")}
+            _put(nodes[helper.node], "extras", KEY, {"version": VERSION, "helper": rule})
+            if new.vrm:
+                _put(nodes[helper.node], "extensions", CONSTRAINT, _constraint(helper))
+        used = document.json.get("extensionsUsed") or []
+        if new.vrm and new.helpers and CONSTRAINT not in used:
+            document.json["extensionsUsed"] = [*used, CONSTRAINT]
+
+    if old.correctives is not new.correctives:
+        stored = None
+        if rules := new.correctives:
+            drivers = [
+                {
+                    "parent": reference(a),
+                    "source": reference(b),
+                    "bind": bind.tolist(),
+                    "gains": [float(f"{x:.9g}") for x in gains.flat],
+                }
+                for (a, b), bind, gains in zip(
+                    rules.pairs, quat.to_xyzw(rules.binds), rules.gains, strict=True
+                )
+            ]
+            content = {
+                "count": rules.gains.shape[-1],
+                "look": rules.look,
+                "nodes": list(map(reference, rules.first_targets)),
+                "drivers": drivers,
+            }
+            stored = {"version": VERSION, "correctives": content}
+        _put(document.json, "extras", KEY, stored)
+
+
+def _constraint(helper: Helper) -> Json:
+    follow = {"source": helper.source, "weight": helper.fraction}
+    rule = {"roll": follow | {"rollAxis": "Y"}} if helper.kind == "twist" else {"rotation": follow}
+    return {"specVersion": "1.0", "constraint": rule}
+
+
+def _put(owner: Json, field: str, key: str, value: Json | None) -> None:
+    others = owner.get(field) or {}
+    if not isinstance(others, dict):
+        raise FileError(f"the rules cannot be stored, because {field} is not an object")
+    kept = {name: entry for name, entry in others.items() if name != key}
+    set_or_drop(owner, field, kept | ({key: value} if value else {}))
+
+
+def _ours(owner: Fields, key: str) -> Fields | None:
+    extras = owner.json.get("extras")
+    if (
+        not isinstance(extras, dict)
+        or not isinstance(extras.get(KEY), dict)
+        or key not in extras[KEY]
+    ):
+        return None
+    ours = owner.child("extras").child(KEY)
+    if (version := ours.integer("version", least=1)) > VERSION:
+        raise ours.error(
+            f"is of version {version}, and this Versors reads up to {VERSION}: upgrade it"
+        )
+    return ours.child(key)
+
+
+def _node(reference: Fields, skeleton: Skeleton) -> int:
+    """Other tools renumber nodes, and leave extras as they are. So the name decides if it can."""
+    name, index = reference.text("name"), reference.integer("node")
+    if skeleton.names[index : index + 1] != (name,) and skeleton.names.count(name or "") == 1:
+        return skeleton.index(name or "")
+    return reference.index("node", "nodes")
+
+
+def _matrix(rule: Fields, key: str) -> Floats:
+    matrix = rule.numbers(key, 16).reshape(4, 4).T.astype(np.float64)
+    if not np.linalg.det(matrix[:3, :3]) or np.abs(matrix[3] - [0, 0, 0, 1]).max() > 1e-4:
+        raise rule.error(f"{key} must be an affine matrix that can be inverted")
+    return matrix

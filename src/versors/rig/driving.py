@@ -1,0 +1,174 @@
+"""Baking helper bones and corrective morphs into clips, and taking them out again."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from versors import arrays, quat
+from versors.arrays import Floats
+from versors.rig.clip import Channel, Clip, Path
+from versors.rig.correctives import Correctives
+from versors.rig.helpers import Helper
+from versors.rig.skeleton import Skeleton
+
+_PATHS: tuple[Path, ...] = ("translation", "rotation", "scale")
+_TOLERANCE = 1e-3  # between keys: in quaternion components, scale, and weights
+_SHORTEST_STEP = 2.5e-4
+_MOST_HALVINGS = 12
+_BATCH_NODES = 2**19
+
+
+def with_helpers(clip: Clip, skeleton: Skeleton, helpers: Sequence[Helper]) -> Clip:
+    """Every helper gets all three channels, so that no engine keeps another clip's values."""
+    own = without_nodes(clip, {helper.node for helper in helpers})
+    if not own.channels:
+        return own
+    reach = max(float(np.abs(helper.bind[:3, 3]).max()) for helper in helpers) or 1.0
+
+    def sample(world: Floats) -> Floats:
+        rows = []
+        for helper in helpers:
+            shift, turn, stretch = helper.motion(world)
+            translation, rotation, scale = helper.place(
+                helper.share((shift, _settle(turn), stretch))
+            )
+            rows.append(np.hstack([translation / reach, rotation, scale]))
+        return np.stack(rows, axis=1)
+
+    def halfway(a: Floats, b: Floats) -> Floats:
+        middle = (a + b) / 2
+        middle[..., 3:7] = quat.slerp(a[..., 3:7], b[..., 3:7], 0.5)
+        return middle
+
+    times, values = _keyed(own, skeleton, sample, halfway)
+    channels = list(own.channels)
+    for helper, rows in zip(helpers, values.swapaxes(0, 1), strict=True):
+        parts = rows[:, :3] * reach, quat.make_continuous(rows[:, 3:7]), rows[:, 7:]
+        for path, keys, noise in zip(_PATHS, parts, (1e-5 * reach, 1e-6, 1e-5), strict=True):
+            count = len(times) if np.ptp(keys, axis=0).max() > noise else 1
+            channels.append(
+                Channel(helper.node, path, times[:count], keys[:count].astype(np.float32))
+            )
+    return Clip(channels, clip.name)
+
+
+def with_correctives(
+    clip: Clip, skeleton: Skeleton, correctives: Correctives, defaults: Mapping[int, Floats]
+) -> Clip:
+    """`defaults` has each node's weights, for the targets before the correctives."""
+    own = without_correctives(clip, correctives)
+    if not own.channels:
+        return own
+    times, weights = _keyed(own, skeleton, correctives.weights, lambda a, b: (a + b) / 2)
+    channels = {(channel.node, channel.path): channel for channel in own.channels}
+    for node, first in correctives.first_targets.items():
+        held = Channel(node, "weights", times[:1], defaults[node][None, :first])
+        channels[node, "weights"] = _widened(channels.get((node, "weights"), held), times, weights)
+    return Clip(channels.values(), clip.name)
+
+
+def without_nodes(clip: Clip, nodes: set[int]) -> Clip:
+    kept = [channel for channel in clip.channels if channel.node not in nodes]
+    return clip if len(kept) == len(clip.channels) else Clip(kept, clip.name)
+
+
+def without_correctives(clip: Clip, correctives: Correctives) -> Clip:
+    channels = []
+    for c in clip.channels:
+        first = correctives.first_targets.get(c.node) if c.path == "weights" else None
+        if first is None:
+            channels.append(c)
+        elif first:
+            tangents = None if c.tangents is None else c.tangents[..., :first]
+            channels.append(
+                Channel(c.node, c.path, c.times, c.values[:, :first], c.interpolation, tangents)
+            )
+    return Clip(channels, clip.name)
+
+
+def _settle(turns: Floats) -> Floats:
+    """At half a turn, rounding must not choose the side: stay on that of the sample before."""
+    for k in np.flatnonzero(np.abs(turns[1:, 0]) < 1e-5) + 1:
+        turns[k] *= -1 if turns[k] @ turns[k - 1] < 0 else 1
+    return turns
+
+
+def _key_times(channels: Sequence[Channel]) -> Floats:
+    """Every key's time, and the instant before each jump, as glTF's float32."""
+    parts = []
+    for channel in channels:
+        times = channel.times.astype(np.float32)
+        jumps = times[1:][(channel.interpolation == "step") | (times[1:] == times[:-1])]
+        parts += [times, np.nextafter(jumps, np.float32(-np.inf))]
+    every = np.sort(np.concatenate(parts))
+    return every[
+        arrays.first_of_each(every)
+        & (every >= min(part.min(initial=np.inf) for part in parts[::2]))
+    ]
+
+
+def _keyed(
+    clip: Clip,
+    skeleton: Skeleton,
+    sample: Callable[[Floats], Floats],
+    halfway: Callable[[Floats, Floats], Floats],
+) -> tuple[Floats, Floats]:
+    """Keys of a function of the pose: at the clip's own, and between them wherever it bends."""
+
+    def at(times: Floats) -> Floats:
+        batch = max(_BATCH_NODES // len(skeleton), 64)
+        parts = (times[k : k + batch] for k in range(0, len(times), batch))
+        return np.concatenate([sample(clip.pose(skeleton, part).world) for part in parts])
+
+    times = _key_times(clip.channels)
+    values, doubtful = at(times), np.arange(len(times) - 1)
+    for _ in range(_MOST_HALVINGS):
+        middles = (times[doubtful] + times[doubtful + 1]) / 2
+        room = (
+            np.minimum(middles - times[doubtful], times[doubtful + 1] - middles)
+            > _SHORTEST_STEP / 2
+        )
+        doubtful, middles = doubtful[room], middles[room]
+        if not len(doubtful):
+            break
+        exact = at(middles)
+        error = np.abs(exact - halfway(values[doubtful], values[doubtful + 1]))
+        off = error.reshape(len(error), -1).max(axis=1) > _TOLERANCE
+        times = np.insert(times, doubtful[off] + 1, middles[off])
+        values = np.insert(values, doubtful[off] + 1, exact[off], axis=0)
+        doubtful = ((doubtful[off] + np.arange(off.sum()))[:, None] + [0, 1]).ravel()
+    return times, values
+
+
+def _widened(channel: Channel, times: Floats, extra: Floats) -> Channel:
+    """A weights channel with more columns, linear between `times`, which include its own keys."""
+    clip, alone = (
+        Clip(
+            [
+                Channel(
+                    0,
+                    "weights",
+                    channel.times,
+                    channel.values,
+                    channel.interpolation,
+                    channel.tangents,
+                )
+            ]
+        ),
+        Skeleton([-1]),
+    )
+
+    def own(at: Floats) -> Floats:
+        return clip.pose(alone, at).morph_weights[0]
+
+    values = np.hstack([own(times), extra]).astype(np.float32)
+    if channel.interpolation != "cubic" or len(times) == 1:
+        return Channel(channel.node, "weights", times, values)
+    # Between two of `times` the curve is one cubic, so four of its values give its end slopes.
+    exact = times.astype(np.float64)
+    seconds = np.diff(exact)[:, None]
+    a, b, c, d = (own(exact[:-1] + seconds[:, 0] * k / 3) for k in range(4))
+    straight, tangents = np.diff(extra, axis=0), np.zeros((len(times), 2, values.shape[1]))
+    tangents[:-1, 1] = np.hstack([(2 * d - 9 * c + 18 * b - 11 * a) / 2, straight]) / seconds
+    tangents[1:, 0] = np.hstack([(11 * d - 18 * c + 9 * b - 2 * a) / 2, straight]) / seconds
+    return Channel(channel.node, "weights", times, values, "cubic", tangents.astype(np.float32))
