@@ -20,8 +20,8 @@ def main() -> None:
         page.save(path := Path(folder) / "arm.html")
         tab = Tab(browser, 1400, 700).open(path)
         tab.slide("time", arm.clips[0].end)
-        tab.frame.evaluate("viewer.camera.orbit(0.03, 0.04); viewer.camera.dolly(0.93)")
-        tab.click("#skeleton")
+        tab.frame.evaluate("viewer.camera.orbit(-0.05, 0.04); controls.requestDraw()")
+        tab.settle()
         tab.page.screenshot(path=ROOT / "docs" / "viewer.png")
 
 

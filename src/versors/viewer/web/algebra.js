@@ -111,7 +111,10 @@ const Matrix = {
 
   isNearRotation(m, tolerance) {
     const [x, y, z] = rowsOf(m, 3);
-    const errors = Vector.scale([Vector.dot(x, x) - 1, Vector.dot(y, y) - 1, Vector.dot(x, y)], 0.5);
+    const errors = Vector.scale(
+      [Vector.dot(x, x) - 1, Vector.dot(y, y) - 1, Vector.dot(x, y)],
+      0.5,
+    );
     return Math.hypot(...errors, ...Vector.subtract(Vector.cross(x, y), z)) < tolerance;
   },
 

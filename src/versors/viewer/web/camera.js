@@ -20,7 +20,11 @@ class Camera {
 
   axes() {
     const { yaw, pitch } = this;
-    const back = [Math.sin(yaw) * Math.cos(pitch), Math.sin(pitch), Math.cos(yaw) * Math.cos(pitch)];
+    const back = [
+      Math.sin(yaw) * Math.cos(pitch),
+      Math.sin(pitch),
+      Math.cos(yaw) * Math.cos(pitch),
+    ];
     const right = [Math.cos(yaw), 0, -Math.sin(yaw)];
     return [right, Vector.cross(back, right), back];
   }

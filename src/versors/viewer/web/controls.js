@@ -186,6 +186,7 @@ class Controls {
       const label = this.captions[k].querySelector(".error");
       label.hidden = false;
       label.classList.toggle("over", error > this.viewer.scene.tolerance);
+      label.classList.toggle("far", error > this.viewer.hottest / 4);
       label.querySelector("output").value = `${(100 * error).toFixed(2)}%`;
     });
   }
@@ -194,10 +195,18 @@ class Controls {
     const { viewer } = this;
     const { start, end } = viewer.span;
     // Assigning to an open menu would close it or move its highlight.
-    for (const [id, value] of [["clip", viewer.clip], ["joint", viewer.joint]]) {
+    for (const [id, value] of [
+      ["clip", viewer.clip],
+      ["joint", viewer.joint],
+    ]) {
       if (byId(id).value !== String(value ?? "")) byId(id).value = value ?? "";
     }
-    Object.assign(byId("time"), { min: start, max: end, value: viewer.time, disabled: end <= start });
+    Object.assign(byId("time"), {
+      min: start,
+      max: end,
+      value: viewer.time,
+      disabled: end <= start,
+    });
     Object.assign(byId("play"), { ariaPressed: String(this.playing), disabled: end <= start });
     byId("clock").value = `${viewer.time.toFixed(2)} / ${end.toFixed(2)} s`;
     byId("heat").checked = viewer.showHeat;

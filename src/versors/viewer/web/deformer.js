@@ -63,7 +63,13 @@ class Figure {
       const { influences, morphOffsets, count } = geometry;
       program.use({ influences, morphOffsets, texelsPerJoint: layout, firstJoint, firstWeight });
       gl.bindVertexArray(geometry.vertexArray);
-      gl.bindBufferRange(gl.TRANSFORM_FEEDBACK_BUFFER, 0, this.buffer, first * VERTEX_BYTES, count * VERTEX_BYTES);
+      gl.bindBufferRange(
+        gl.TRANSFORM_FEEDBACK_BUFFER,
+        0,
+        this.buffer,
+        first * VERTEX_BYTES,
+        count * VERTEX_BYTES,
+      );
       gl.beginTransformFeedback(gl.POINTS);
       gl.drawArrays(gl.POINTS, 0, count);
       gl.endTransformFeedback();
@@ -81,7 +87,8 @@ class Figure {
       rows.forEach((row, joint) => floats.set(row, 4 * (texel + layout * joint)));
       const { node, morphWeights } = part.mesh;
       const weights = this.pose.weights[node] ?? morphWeights;
-      for (let k = 0; k < morphWeights.length; k++) floats[4 * part.firstWeight + k] = weights[k] ?? 0;
+      for (let k = 0; k < morphWeights.length; k++)
+        floats[4 * part.firstWeight + k] = weights[k] ?? 0;
       texel = part.firstWeight + Math.ceil(morphWeights.length / 4);
     }
     this.palette.upload(texel);

@@ -9,7 +9,10 @@ function drive(rig, pose) {
     const { node, bind } = helper;
     const [translation, rotation, scale] = helperShare(helper, helperMotion(helper, world));
     const frame = Quaternion.fromMatrix(Matrix.linear(bind));
-    pose.translation[node] = Vector.add(Quaternion.rotate(frame, translation), Matrix.translation(bind));
+    pose.translation[node] = Vector.add(
+      Quaternion.rotate(frame, translation),
+      Matrix.translation(bind),
+    );
     pose.rotation[node] = Quaternion.multiply(frame, rotation);
     pose.scale[node] = scale;
   }
@@ -29,7 +32,8 @@ function seenFrom(world, parent, source) {
 /** With w at zero or above; the identity for a transform that mirrors or flattens. */
 function turnOf(affine) {
   const linear = Matrix.linear(affine);
-  const turn = Matrix.determinant(linear) > 0 && Matrix.nearestRotation(linear, 32 * Number.EPSILON);
+  const turn =
+    Matrix.determinant(linear) > 0 && Matrix.nearestRotation(linear, 32 * Number.EPSILON);
   return turn ? Quaternion.shortWay(turn) : Quaternion.IDENTITY;
 }
 
@@ -38,7 +42,9 @@ function helperMotion({ parent, source, bind, offset }, world) {
   const moved = Matrix.compose(Matrix.inverse(bind), seen);
   const turn = turnOf(moved);
   const [axes, linear] = [Quaternion.toMatrix(turn), Matrix.linear(moved)];
-  const stretch = [0, 1, 2].map((c) => [0, 3, 6].reduce((sum, r) => sum + axes[r + c] * linear[r + c], 0));
+  const stretch = [0, 1, 2].map((c) =>
+    [0, 3, 6].reduce((sum, r) => sum + axes[r + c] * linear[r + c], 0),
+  );
   return [Matrix.translation(moved), turn, stretch];
 }
 
@@ -60,9 +66,15 @@ function partOfScrew(shift, turn, fraction) {
   const axis = Vector.scale(turn.slice(1), 1 / sine);
   const half = Math.atan2(sine, turn[0]);
   const along = Vector.scale(axis, Vector.dot(shift, axis));
-  const chord = Quaternion.rotate(Quaternion.about(axis, (fraction - 1) * half), Vector.subtract(shift, along));
+  const chord = Quaternion.rotate(
+    Quaternion.about(axis, (fraction - 1) * half),
+    Vector.subtract(shift, along),
+  );
   return [
-    Vector.add(Vector.scale(along, fraction), Vector.scale(chord, Math.sin(fraction * half) / sine)),
+    Vector.add(
+      Vector.scale(along, fraction),
+      Vector.scale(chord, Math.sin(fraction * half) / sine),
+    ),
     Quaternion.about(axis, 2 * fraction * half),
   ];
 }
@@ -72,7 +84,9 @@ function correctiveWeights({ pairs, binds, terms, gains, count }, world) {
   let gain = 0;
   pairs.forEach(([parent, source], driver) => {
     const undo = Quaternion.conjugate(Vector.normalize(rowOf(binds, driver, 4)));
-    const turn = Quaternion.shortWay(Quaternion.multiply(undo, turnOf(seenFrom(world, parent, source))));
+    const turn = Quaternion.shortWay(
+      Quaternion.multiply(undo, turnOf(seenFrom(world, parent, source))),
+    );
     for (const axes of terms) {
       const term = axes.reduce((product, axis) => product * turn[1 + axis], 1);
       for (let k = 0; k < count; k++) weights[k] += term * gains[gain++];

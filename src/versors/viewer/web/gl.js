@@ -9,7 +9,10 @@ class Program {
     this.handle = gl.createProgram();
     const header = `#version 300 es\nprecision highp float;\nprecision highp int;
       precision highp sampler2D;\nconst int TABLE_WIDTH = ${TABLE_WIDTH};\n`;
-    const shaders = [[gl.VERTEX_SHADER, "vert"], [gl.FRAGMENT_SHADER, "frag"]].map(([type, stage]) => {
+    const shaders = [
+      [gl.VERTEX_SHADER, "vert"],
+      [gl.FRAGMENT_SHADER, "frag"],
+    ].map(([type, stage]) => {
       const shader = gl.createShader(type);
       gl.shaderSource(shader, header + SHADERS[`${name}.${stage}`]);
       gl.compileShader(shader);
@@ -19,7 +22,10 @@ class Program {
     gl.transformFeedbackVaryings(this.handle, captured, gl.INTERLEAVED_ATTRIBS);
     gl.linkProgram(this.handle);
     if (!gl.getProgramParameter(this.handle, gl.LINK_STATUS)) {
-      const logs = [...shaders.map((s) => gl.getShaderInfoLog(s)), gl.getProgramInfoLog(this.handle)];
+      const logs = [
+        ...shaders.map((s) => gl.getShaderInfoLog(s)),
+        gl.getProgramInfoLog(this.handle),
+      ];
       throw new Error(`the ${name} shader does not compile: ${logs.join(" ")}`);
     }
     this.uniforms = new Map();
@@ -62,7 +68,13 @@ class Table {
     this.floats.set(content);
     this.texture = gl.createTexture();
     gl.bindTexture(gl.TEXTURE_2D, this.texture);
-    gl.texStorage2D(gl.TEXTURE_2D, 1, channels === 2 ? gl.RG32F : gl.RGBA32F, this.width, this.height);
+    gl.texStorage2D(
+      gl.TEXTURE_2D,
+      1,
+      channels === 2 ? gl.RG32F : gl.RGBA32F,
+      this.width,
+      this.height,
+    );
     gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
     gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
     this.upload(texels);

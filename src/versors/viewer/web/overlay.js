@@ -33,8 +33,10 @@ class Overlay {
       const parent = places.get(rig.parentJoints[node]);
       if (parent && !helpers.has(node)) this.drawBone(parent, place);
     }
-    for (const node of helpers) if (places.has(node)) this.drawJoint(places.get(node), 5, HELPER_COLOR);
-    for (const [node, place] of places) if (!helpers.has(node)) this.drawJoint(place, 2.5, BONE_COLOR);
+    for (const node of helpers)
+      if (places.has(node)) this.drawJoint(places.get(node), 7, HELPER_COLOR);
+    for (const [node, place] of places)
+      if (!helpers.has(node)) this.drawJoint(place, 2.5, BONE_COLOR);
     const marked = places.get(rig.fromReference[chosen]);
     if (marked) this.drawJoint(marked, 4.5, CHOSEN_COLOR);
     context.restore();
@@ -50,7 +52,13 @@ class Overlay {
     const across = Vector.scale(Vector.normalize([-along[1], along[0]]), width);
     const waist = Vector.lerp(from, to, 0.18);
     context.beginPath();
-    for (const point of [from, Vector.add(waist, across), to, Vector.subtract(waist, across), from]) {
+    for (const point of [
+      from,
+      Vector.add(waist, across),
+      to,
+      Vector.subtract(waist, across),
+      from,
+    ]) {
       context.lineTo(...point);
     }
     context.fillStyle = `${BONE_COLOR}d0`;

@@ -1,7 +1,13 @@
 // Draws skinned figures and the floor.
 
 /** Evenly spaced from no error to the hottest, as sRGB. */
-const HEAT_RAMP = [[190, 200, 214], [255, 226, 110], [255, 150, 48], [232, 56, 48], [168, 16, 110]];
+const HEAT_RAMP = [
+  [190, 200, 214],
+  [255, 226, 110],
+  [255, 150, 48],
+  [232, 56, 48],
+  [168, 16, 110],
+];
 
 class Painter {
   /** `images` has a bitmap for each of `textures`, or null where it could not be decoded. */

@@ -9,7 +9,10 @@ class Rig {
       scale: rowsOf(data.scales, 3),
     };
     this.shears = rowsOf(data.shears, 3);
-    this.meshes = data.meshes.map((mesh) => ({ ...mesh, inverseBind: rowsOf(mesh.inverseBind, 12) }));
+    this.meshes = data.meshes.map((mesh) => ({
+      ...mesh,
+      inverseBind: rowsOf(mesh.inverseBind, 12),
+    }));
     this.order = parentsFirst(data.parents);
 
     /** For each node, the nearest joint above it, or -1. */
@@ -17,14 +20,20 @@ class Rig {
     const isJoint = new Set(data.joints);
     for (const node of this.order) {
       const parent = data.parents[node];
-      if (parent >= 0) this.parentJoints[node] = isJoint.has(parent) ? parent : this.parentJoints[parent];
+      if (parent >= 0)
+        this.parentJoints[node] = isJoint.has(parent) ? parent : this.parentJoints[parent];
     }
   }
 
   /** `clip` is an index or null. `turns` maps the reference's nodes to extra local rotations. */
   pose(clip, time, turns) {
     const { translation, rotation, scale } = this.rest;
-    const pose = { translation: [...translation], rotation: [...rotation], scale: [...scale], weights: [] };
+    const pose = {
+      translation: [...translation],
+      rotation: [...rotation],
+      scale: [...scale],
+      weights: [],
+    };
     for (const channel of this.clips[clip] ?? []) {
       pose[channel.path][channel.node] = sampleChannel(channel, time);
     }
@@ -41,8 +50,14 @@ class Rig {
   toWorld({ translation, rotation, scale }) {
     const world = new Array(this.parents.length);
     for (const node of this.order) {
-      const local = Matrix.fromParts(translation[node], rotation[node], scale[node], this.shears[node]);
-      world[node] = this.parents[node] < 0 ? local : Matrix.compose(world[this.parents[node]], local);
+      const local = Matrix.fromParts(
+        translation[node],
+        rotation[node],
+        scale[node],
+        this.shears[node],
+      );
+      world[node] =
+        this.parents[node] < 0 ? local : Matrix.compose(world[this.parents[node]], local);
     }
     return world;
   }
@@ -53,7 +68,7 @@ function parentsFirst(parents) {
   const children = Array.from({ length: parents.length + 1 }, () => []);
   for (let node = parents.length - 1; node >= 0; node--) children[parents[node] + 1].push(node);
   const order = [];
-  for (const waiting = children[0]; waiting.length; ) {
+  for (const waiting = children[0]; waiting.length;) {
     const node = waiting.pop();
     order.push(node);
     for (const child of children[node + 1]) waiting.push(child);

@@ -67,19 +67,29 @@ class Viewer {
     this.joint = node;
     this.deform();
     const centre = Matrix.translation(this.reference.pose.world[node]);
-    const [low, high] = [-0.5, 0.5].map((side) => centre.map((x) => x + side * CLOSE_UP * this.scene.size));
+    const [low, high] = [-0.5, 0.5].map((side) =>
+      centre.map((x) => x + side * CLOSE_UP * this.scene.size),
+    );
     this.camera.frame({ low, high });
   }
 
   turns() {
     const turns = new Map();
     for (const [node, edit] of this.edits) {
-      const [twist, bend, direction] = Vector.scale([edit.twist, edit.bend, edit.direction], Math.PI / 180);
+      const [twist, bend, direction] = Vector.scale(
+        [edit.twist, edit.bend, edit.direction],
+        Math.PI / 180,
+      );
       const axis = rowOf(this.scene.twistAxes, node, 3);
-      const across = Vector.normalize(Vector.cross(axis, Math.abs(axis[2]) < 0.8 ? [0, 0, 1] : [0, 1, 0]));
+      const across = Vector.normalize(
+        Vector.cross(axis, Math.abs(axis[2]) < 0.8 ? [0, 0, 1] : [0, 1, 0]),
+      );
       const hinge = Quaternion.rotate(Quaternion.about(axis, direction), across);
       if (twist || bend) {
-        turns.set(node, Quaternion.multiply(Quaternion.about(hinge, bend), Quaternion.about(axis, twist)));
+        turns.set(
+          node,
+          Quaternion.multiply(Quaternion.about(hinge, bend), Quaternion.about(axis, twist)),
+        );
       }
     }
     return turns;
@@ -112,7 +122,9 @@ class Viewer {
         }
       }
     }
-    return [...low, ...high].every(Number.isFinite) ? { low, high } : { low: [-1, 0, -1], high: [1, 2, 1] };
+    return [...low, ...high].every(Number.isFinite)
+      ? { low, high }
+      : { low: [-1, 0, -1], high: [1, 2, 1] };
   }
 
   /** For each pane, its vertices' largest distance from the reference, as a share of the size. */
@@ -134,9 +146,12 @@ class Viewer {
     const { gl, painter, overlay } = this;
     const { clientWidth, clientHeight } = this.canvases[0];
     const ratio = Math.min(devicePixelRatio, 2);
-    const [width, height] = [clientWidth, clientHeight].map((x) => Math.max(2, Math.round(x * ratio)));
+    const [width, height] = [clientWidth, clientHeight].map((x) =>
+      Math.max(2, Math.round(x * ratio)),
+    );
     for (const canvas of this.canvases) {
-      if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+      if (canvas.width !== width || canvas.height !== height)
+        Object.assign(canvas, { width, height });
     }
     this.deform();
     painter.clear();
@@ -150,7 +165,12 @@ class Viewer {
       painter.drawFigure(lens, figure, this.reference, hottest);
       if (this.showSkeleton) {
         const width = clientWidth / this.panes.length;
-        overlay.drawSkeleton(figure, lens, { left: k * width, width, height: clientHeight }, this.joint);
+        overlay.drawSkeleton(
+          figure,
+          lens,
+          { left: k * width, width, height: clientHeight },
+          this.joint,
+        );
       }
     });
   }
