@@ -1,10 +1,11 @@
 import argparse
 
-from benchmarks import command_line, posing, rotations, skinning, tracks
+from benchmarks import command_line, doctor, posing, rotations, skinning, tracks
 
 SUITES = {
     "skinning": skinning,
     "posing": posing,
+    "doctor": doctor,
     "rotations": rotations,
     "tracks": tracks,
     "command-line": command_line,

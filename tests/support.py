@@ -27,12 +27,15 @@ def gltf_files():
     return [str(path.relative_to(SHARED / "gltf")) for path in models] or ["absent"]
 
 
-def validator_errors(*paths):
+def run_node(script, *arguments):
     folder = ROOT / "tests" / "node"
-    installed = shutil.which("node") and (folder / "node_modules" / "gltf-validator").is_dir()
+    installed = shutil.which("node") and (folder / "node_modules" / "three").is_dir()
     need(installed, "needs Node and `npm install --prefix tests/node`")
-    printed = subprocess.check_output(["node", folder / "validate.js", *paths])
-    return [set(codes) for codes in json.loads(printed)]
+    return json.loads(subprocess.check_output(["node", folder / script, *map(str, arguments)]))
+
+
+def validator_errors(*paths):
+    return [set(codes) for codes in run_node("validate.js", *paths)]
 
 
 def run_python(*arguments, cwd=None, check=True, **environment):

@@ -48,6 +48,10 @@ def test_demo(cli, tmp_path):
     # The ramp is half the arm, and LBS keeps a third of it: the mean of (1 - 2 w) squared.
     assert report["lbs"]["volume_kept"] == pytest.approx(2 / 3, abs=0.003)
     assert report["dqs"]["volume_kept"] == pytest.approx(1, abs=0.003)
+    assert report["fixed"]["volume_kept"] > 0.95
+    assert len(versors.load(report["fixed_file"]).helpers) == 3
+    assert "candy wrapper" in report["findings"][0]
+    assert (tmp_path / report["page"]).read_text("utf-8").startswith("<!doctype html>")
     assert "66.7%" in cli("demo")
     assert versors.load("versors-demo.glb").clips[0].name == "Twist"
     assert validator_errors(tmp_path / "versors-demo.glb") == [set()]
@@ -60,11 +64,36 @@ def test_info(cli):
     assert "Bend" in cli("info", "model.glb")
 
 
+def test_check_is_a_gate_that_fix_opens(cli, tmp_path):
+    twisting_arm(150, rings=33, sides=12).save("arm.glb")
+    assert "candy wrapper" in cli("check", "arm.glb")
+    assert json.loads(cli("check", "arm.glb", "--json"))["joints"][0]["name"] == "forearm"
+    cli("check", "arm.glb", "--fail-above", "1%", status=3)
+    assert "run `versors fix` again" in cli("fix", "arm.glb", "-o", "fixed.glb", "--max-bones", 3)
+    assert "3 helper bones" in cli("check", "fixed.glb", "--fail-above", 0.01, "--all")
+    report = json.loads(cli("fix", "fixed.glb", "-o", "again.gltf", "--json", "--max-bones", 2))
+    assert len(report["helpers"]) == 2
+    assert report["after"]["worst"] < 0.2 * report["before"]["worst"]
+    cli("skin", "fixed.glb", "-o", "still.glb")
+    assert b"VERSORS" not in (tmp_path / "still.glb").read_bytes()
+    assert "this is the input" in cli("fix", "arm.glb", "-o", "arm.glb", status=1)
+    assert "such as 0.005" in cli("check", "arm.glb", "--tolerance", "1mm", status=1)
+
+
+def test_a_file_that_needs_nothing_is_left_as_it_is(cli, tmp_path):
+    assert "needs nothing" in cli("fix", "model.glb", "-o", "same.glb", "--tolerance", "50%")
+    assert (tmp_path / "same.glb").read_bytes() == (tmp_path / "model.glb").read_bytes()
+
+
 def test_names_stay_text(cli, tmp_path):
     model = Model()
     model.json["animations"][0]["name"] = model.nodes[2]["name"] = "[red]\x1b[2J\nv 9 9 9\\"
     model.write(tmp_path / "odd.glb")
-    for printed in (cli("info", "odd.glb"), cli("skin", "odd.glb", "-o", "odd.obj")):
+    for printed in (
+        cli("check", "odd.glb"),
+        cli("info", "odd.glb"),
+        cli("skin", "odd.glb", "-o", "odd.obj"),
+    ):
         assert r"[red]\x1b[2J\nv 9" in printed
     assert len(read_obj(tmp_path / "odd.obj")[0]) == 4
 

@@ -2,16 +2,19 @@
 
 import os
 import timeit
-from typing import Any, get_args
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from versors.arrays import Floats, Integers
+from versors.doctor import check, fix
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.mesh import Mesh
 from versors.rig.skeleton import Skeleton
 from versors.rig.skin import Method, Skin
+from versors.viewer import view
 
 
 def twisting_arm(degrees: float = 180.0, rings: int = 129, sides: int = 64) -> Character:
@@ -57,16 +60,34 @@ def volume(positions: Floats, triangles: Integers) -> float:
 
 
 def run(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Save the arm, and measure the volume that each method keeps at 180 degrees, and its speed."""
-    arm = twisting_arm()
-    arm.save(path)
-    (mesh,), pose = arm.meshes, arm.pose("Twist", 1.0)
-    at_rest = volume(mesh.skin.positions, mesh.triangles)
+    """Save the arm, check it, fix it, and write a page that shows it before and after.
 
-    def measure(method: Method) -> dict[str, float]:
+    The fixed arm and the page go beside `path`. Gives the volume that each way of skinning keeps
+    at 180 degrees, and its speed.
+    """
+    arm, file = twisting_arm(), Path(path)
+    files = {
+        "file": file,
+        "fixed_file": file.parent / f"{file.stem}-fixed{file.suffix}",
+        "page": file.parent / f"{file.stem}.html",
+    }
+    arm.save(file)
+    report, fixed = check(arm), fix(arm, max_bones=3).character
+    fixed.save(files["fixed_file"])
+    view(arm, fixed, titles=("Before", "After"), report=report).save(files["page"])
+    at_rest = volume(arm.meshes[0].skin.positions, arm.meshes[0].triangles)
+
+    def measure(character: Character, method: Method) -> dict[str, float]:
+        (mesh,), pose = character.meshes, character.pose("Twist", 1.0)
         kept = volume(mesh.deform(pose, method).positions, mesh.triangles) / at_rest
         seconds = min(timeit.repeat(lambda: mesh.deform(pose, method), number=20, repeat=10)) / 20
         return {"volume_kept": kept, "vertices_per_second": len(mesh.skin) / seconds}
 
-    methods = {method: measure(method) for method in reversed(get_args(Method))}
-    return {"file": os.fspath(path), "vertices": len(mesh.skin), **methods}
+    return {
+        **{name: str(value) for name, value in files.items()},
+        "vertices": len(arm.meshes[0].skin),
+        "findings": [finding.summary for finding in report.findings],
+        "lbs": measure(arm, "lbs"),
+        "dqs": measure(arm, "dqs"),
+        "fixed": measure(fixed, "lbs"),
+    }

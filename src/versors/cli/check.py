@@ -11,7 +11,7 @@ from versors.doctor.survey import DEFAULT_TOLERANCE
 FAILED = 3
 _SHOWN = 5
 _HEADINGS = {
-    "blending": "Linear blending collapses these joints. Painting cannot cure that; `versors fix` can.",
+    "blending": "Linear blending collapses these joints. `versors fix` cures that; paint cannot.",
     "weights": "Faults that painting can cure:",
     "keys": "Faults in the keys:",
 }

@@ -53,13 +53,15 @@ def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)  # looked up now: a progress bar replaces it
+        # `sys.stderr` is looked up now, because a progress bar replaces it.
+        print("Compiling kernels for this processor; later runs reuse them.", file=sys.stderr)
+        self.setLevel(logging.CRITICAL)  # once is enough
 
 
 @contextmanager
 def notices() -> Iterator[None]:
-    """Show what the library logs, such as that it is compiling."""
-    logger, handler = logging.getLogger("versors"), _Notices()
+    """Say so if the command has to compile."""
+    logger, handler = logging.getLogger("versors.kernels.compiler"), _Notices()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:

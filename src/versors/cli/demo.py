@@ -7,7 +7,11 @@ from versors.cli import console
 from versors.cli.options import AsJson
 from versors.demo import run
 
-_METHODS = {"lbs": "Linear blending (LBS)", "dqs": "Dual quaternions (DQS)"}
+_METHODS = {
+    "lbs": "Linear blending (LBS)",
+    "dqs": "Dual quaternions (DQS)",
+    "fixed": "LBS after `versors fix`",
+}
 
 
 def demo(
@@ -16,7 +20,7 @@ def demo(
     ),
     as_json: AsJson = False,
 ) -> None:
-    """Build a rigged arm, twist it by 180 degrees, and compare the two ways to skin it."""
+    """Build a rigged arm, twist it by 180 degrees, and then check it, fix it and show it."""
     report = run(output)
     if as_json:
         console.print_json(report)
@@ -24,6 +28,8 @@ def demo(
     console.say(
         f"Saved {output}: an arm of {report['vertices']:,} vertices, twisting to 180 degrees."
     )
+    for summary in report["findings"]:
+        console.say(summary)
     console.print_table(
         ["method", "volume kept", "speed, with normals"],
         (
@@ -34,4 +40,8 @@ def demo(
             ]
             for method, title in _METHODS.items()
         ),
+    )
+    print()
+    console.say(
+        f"Saved {report['fixed_file']}, with three helper bones. Open {report['page']} to compare."
     )

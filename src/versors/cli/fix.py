@@ -34,7 +34,7 @@ def fix(
     allow_outside: AllowOutside = False,
     as_json: AsJson = False,
 ) -> None:
-    """Add helper bones and refit the weights, so that linear blending looks like dual quaternions."""
+    """Add helper bones and refit weights, so that linear blending looks like dual quaternions."""
     refuse_overwriting(file, output)
     require_writable(output)
     character = versors.load(file, allow_outside=allow_outside)
@@ -59,8 +59,8 @@ def fix(
         within = fixed.after.worst <= fraction(tolerance, "--tolerance") * fixed.size
         verdict = "needs nothing" if within else "cannot be improved with these options"
         console.say(
-            f"{file} {verdict}: its worst error is {fixed.after.worst / fixed.size:.2%} of its size. "
-            f"It is left as it is in {output}."
+            f"{file} {verdict}: its worst error is {fixed.after.worst / fixed.size:.2%} "
+            f"of its size. It is left as it is in {output}."
         )
 
 

@@ -56,11 +56,11 @@ def with_helpers(
         return earlier.replace(meshes=meshes)
     helpers = [choice.helper for choice in choices]
     return original.replace(
-        skeleton=_extended(original.skeleton, helpers), meshes=meshes, helpers=helpers
+        skeleton=extended_skeleton(original.skeleton, helpers), meshes=meshes, helpers=helpers
     )
 
 
-def _extended(skeleton: Skeleton, helpers: Sequence[Helper]) -> Skeleton:
+def extended_skeleton(skeleton: Skeleton, helpers: Sequence[Helper]) -> Skeleton:
     """Each helper rests where its rule puts it in the rest pose."""
     more = max([len(skeleton), *(helper.node + 1 for helper in helpers)]) - len(skeleton)
     parts = (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Body:
     def matrices(self, world: Floats) -> Floats:
         return world[..., self.nodes, :, :] @ self.inverse_bind
 
-    def pairs(self, depths: Integers, importance: Floats | float = 1.0) -> tuple[Integers, Floats]:
+    def pairs(self, depths: Integers, importance: Floats | float = 1.0) -> tuple[Integers, Any]:
         """The joints (pairs, 2) that share points, the one nearer the root first, and how much."""
         first, second = np.triu_indices(self.joints.shape[1], 1)
         a, b = order_by_depth(self.joints[:, first], self.joints[:, second], depths[self.nodes])
@@ -67,11 +67,9 @@ def find_bodies(character: Character) -> list[Body]:
         own = mesh.inverse_bind.astype(np.float64)
         if not mesh.is_skinned or not np.linalg.det(own).all():
             continue
-        for binds, spaces in groups:
-            if (to_body := _change_of_space(binds, mesh)) is not None:
-                break
-        else:
-            binds, spaces, to_body = {}, {}, np.eye(4)
+        fits = ((*group, _change_of_space(group[0], mesh)) for group in groups)
+        binds, spaces, to_body = next((f for f in fits if f[2] is not None), ({}, {}, np.eye(4)))
+        if not spaces:
             groups.append((binds, spaces))
         spaces[index] = to_body
         for node, matrix in zip(
@@ -82,7 +80,7 @@ def find_bodies(character: Character) -> list[Body]:
     return [body for body in bodies if len(body.points)]
 
 
-def _change_of_space(binds: dict[int, Floats], mesh: Mesh) -> Floats | None:
+def _change_of_space(binds: dict[int, Floats], mesh: Mesh) -> Any:
     """The one matrix that makes the mesh's bind pose the group's, as quantisation needs, if any."""
     shared = [k for k, node in enumerate(mesh.joint_nodes.tolist()) if node in binds]
     if not shared:
@@ -110,9 +108,9 @@ def _weld(character: Character, binds: dict[int, Floats], spaces: dict[int, Floa
             (points, joints[vertices], weights[vertices] / weights[vertices].sum(1, keepdims=True))
         )
     points, joints, weights = map(np.concatenate, zip(*parts, strict=True))
-    first, index = _same_points(points, joints, weights)
+    first, point_of = _same_points(points, joints, weights)
     ends = np.cumsum([len(vertices) for vertices in blending])
-    members = list(map(Member, spaces, spaces.values(), blending, np.split(index, ends[:-1])))
+    members = list(map(Member, spaces, spaces.values(), blending, np.split(point_of, ends[:-1])))
     slots = max(int(weights.any(axis=0).sum()), 2)
     return Body(
         nodes,
@@ -121,7 +119,7 @@ def _weld(character: Character, binds: dict[int, Floats], spaces: dict[int, Floa
         points[first],
         joints[first, :slots],
         weights[first, :slots],
-        np.bincount(index).astype(np.float64),
+        np.bincount(point_of).astype(np.float64),
     )
 
 

@@ -38,6 +38,7 @@ def candidates(
         axes = np.linalg.eigh(turns.T @ turns)[1]
         whole = framed(axes * [np.sign(np.linalg.det(axes)), 1, 1])
     every = [replace(whole, fraction=f, swell=s) for f in _FRACTIONS for s in _SWELLS]
+    every += [replace(whole, fraction=f, swell=s) for f in (0.125, 0.875) for s in _SWELLS[:2]]
     every += [replace(along, kind=kind, fraction=f, swell=s) for kind, f, s in _PARTIAL]
     return [h for h in every if not (constrained and (h.swell or h.kind == "bend"))]
 
@@ -54,8 +55,8 @@ def skinning_matrices(helpers: list[Helper], worlds: Floats, parent_inverse_bind
                 placed,
                 inverse_bind(helper, parent_inverse_bind),
             )
-        motion, placed, unbind = frames[id(helper.bind)]
-        out[:] = ((placed @ as_matrices(helper.share(motion))).reshape(-1, 4) @ unbind).reshape(
+        motion, frame, unbind = frames[id(helper.bind)]
+        out[:] = ((frame @ as_matrices(helper.share(motion))).reshape(-1, 4) @ unbind).reshape(
             out.shape
         )
     return found

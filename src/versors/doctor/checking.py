@@ -1,5 +1,7 @@
 """`check`: where linear blending fails, apart from faults of painting and of keys."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from versors import quat
@@ -92,12 +94,12 @@ class _Joints:
         worst, frame = np.zeros(len(body.points)), np.zeros(len(body.points), np.int64)
         regions = []
         for member in (member for member in body.members if len(member.points)):
-            own = errors[member.mesh]
+            measured = errors[member.mesh]
             worst[member.points], frame[member.points] = (
-                own.worst[member.vertices],
-                own.frame[member.vertices],
+                measured.worst[member.vertices],
+                measured.frame[member.vertices],
             )
-            owners = np.full(len(own.worst), -1)
+            owners = np.full(len(measured.worst), -1)
             owners[member.vertices] = self._owners[member.points]
             regions.append((member, owners[survey.original.meshes[member.mesh].triangles].T.copy()))
 
@@ -136,7 +138,7 @@ class _Joints:
         self,
         played: Character,
         bones: Integers,
-        parts: list[tuple[Member, np.ndarray, Integers]],
+        parts: Sequence[tuple[Member, np.ndarray, Integers]],
         frame: int,
     ) -> tuple[float, float]:
         """The volume lost and the bulge in one frame. Volume is that between the joint's triangles
@@ -151,7 +153,7 @@ class _Joints:
             dual = mesh.deform(pose, normals=False, tangents=False).positions
             linear = played.meshes[member.mesh].deform(shown, "lbs", normals=False, tangents=False)
             corners = np.stack([dual, linear.positions]).take(mesh.triangles[faces].T, axis=1)
-            full, left = self._limbs.wedges(matrices, *corners.swapaxes(0, 1), bones)
+            full, left = self._limbs.wedges(matrices, bones, *corners.swapaxes(0, 1))
             kept, whole = kept + float(np.sign(full) @ left), whole + float(np.abs(full).sum())
             excess = self._limbs.bulge(matrices, dual[member.vertices[own]], member.points[own])
             bulge = max(bulge, float(np.linalg.norm(excess, axis=1).max()))
@@ -172,7 +174,8 @@ def _collapse(joint: JointReport, survey: Survey) -> Finding:
     summary = (
         f"{joint.name} {fault}: it loses {joint.volume_lost:.0%} of its volume and is "
         f"{joint.distance / survey.size:.1%} of the character's size out of place, worst in "
-        f"{clip_label(survey.clips, joint.clip)} at {joint.time:.2f} s. It twists {joint.twist:.0f}° "
-        f"and bends {joint.bend:.0f}°; about {counted(joint.helpers_needed, 'helper bone')} would cure it."
+        f"{clip_label(survey.clips, joint.clip)} at {joint.time:.2f} s. "
+        f"It twists {joint.twist:.0f}° and bends {joint.bend:.0f}°; "
+        f"about {counted(joint.helpers_needed, 'helper bone')} would cure it."
     )
     return Finding("blending", "collapse", summary, joint.node, joint.clip, joint.time)

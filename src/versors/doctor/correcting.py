@@ -67,7 +67,8 @@ def with_correctives(
     offsets = [np.zeros((count, len(body.points), 3)) for body in survey.bodies]
     for part in _parts(survey, fixed, worlds, 1):
         offsets[part.body][:, part.points] = _offsets(part, terms @ gains, scales)
-    meshes, first_targets = list(fixed.meshes), {}
+    meshes = list(fixed.meshes)
+    first_targets: dict[int, int] = {}
     for body, moved in zip(survey.bodies, offsets, strict=True):
         nodes = {meshes[member.mesh].node for member in body.members if len(member.points)}
         members = {member.mesh: member for member in body.members}
@@ -98,7 +99,7 @@ def _with_helpers(fixed: Character, worlds: Floats) -> Floats:
 
 
 def _drivers(survey: Survey, errors: dict[int, Errors]) -> tuple[Integers, Floats]:
-    """The pairs of joints whose shared points have the most error left, and their bind rotations."""
+    """The pairs of joints whose shared points have most error left, and their bind rotations."""
     found = []
     for body in survey.bodies:
         squares = np.zeros(len(body.points))
@@ -154,7 +155,7 @@ def _parts(survey: Survey, fixed: Character, worlds: Floats, step: int) -> Itera
 
 
 def _in_bind_pose(survey: Survey, part: _Part) -> Floats:
-    """(poses, 3 points): the error turned back by the transpose, which unlike the inverse is tame."""
+    """(poses, 3 points): the error turned back by the transpose, which is never huge."""
     turned = np.einsum("pvab,pva->pvb", part.linear, part.missing)
     size = np.sqrt(np.einsum("pvab,pvab->v", part.linear, part.linear) / (3 * len(turned)))
     share = np.sqrt(survey.bodies[part.body].copies[part.points]) / np.maximum(size, 1e-300)
@@ -195,10 +196,12 @@ def _with_targets(mesh: Mesh, first: int, offsets: Floats, member: Member | None
             offsets[:, member.points] @ np.linalg.inv(member.to_body[:3, :3]).T
         )
     names = [*old.names, *(f"target_{k}" for k in range(len(old.names), first))][:first]
-    morphs = MorphTargets(
-        np.concatenate([old.positions, added]),
-        *(None if part is None else np.concatenate([part, 0 * added]) for part in old[1:3]),
-    )._replace(names=[*names, *(f"corrective_{k + 1}" for k in range(count))])
+    normals, tangents = (
+        None if part is None else np.concatenate([part, 0 * added])
+        for part in (old.normals, old.tangents)
+    )
+    names += [f"corrective_{k + 1}" for k in range(count)]
+    morphs = MorphTargets(np.concatenate([old.positions, added]), normals, tangents, names)
     return mesh.replace(
         skin=Skin(
             skin.positions, skin.joints, skin.weights, skin.normals, skin.tangents, morphs=morphs

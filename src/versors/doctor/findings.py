@@ -12,7 +12,8 @@ class Finding:
 
     Attributes:
         kind: "blending" (painting cannot cure it; `fix` can), "weights" (repaint) or "keys".
-        code: "collapse"; "weight_sum", "unweighted" or "stray_weight"; "sign_flip", "non_unit" or "pop".
+        code: "collapse"; "weight_sum", "unweighted" or "stray_weight"; "pop", "sign_flip" or
+            "non_unit".
         summary: a sentence for a rigger.
         node: the joint, or the mesh's node.
         clip, time: where it is worst: an index into `Report.clips`, and seconds.
@@ -55,11 +56,13 @@ class JointReport:
 
 @dataclass(frozen=True)
 class Report:
-    """Attributes:
-    size: the diagonal of the character's box. `tolerance` and `worst` are fractions of it.
-    clips: those examined: the character's, or a sweep of its joints if it has none.
-    joints, findings: worst first.
-    helpers: how many helper bones it has already.
+    """What `check` returns.
+
+    Attributes:
+        size: the diagonal of the character's box. `tolerance` and `worst` are fractions of it.
+        clips: those examined: the character's, and a sweep of its joints if none moves them.
+        joints, findings: worst first.
+        helpers: how many helper bones it has already.
     """
 
     size: float

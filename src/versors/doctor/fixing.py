@@ -26,10 +26,12 @@ class Error(NamedTuple):
 
 @dataclass(frozen=True)
 class Fixed:
-    """Attributes:
-    character: the result, or the very character that was given if `changed` is false.
-    before, after: the error of linear blending on the original weights, and of the result.
-    size: the diagonal of the character's box.
+    """What `fix` returns.
+
+    Attributes:
+        character: the result, or the very character that was given if `changed` is false.
+        before, after: the error of linear blending on the original weights, and of the result.
+        size: the diagonal of the character's box.
     """
 
     character: Character
@@ -71,7 +73,7 @@ def fix(
     driven: bool = False,
     progress: Progress = lambda fraction: None,
 ) -> Fixed:
-    """Add helper bones where they help most, refit the weights, and bake the helpers into the clips.
+    """Add helper bones where they help most, refit the weights, and bake them into the clips.
 
     A character that was fixed before is fixed afresh from its original weights.
 
@@ -191,7 +193,10 @@ def _require_a_driver(survey: Survey, correctives: int) -> None:
     elif vrm and correctives:
         reason = "VRM's node constraints cannot drive corrective morphs; leave those out"
     elif survey.swept and not vrm:
-        reason = "the character has no clips to bake helper bones into, and a helper that nothing drives is worse than none; add its clips first"
+        reason = (
+            "the character has no clips to bake helper bones into, and a helper that nothing "
+            "drives is worse than none; add its clips first"
+        )
     else:
         return
     raise InvalidInputError(

@@ -63,10 +63,14 @@ def _pops(keys: Floats, times: Floats, follows: np.ndarray) -> Floats:
 
 def _describe(code: str, count: int, size: float, where: str) -> str:
     if code == "pop":
-        return f"{counted(count, 'key pops', 'keys pop')}: by up to {size:.0f}° in one frame, on {where}. Check the animation."
+        keys = counted(count, "key pops", "keys pop")
+        return f"{keys}: by up to {size:.0f}° in one frame, on {where}. Check the animation."
     if code == "sign_flip":
         return (
             f"{counted(count, 'key flips', 'keys flip')} sign, as on {where}. "
             "Cubic curves, and players that blend plainly, spin the long way there."
         )
-    return f"{counted(count, 'key is', 'keys are')} not of unit length: by up to {size:.2g}, on {where}. Some players scale the joint."
+    return (
+        f"{counted(count, 'key is', 'keys are')} not of unit length: by up to {size:.2g}, "
+        f"on {where}. Some players scale the joint."
+    )

@@ -27,7 +27,7 @@ class Limbs:
         excess: Floats = np.maximum(1 - allowed / np.maximum(distance, 1e-300), 0)
         return away * excess[..., None]
 
-    def wedges(self, matrices: Floats, a: Floats, b: Floats, c: Floats, bones: Integers) -> Floats:
+    def wedges(self, matrices: Floats, bones: Integers, a: Floats, b: Floats, c: Floats) -> Floats:
         """The signed volume between each triangle and the nearest of `bones`."""
         away, _ = _from_nearest((a + b + c) / 3, *self._posed(matrices), bones[None])
         edges = (tuple(np.moveaxis(edge, -1, 0)) for edge in (b - a, c - a, away))

@@ -17,7 +17,7 @@ from versors.rig.skin import Skin
 
 _POINTS_AT_ONCE = 5000
 _POINTS_SCORED = 400
-_EMPHASIS = 1.5  # the power of a point's squared error that counts: above 1 favours the worst
+_EMPHASIS = 1.2  # the power of a point's squared error that counts: above 1 favours the worst
 _LEAST_GAIN = 1e-5
 
 

@@ -133,7 +133,7 @@ class Survey:
         return found
 
     def _sweep(self) -> Clip:
-        """Each joint that blends, in turn: twisted both ways, then bent four ways, a second each."""
+        """Each joint that blends, in turn: twisted two ways and bent four, a second each."""
         skeleton, axes = self.original.skeleton, twist_axes(self.original)
         nodes = sorted(
             {

@@ -9,7 +9,7 @@ from versors.arrays import Floats
 from versors.doctor.survey import Errors, Survey
 
 _SPREAD = 0.3  # radians about each axis, in the random poses
-_RANDOM_SHARE, _EXTREME_SHARE = 0.04, 0.2
+_RANDOM_SHARE, _EXTREME_SHARE = 0.04, 0.1
 _MOST_NODE_POSES = 2**21
 
 

@@ -54,13 +54,14 @@ def weight_faults(survey: Survey, strays: Sequence[NDArray[np.bool_]]) -> Iterat
         sums = mesh.skin.weights.sum(axis=1)
         label = f"{mesh.name or names[mesh.node]} (primitive {mesh.primitive})"
         if count := int((sums <= 0).sum()):
-            summary = f"{label} has {counted(count, 'vertex', 'vertices')} with no weight, which will be left behind. Paint them."
+            vertices = counted(count, "vertex", "vertices")
+            summary = f"{label} has {vertices} with no weight, left behind as it moves. Paint them."
             yield Finding("weights", "unweighted", summary, mesh.node, count=count)
         off = np.abs(sums[sums > 0] - 1)
         if count := int((off > _SUM_TOLERANCE).sum()):
             summary = (
-                f"{label} has {counted(count, 'vertex', 'vertices')} whose weights miss a sum of 1, "
-                f"by up to {off.max():.2f}. Engines differ on these: normalise them."
+                f"{label} has {counted(count, 'vertex', 'vertices')} whose weights miss a sum "
+                f"of 1, by up to {off.max():.2f}. Engines differ on these: normalise them."
             )
             yield Finding("weights", "weight_sum", summary, mesh.node, count=count)
 

@@ -27,11 +27,11 @@ class Solution(NamedTuple):
     errors: Floats  # (points,)
 
     def take(self, points: Integers) -> "Solution":
-        return Solution(*(part[points] for part in self))  # type: ignore[arg-type]
+        return Solution._make(part[points] for part in self)
 
     def put(self, points: Integers, other: "Solution") -> None:
         for part, new in zip(self, other, strict=True):
-            part[points] = new  # type: ignore[index]
+            part[points] = new
 
 
 class WeightFit:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from versors import quat
-from versors.arrays import Floats
+from versors.arrays import Floats, Integers
 
 if TYPE_CHECKING:
     from versors.rig.character import Character
@@ -21,7 +21,9 @@ def bone_tips(character: Character) -> Floats:
     """
     skeleton, skinned = character.skeleton, [m for m in character.unfixed().meshes if m.is_skinned]
     count = len(skeleton)
-    tips = quat.rotate(quat.conjugate(skeleton.rotations), skeleton.translations).astype(np.float64)
+    tips: Floats = quat.rotate(quat.conjugate(skeleton.rotations), skeleton.translations).astype(
+        np.float64
+    )
     is_joint = np.full(count, not skinned)
     sums, masses = np.zeros((count, 3)), np.zeros(count)
     for mesh in skinned:
@@ -50,6 +52,6 @@ def twist_axes(character: Character) -> Floats:
     return _mean_or(tips, np.linalg.norm(tips, axis=1), np.array([0.0, 1.0, 0.0]))
 
 
-def _mean_or(sums: Floats, counts: Floats, fallback: Floats) -> Floats:
+def _mean_or(sums: Floats, counts: Floats | Integers, fallback: Floats) -> Floats:
     means = sums / np.maximum(counts, 1e-300)[:, None]
     return np.where(np.abs(means).max(axis=1, keepdims=True) > 1e-9, means, fallback)

@@ -100,11 +100,11 @@ def _key_times(channels: Sequence[Channel]) -> Floats:
         times = channel.times.astype(np.float32)
         jumps = times[1:][(channel.interpolation == "step") | (times[1:] == times[:-1])]
         parts += [times, np.nextafter(jumps, np.float32(-np.inf))]
-    every = np.sort(np.concatenate(parts))
-    return every[
-        arrays.first_of_each(every)
-        & (every >= min(part.min(initial=np.inf) for part in parts[::2]))
-    ]
+    every: Floats = np.sort(np.concatenate(parts))
+    start = min(channel.times[0].astype(np.float32) for channel in channels)
+    every = every[every >= start]
+    distinct: Floats = every[arrays.first_of_each(every)]
+    return distinct
 
 
 def _keyed(

@@ -81,7 +81,7 @@ def as_matrices(transform: Transform) -> Floats:
 
 
 def seen_from(world: Floats, parent: int, source: int) -> Floats:
-    """The transform of `source` in the frame of `parent`; the identity if that is scaled to zero."""
+    """The transform of `source` in the frame of `parent`; the identity if that is singular."""
     frames = world[..., parent, :, :].astype(np.float64)
     sizes = np.abs(frames[..., :3, :3]).max(axis=(-2, -1))
     regular = (np.abs(np.linalg.det(frames)) > 1e-12 * sizes**3)[..., None, None]

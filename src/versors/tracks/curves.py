@@ -1,6 +1,8 @@
 """Keyed curves of up to four components, prepared for sampling many at once."""
 
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +13,7 @@ from versors.errors import InvalidInputError
 from versors.formulas import interpolation, vector
 from versors.kernels import threads
 from versors.kernels.flow import DONE
-from versors.kernels.sampling import (
-    SCRATCH_BYTES_PER_TIMELINE,
-    Mode,
-    PackedCurves,
-    sample_curves,
-)
+from versors.kernels.sampling import SCRATCH_BYTES_PER_TIMELINE, Mode, PackedCurves, sample_curves
 from versors.tracks.search import Knots, pack_timelines, takeover_times
 
 _MOST_GROWTH = 8
@@ -33,40 +30,43 @@ class Keys(NamedTuple):
     rotation: bool = False
 
 
+class _Batch(NamedTuple):
+    """Curves that differ only in their values, which are prepared together."""
+
+    members: Integers
+    mode: Mode
+    times: Floats
+    rows: Floats  # (curves, rows, components), as `Mode` describes
+    rotation: bool
+
+
 class Curves:
     """Curves that are sampled together. Each holds its end values outside its keys."""
 
     def __init__(self, curves: Sequence[Keys], dtype: np.dtype[Any]) -> None:
         timelines: dict[tuple[str, bytes], tuple[int, Floats]] = {}
-        table, values, row = [], [np.zeros((0, 4), dtype)], 0
-        for keys in _on_common_times(curves):
-            mode, rows = _value_rows(keys)
-            timeline = 0
+        batches = _on_common_times(list(_batches(curves)))
+        table = np.zeros((len(curves), 3), np.uint32)
+        values, row = np.zeros((sum(math.prod(b.rows.shape[:2]) for b in batches), 4), dtype), 0
+        for members, mode, times, rows, _ in batches:
             if mode != Mode.CONSTANT:
-                identity = keys.times.dtype.char, keys.times.tobytes()
-                timeline, _ = timelines.setdefault(identity, (len(timelines), keys.times))
-            table.append((mode, timeline, row))
-            values.append(np.zeros((len(rows), 4), dtype))
-            values[-1][:, : rows.shape[1]] = rows
-            row += len(rows)
-        self.dtype = dtype
+                identity = times.dtype.char, times.tobytes()
+                table[members, 1], _ = timelines.setdefault(identity, (len(timelines), times))
+            count, length, size = rows.shape
+            table[members, 0], table[members, 2] = mode, row + length * np.arange(count)
+            values[row : row + count * length, :size] = rows.reshape(-1, size)
+            row += count * length
+        self.dtype, self.count = dtype, len(curves)
         self.scratch_bytes = SCRATCH_BYTES_PER_TIMELINE * (len(timelines) + 1)
-        self.count = len(table)
-        self.packed = (
-            *PackedCurves(np.array(table, np.uint32).reshape(-1, 3), np.concatenate(values)),
-            *pack_timelines([_knots(times) for _, times in timelines.values()]),
-        )
+        knots = [_knots(times) for _, times in timelines.values()]
+        self.packed = *PackedCurves(table, values), *pack_timelines(knots)
 
     def sample(self, chosen: Integers, times: Floats, *, rotation: bool = False) -> Floats:
         """The `chosen` curves at float64 `times`: (*times.shape, chosen, 4)."""
         out = np.empty((times.size, len(chosen), 4), self.dtype)
-        status = threads.run(
-            sample_curves(self.dtype, rotation=rotation),
-            times.size,
-            len(chosen),
-            self.scratch_bytes,
-            (*self.packed, times.ravel(), chosen.astype(np.int64), out),
-        )
+        kernel = sample_curves(self.dtype, rotation=rotation)
+        arguments = *self.packed, times.ravel(), chosen.astype(np.int64), out
+        status = threads.run(kernel, times.size, len(chosen), self.scratch_bytes, arguments)
         if status != DONE:
             raise not_a_time(times, status)
         return out.reshape(*times.shape, len(chosen), 4)
@@ -77,64 +77,72 @@ def not_a_time(times: Floats, flat_index: int) -> InvalidInputError:
     return InvalidInputError(f"{where} must be a number of seconds, got nan")
 
 
-def _on_common_times(curves: Sequence[Keys]) -> list[Keys]:
+def _batches(curves: Sequence[Keys]) -> Iterator[_Batch]:
+    alike = defaultdict(list)
+    for index, keys in enumerate(curves):
+        kind = keys.interpolation, keys.rotation, keys.values.shape
+        alike[keys.times.tobytes(), kind].append(index)
+    for indices in alike.values():
+        times, _, interpolation, tangents, rotation = curves[indices[0]]
+        members, mode = np.array(indices), _MODES[interpolation]
+        values = np.array([curves[k].values for k in indices], np.float64)
+        moves = (values != values[:, :1]).any(axis=(1, 2))
+        unit = values / np.linalg.norm(values, axis=2, keepdims=True) if rotation else values
+        if tangents is not None:
+            slopes = np.array([curves[k].tangents for k in indices], np.float64)
+            moves |= slopes.any(axis=(1, 2, 3)) & (len(times) > 1)
+            rows = _cubic_rows(times, values, slopes)
+        else:
+            rows = _linear_rows(unit, rotation) if mode == Mode.LINEAR else unit
+        if moves.any():
+            yield _Batch(members[moves], mode, times, rows[moves], rotation)
+        yield _Batch(members[~moves], Mode.CONSTANT, times, unit[~moves, :1], rotation)
+
+
+def _linear_rows(values: Floats, rotation: bool) -> Floats:
+    rows = np.concatenate([values, values[:, -1:]], axis=1)
+    if rotation:
+        flips = np.einsum("cki,cki->ck", rows[:, 1:], rows[:, :-1]) < 0
+        rows[:, 1:] *= np.where(np.cumsum(flips, axis=1) % 2, -1.0, 1.0)[..., None]
+    return rows
+
+
+def _cubic_rows(times: Floats, values: Floats, slopes: Floats) -> Floats:
+    seconds = np.diff(times.astype(np.float64))[:, None]
+    rows = np.zeros((len(values), 3 * len(times) + 1, values.shape[2]))
+    rows[:, :-1:3] = values
+    rows[:, 1:-3:3], rows[:, 2:-3:3] = slopes[:, :-1, 1] * seconds, slopes[:, 1:, 0] * seconds
+    return rows
+
+
+def _on_common_times(batches: list[_Batch]) -> list[_Batch]:
     """Key reduction gives each curve its own subset of the frames. Put the missing keys back,
     which changes no line or arc, if that takes little memory: then one search serves them all."""
-    curves = [
-        keys._replace(values=keys.values[:1], interpolation="step") if _is_constant(keys) else keys
-        for keys in curves
-    ]
     chosen = {
-        k: keys
-        for k, keys in enumerate(curves)
-        if len(keys.values) > 1
-        and keys.interpolation != "cubic"
-        and (keys.times[1:] > keys.times[:-1]).all()
+        k: batch
+        for k, batch in enumerate(batches)
+        if batch.mode in (Mode.STEP, Mode.LINEAR) and (batch.times[1:] > batch.times[:-1]).all()
     }
-    if len({keys.times.dtype for keys in chosen.values()}) == 1:
-        every = np.sort(np.concatenate([keys.times for keys in chosen.values()]))
+    if len({batch.times.dtype for batch in chosen.values()}) == 1:
+        every = np.sort(np.concatenate([batch.times for batch in chosen.values()]))
         common = every[arrays.first_of_each(every)]
-        if len(common) * len(chosen) <= _MOST_GROWTH * len(every):
-            for k, keys in chosen.items():
-                if len(keys.times) < len(common):
-                    curves[k] = keys._replace(times=common, values=_values_at(keys, common))
-    return curves
+        counts = np.array([(len(batch.members), len(batch.times)) for batch in chosen.values()])
+        if counts[:, 0].sum() * len(common) <= _MOST_GROWTH * counts.prod(axis=1).sum():
+            for k, batch in chosen.items():
+                if len(batch.times) < len(common):
+                    batches[k] = batch._replace(times=common, rows=_rows_at(batch, common))
+    return batches
 
 
-def _is_constant(keys: Keys) -> bool:
-    has_slope = keys.tangents is not None and len(keys.values) > 1 and keys.tangents.any()
-    return not has_slope and bool((keys.values == keys.values[0]).all())
-
-
-def _values_at(keys: Keys, times: Floats) -> Floats:
-    _, rows = _value_rows(keys)
-    key = np.searchsorted(keys.times[1:], times, "right")
-    if keys.interpolation == "step":
-        return rows[key]
-    starts = keys.times.astype(np.float64)
+def _rows_at(batch: _Batch, times: Floats) -> Floats:
+    key = np.searchsorted(batch.times[1:], times, "right")
+    if batch.mode == Mode.STEP:
+        return batch.rows[:, key]
+    starts = batch.times.astype(np.float64)
     fraction = np.clip((times - starts[key]) / np.diff(starts, append=np.inf)[key], 0, 1)
-    between = interpolation.slerp_aligned if keys.rotation else vector.lerp
-    return np.stack(between(tuple(rows[key].T), tuple(rows[key + 1].T), fraction), axis=1)
-
-
-def _value_rows(keys: Keys) -> tuple[Mode, Floats]:
-    values = keys.values.astype(np.float64)
-    mode = _MODES[keys.interpolation] if len(values) > 1 else Mode.CONSTANT
-    if mode == Mode.CUBIC:
-        assert keys.tangents is not None
-        seconds = np.diff(keys.times.astype(np.float64))[:, None]
-        rows = np.zeros((3 * len(values) + 1, values.shape[1]))
-        rows[:-1:3] = values
-        rows[1:-3:3], rows[2:-3:3] = keys.tangents[:-1, 1] * seconds, keys.tangents[1:, 0] * seconds
-        return mode, rows
-    if keys.rotation:
-        values /= np.linalg.norm(values, axis=1, keepdims=True)
-    if mode != Mode.LINEAR:
-        return mode, values
-    if keys.rotation:
-        flips = np.einsum("ki,ki->k", values[1:], values[:-1]) < 0
-        values[1:] *= np.where(np.cumsum(flips) % 2, -1.0, 1.0)[:, None]
-    return mode, np.concatenate([values, values[-1:]])
+    between = interpolation.slerp_aligned if batch.rotation else vector.lerp
+    ends = (tuple(np.moveaxis(batch.rows[:, k], -1, 0)) for k in (key, key + 1))
+    return _linear_rows(np.stack(between(next(ends), next(ends), fraction), axis=-1), False)
 
 
 def _knots(times: Floats) -> Knots:

@@ -41,7 +41,7 @@ def _cut(json: Json, buffer: int, content: bytes, unused: set[int]) -> bytes:
     for live, owner in ranges:
         if live and (shift := int(removed[int(owner.get("byteOffset", 0)) // 4])):
             owner["byteOffset"] -= shift
-    kept = np.frombuffer(content, np.uint8)[np.repeat(keep, 4)[: len(content)]].tobytes()
+    kept: bytes = np.frombuffer(content, np.uint8)[np.repeat(keep, 4)[: len(content)]].tobytes()
     json["buffers"][buffer]["byteLength"] = len(kept)
     return kept
 

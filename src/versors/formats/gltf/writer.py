@@ -35,7 +35,8 @@ class Writer:
             self._morph_counts = {m.node: m.skin.morph_count for m in character.meshes}
             self._write_clips(character.clips)
         write_rules(self.document, source.original, character)
-        if source.original.helpers and character.helpers != source.original.helpers:
+        rules = source.original.helpers, source.original.correctives
+        if any(rules) and rules != (character.helpers, character.correctives):
             prune(self.document, source.document.json)
 
     def _write_nodes(self, old: Skeleton, new: Skeleton) -> None:

@@ -1,0 +1,369 @@
+import dataclasses
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+from models import parse
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.transform import Rotation
+from support import gltf_files, run_node, scipy_rotation, validator_errors, z
+
+import versors
+from versors import Channel, Clip, FileError, InvalidInputError, MorphTargets, Skin, quat
+from versors.demo import twisting_arm, volume
+from versors.doctor.assembly import extended_skeleton
+from versors.doctor.candidates import candidates
+
+UNIVERSAL = "UniversalAnimationLibrary/AnimationLibrary_Godot_Standard.gltf"
+
+
+def reloaded(character, path):
+    character.save(path)
+    return versors.load(path)
+
+
+def positions(character, pose, method):
+    skinned = [mesh for mesh in character.meshes if mesh.is_skinned]
+    return np.concatenate(
+        [mesh.deform(pose, method, normals=False).positions for mesh in skinned], axis=-2
+    )
+
+
+def error_left(original, fixed, clips):
+    """RMS and worst, as fractions of the original's, at times that the fit did not see."""
+    squares, worst = np.zeros(2), np.zeros(2)
+    for clip in clips:
+        times = np.arange(original.clip(clip).start + 0.011, original.clip(clip).end + 0.02, 1 / 23)
+        target = positions(original, original.pose(clip, times), "dqs")
+        for k, character in enumerate((original, fixed)):
+            error = np.linalg.norm(
+                positions(character, character.pose(clip, times), "lbs") - target, axis=-1
+            )
+            squares[k], worst[k] = (
+                squares[k] + np.square(error, dtype=float).sum(),
+                max(worst[k], error.max()),
+            )
+    return (squares[1] / squares[0]) ** 0.5, worst[1] / worst[0]
+
+
+def small_arm(degrees=150):
+    return twisting_arm(degrees, rings=33, sides=12)
+
+
+def edited(path, change):
+    document, _ = parse(path)
+    change(document)
+    path.write_text(json.dumps(document))
+    return versors.load(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [("mannequiny.glb", 0.2), ("Fox.glb", 0.2), (UNIVERSAL, 0.3), ("CesiumMan.glb", 0.3)],
+)
+def test_real_characters_meet_their_targets(gltf_data, tmp_path, name, most):
+    original, path = versors.load(gltf_data / name), tmp_path / "fixed.glb"
+    clips = range(len(original.clips))
+    tracemalloc.start()
+    result = versors.fix(original)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 700e6
+    fixed = reloaded(result.character, path)
+    assert len(fixed.helpers) == 16
+    assert max(error_left(original, fixed, clips)) <= most
+    assert all(np.count_nonzero(mesh.skin.weights, axis=1).max() <= 4 for mesh in fixed.meshes)
+
+    corrected = reloaded(versors.fix(original, correctives=16).character, tmp_path / "more.glb")
+    assert error_left(original, corrected, clips)[0] <= 0.1
+    had, *ours = validator_errors(gltf_data / name, path, tmp_path / "more.glb")
+    assert ours[0] | ours[1] <= had
+
+    clip = max(clips, key=lambda k: original.clips[k].duration)
+    times = np.linspace(original.clips[clip].start, original.clips[clip].end, 5)[1:-1] + 0.007
+    played = run_node("play.mjs", tmp_path / "more.glb", clip, *times)
+    assert_allclose(
+        played, positions(corrected, corrected.pose(clip, times), "lbs"), atol=2e-5 * result.size
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "most"), [("mannequiny.glb", 0.3), ("Fox.glb", 0.3), (UNIVERSAL, 0.4)]
+)
+def test_it_holds_on_clips_added_later_and_on_random_poses(rng, gltf_data, tmp_path, name, most):
+    original = versors.load(gltf_data / name)
+    fixed = reloaded(
+        versors.fix(original.replace(clips=original.clips[::2])).character, tmp_path / "a.glb"
+    )
+    assert max(error_left(original, fixed, original.clips[1::2])) <= most
+    rest = original.skeleton.rotations
+    keys = quat.multiply(rest, quat.from_rotvec(rng.normal(0, 0.45, (6, len(rest), 3))))
+    wild = Clip([Channel(node, "rotation", range(6), keys[:, node]) for node in range(len(rest))])
+    assert max(error_left(original, fixed, [wild])) <= 1
+
+
+def test_no_public_file_gets_worse(gltf_data, tmp_path):
+    changed = 0
+    for name in gltf_files():
+        original = versors.load(gltf_data / name)
+        if len(original.clips) > 20:
+            continue
+        result = versors.fix(original, max_bones=3, driven=True)
+        assert result.changed == (result.before.worst > 0.001 * result.size), name
+        if result.changed:
+            fixed, clips = (
+                reloaded(result.character, tmp_path / "a.glb"),
+                versors.check(original).clips,
+            )
+            rms, worst = error_left(original, fixed, clips)
+            assert rms < 1, name
+            assert worst < 1.001, name
+            changed += 1
+        else:
+            assert result.character is original
+    assert changed == 8  # the others have no blending to speak of
+
+
+@pytest.mark.parametrize("degrees", [170, 180])
+def test_the_arm_keeps_its_volume_with_three_bones(tmp_path, degrees):
+    arm = twisting_arm(degrees)
+    fixed = reloaded(versors.fix(arm, max_bones=3).character, tmp_path / "arm.glb")
+    (mesh,) = fixed.meshes
+    twisted = mesh.deform(fixed.pose(0, 1), "lbs").positions
+    assert len(fixed.helpers) == 3
+    assert volume(twisted, mesh.triangles) > 0.95 * volume(mesh.skin.positions, mesh.triangles)
+    assert np.linalg.norm(twisted[:, 1:], axis=1).min() ** 2 > 0.85 * 0.05**2
+
+
+def test_everything_else_is_kept_and_no_seam_opens(gltf_data, tmp_path):
+    source = gltf_data / "mannequiny.glb"
+    original = versors.load(source)
+    fixed = reloaded(versors.fix(original).character, tmp_path / "fixed.glb")
+    (before, _), (after, _) = parse(source), parse(tmp_path / "fixed.glb")
+    assert all(after[key] == before[key] for key in ("materials", "scenes", "asset"))
+    assert len(after["skins"]) == 1
+    assert after["skins"][0]["joints"][:45] == before["skins"][0]["joints"]
+    for old, new in zip(before["nodes"], after["nodes"], strict=False):
+        assert (
+            new | {"children": new.get("children", [])[: len(old.get("children", []))]}
+            == {"children": []} | old
+        )
+    for old, new in zip(before["animations"], after["animations"], strict=True):
+        assert (new["channels"][:135], new["samplers"][:135]) == (old["channels"], old["samplers"])
+    assert_allclose(
+        positions(fixed, fixed.pose(), "lbs"),
+        positions(original, original.pose(), "lbs"),
+        atol=1e-5,
+    )
+
+    together = (
+        positions(original, original.pose(6, [0.3, 0.9]), "lbs").swapaxes(0, 1).reshape(-1, 6)
+    )
+    _, first, index = np.unique(together.round(6), axis=0, return_index=True, return_inverse=True)
+    moved = positions(fixed, fixed.pose(6, 0.5), "lbs")
+    assert len(first) < 0.9 * len(moved)
+    assert_allclose(moved, moved[first][index], atol=2e-6)
+
+
+def test_fixing_again_starts_afresh(tmp_path):
+    arm = reloaded(small_arm(), tmp_path / "arm.glb")
+    once = reloaded(versors.fix(arm, max_bones=4, correctives=2).character, tmp_path / "once.glb")
+    fewer = reloaded(versors.fix(once, max_bones=1).character, tmp_path / "fewer.glb")
+    again = reloaded(
+        versors.fix(fewer, max_bones=4, correctives=2).character, tmp_path / "again.glb"
+    )
+    assert (len(once.names), len(fewer.names), again.names) == (7, 4, once.names)
+    assert fewer.correctives is fewer.meshes[0].skin.morphs is None
+    assert_array_equal(again.unfixed().meshes[0].skin.weights, arm.meshes[0].skin.weights)
+    assert_array_equal(*(positions(c, c.pose(0, 0.8), "lbs") for c in (once, again)))
+    assert (tmp_path / "again.glb").stat().st_size < 1.01 * (tmp_path / "once.glb").stat().st_size
+    assert versors.check(once).worst < 0.1 * versors.check(arm).worst
+    assert validator_errors(*tmp_path.iterdir()) == [set()] * 4
+
+
+def test_helpers_are_used_again_when_other_nodes_follow_them(tmp_path):
+    versors.fix(small_arm(), max_bones=2).character.save(tmp_path / "a.gltf")
+    later = edited(tmp_path / "a.gltf", lambda document: document["nodes"].append({"name": "lamp"}))
+    again = reloaded(versors.fix(later, max_bones=3).character, tmp_path / "b.glb")
+    assert [helper.node for helper in again.helpers] == [3, 4, 6]
+    assert again.names[5] == "lamp"
+
+
+def test_clips_from_elsewhere_get_their_helpers(tmp_path):
+    fixed = versors.fix(small_arm(), max_bones=2, correctives=2).character
+    expected = fixed.pose(0, 0.77)
+    fixed.save(tmp_path / "a.gltf")
+
+    def strip(document):
+        del document["animations"][0]["channels"][1:]
+
+    stripped = edited(tmp_path / "a.gltf", strip)
+    assert_allclose(stripped.pose(0, 0.77).world, expected.world, atol=1e-5)
+    stripped.save(tmp_path / "b.glb")
+    assert len(parse(tmp_path / "b.glb")[0]["animations"][0]["channels"]) == 8
+
+    bend = Channel(1, "rotation", [0, 0.5, 1], z([0, 100, 20]), "step")
+    changed = fixed.replace(clips=[Clip([*fixed.clips[0].channels, bend])])
+    pose = changed.pose(0, [0.2, 0.4999, 0.5, 0.9])
+    assert_allclose(pose.world, changed.drive(pose).world, atol=1e-5)
+    assert_allclose(pose.morph_weights[2], changed.drive(pose).morph_weights[2], atol=1e-4)
+
+
+@pytest.mark.parametrize("interpolation", ["step", "linear", "cubic"])
+def test_existing_morph_curves_play_as_before(rng, tmp_path, interpolation):
+    arm = small_arm()
+    old = arm.meshes[0].skin
+    morphs = MorphTargets(*0.002 * rng.normal(size=(2, 2, len(old), 3)), names=["a", "b"])
+    mesh = arm.meshes[0].replace(
+        skin=Skin(old.positions, old.joints, old.weights, old.normals, morphs=morphs)
+    )
+    tangents = rng.normal(size=(3, 2, 2)) if interpolation == "cubic" else None
+    curve = Channel(2, "weights", [0.1, 0.43, 0.8], rng.random((3, 2)), interpolation, tangents)
+    arm = reloaded(
+        arm.replace(meshes=[mesh], clips=[Clip([*arm.clips[0].channels, curve])]),
+        tmp_path / "a.glb",
+    )
+    fixed = reloaded(versors.fix(arm, max_bones=1, correctives=3).character, tmp_path / "b.glb")
+    times = np.r_[np.linspace(-0.1, 1.1, 200), 0.43]
+    assert fixed.meshes[0].skin.morphs.names[:3] == ("a", "b", "corrective_1")
+    assert_allclose(
+        fixed.pose(0, times).morph_weights[2][:, :2], arm.pose(0, times).morph_weights[2], atol=1e-5
+    )
+    assert validator_errors(tmp_path / "b.glb") == [set()]
+
+
+def test_correctives_stay_small_at_a_collapse():
+    result = versors.fix(small_arm(180), max_bones=0, correctives=2)
+    assert result.after.rms < 0.7 * result.before.rms
+    assert abs(result.character.meshes[0].skin.morphs.positions).max() < 0.3
+
+
+def test_the_natural_look_has_no_bulge_and_keeps_a_twist():
+    arm = twisting_arm(150, rings=65, sides=24)
+    arm = arm.replace(clips=[*arm.clips, Clip([Channel(1, "rotation", [0, 1], z([0, 90]))])])
+
+    def bulge(points):
+        """Beyond the arm's radius from its bones, which lie along x and then along y."""
+        x, y, height = (points - [0.3, 0, 0]).T
+        upper, fore = np.hypot(np.maximum(x, 0), y), np.hypot(x, np.minimum(y, 0))
+        return np.hypot(np.minimum(upper, fore), height).max() - 0.05
+
+    fixed = versors.fix(arm, correctives=8, look="natural").character
+    assert bulge(positions(fixed, fixed.pose(1, 1), "lbs")) < 0.3 * bulge(
+        positions(arm, arm.pose(1, 1), "dqs")
+    )
+    triangles = arm.meshes[0].triangles
+    twisted = volume(positions(fixed, fixed.pose(0, 1), "lbs"), triangles)
+    assert twisted == pytest.approx(volume(arm.meshes[0].skin.positions, triangles), rel=0.03)
+
+
+@pytest.mark.parametrize("most", [2, 8])
+def test_the_limit_on_influences(gltf_data, most):
+    result = versors.fix(versors.load(gltf_data / "CesiumMan.glb"), max_influences=most)
+    counts = np.count_nonzero(result.character.meshes[0].skin.weights, axis=1)
+    assert not result.changed or counts.max() <= most
+    assert most == 2 or (counts.max() > 4 and result.after.rms < 0.15 * result.before.rms)
+
+
+def as_vrm(path, extension, content):
+    small_arm().replace(clips=[]).save(path)
+    return edited(
+        path, lambda d: d.update(extensionsUsed=[extension], extensions={extension: content})
+    )
+
+
+def test_a_vrm_gets_constraints_that_do_what_the_rules_do(rng, tmp_path):
+    bones = {"humanoid": {"humanBones": {"leftLowerArm": {"node": 1}}}}
+    avatar = as_vrm(tmp_path / "a.gltf", "VRMC_vrm", bones)
+    result = versors.fix(avatar, max_bones=6)
+    # The arm has no use for a pure twist, so one is put in the place of its last helper.
+    *kept, last = result.character.helpers
+    twist = next(h for h in candidates(0, 1, last.bind, [1, 0, 0], None, True) if h.kind == "twist")
+    helpers = [*kept, dataclasses.replace(twist, node=last.node)]
+    skeleton = extended_skeleton(result.character.skeleton, helpers)
+    fixed = reloaded(
+        result.character.replace(skeleton=skeleton, helpers=helpers), tmp_path / "a.vrm"
+    )
+    document, _ = parse(tmp_path / "a.vrm")
+    assert result.after.rms < 0.3 * result.before.rms
+    assert "VRMC_node_constraint" in document["extensionsUsed"]
+    assert validator_errors(tmp_path / "a.vrm") == [set()]
+
+    # By the extension's specification.
+    rest, rotations = scipy_rotation(fixed.skeleton.rotations), np.array(fixed.skeleton.rotations)
+    rotations[1] = quat.from_rotvec([1.2, 0.5, -0.7])
+    ours = fixed.drive(fixed.skeleton.pose(rotations=rotations))
+    kinds = set()
+    for helper in fixed.helpers:
+        ((kind, rule),) = document["nodes"][helper.node]["extensions"]["VRMC_node_constraint"][
+            "constraint"
+        ].items()
+        source, own = rest[rule["source"]], rest[helper.node]
+        delta = source.inv() * scipy_rotation(rotations[rule["source"]])
+        if kind == "roll":
+            delta, axis = (
+                own.inv() * source * delta * source.inv() * own,
+                np.eye(3)["XYZ".index(rule["rollAxis"])],
+            )
+            delta = Rotation.align_vectors(delta.apply(axis), axis)[0].inv() * delta
+        rotations[helper.node] = (own * delta ** rule["weight"]).as_quat(scalar_first=True)
+        kinds.add(kind)
+    assert kinds == {"rotation", "roll"}
+    assert_allclose(fixed.skeleton.pose(rotations=rotations).world, ours.world, atol=1e-5)
+
+
+def test_helpers_that_nothing_would_drive_are_refused(tmp_path):
+    bare = small_arm().replace(clips=[])
+    for character, options, message in (
+        (bare, {}, "no clips.*--driven"),
+        (as_vrm(tmp_path / "old.gltf", "VRM", {}), {}, "VRM 0.x"),
+        (
+            as_vrm(tmp_path / "new.gltf", "VRMC_vrm", {}),
+            {"correctives": 2},
+            "cannot drive corrective",
+        ),
+    ):
+        with pytest.raises(InvalidInputError, match=message):
+            versors.fix(character, **options)
+    assert (
+        error_left(small_arm(80), versors.fix(bare, driven=True).character, small_arm(80).clips)[0]
+        < 0.1
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"max_bones": -1}, "max_bones"),
+        ({"max_influences": 1}, "from 2 to 8"),
+        ({"look": "natural"}, "needs correctives"),
+        ({"tolerance": 5}, "tolerance must be a fraction"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(InvalidInputError, match=message):
+        versors.fix(small_arm(), **options)
+
+
+def test_stored_rules(tmp_path):
+    path = tmp_path / "a.gltf"
+
+    def load(change):
+        versors.fix(small_arm(), max_bones=1).character.save(path)
+        return edited(path, lambda document: change(document["nodes"][3]["extras"]["versors"]))
+
+    assert load(lambda ours: ours["helper"]["source"].update(node=0)).helpers[0].source == 1
+    with pytest.raises(FileError, match=r"nodes\[3\].extras.versors: is of version 2"):
+        load(lambda ours: ours.update(version=2))
+    with pytest.raises(FileError, match="bind must be an affine matrix"):
+        load(lambda ours: ours["helper"].update(bind=[0] * 16))
+
+
+def test_a_file_of_version_one_still_opens():
+    fixed = versors.load(__file__.replace("test_fix.py", "data/fixed-version-1.gltf"))
+    assert (len(fixed.helpers), len(fixed.unfixed().names)) == (2, 3)
+    baked = fixed.pose("Twist", 1)
+    driven = fixed.drive(baked)
+    assert_allclose(driven.world, baked.world, atol=1e-5)
+    assert_allclose(driven.morph_weights[2], baked.morph_weights[2], atol=1e-4)
