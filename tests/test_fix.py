@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from fix_errors import UNIVERSAL, error_left, positions, reloaded
 from models import parse
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
@@ -14,37 +15,6 @@ from versors import Channel, Clip, FileError, InvalidInputError, MorphTargets, S
 from versors.demo import twisting_arm, volume
 from versors.doctor.assembly import extended_skeleton
 from versors.doctor.candidates import candidates
-
-UNIVERSAL = "UniversalAnimationLibrary/AnimationLibrary_Godot_Standard.gltf"
-
-
-def reloaded(character, path):
-    character.save(path)
-    return versors.load(path)
-
-
-def positions(character, pose, method):
-    skinned = [mesh for mesh in character.meshes if mesh.is_skinned]
-    return np.concatenate(
-        [mesh.deform(pose, method, normals=False).positions for mesh in skinned], axis=-2
-    )
-
-
-def error_left(original, fixed, clips):
-    """RMS and worst, as fractions of the original's, at times that the fit did not see."""
-    squares, worst = np.zeros(2), np.zeros(2)
-    for clip in clips:
-        times = np.arange(original.clip(clip).start + 0.011, original.clip(clip).end + 0.02, 1 / 23)
-        target = positions(original, original.pose(clip, times), "dqs")
-        for k, character in enumerate((original, fixed)):
-            error = np.linalg.norm(
-                positions(character, character.pose(clip, times), "lbs") - target, axis=-1
-            )
-            squares[k], worst[k] = (
-                squares[k] + np.square(error, dtype=float).sum(),
-                max(worst[k], error.max()),
-            )
-    return (squares[1] / squares[0]) ** 0.5, worst[1] / worst[0]
 
 
 def small_arm(degrees=150):
@@ -202,6 +172,9 @@ def test_clips_from_elsewhere_get_their_helpers(tmp_path):
     assert_allclose(stripped.pose(0, 0.77).world, expected.world, atol=1e-5)
     stripped.save(tmp_path / "b.glb")
     assert len(parse(tmp_path / "b.glb")[0]["animations"][0]["channels"]) == 8
+
+    blink = Clip([Channel(2, "weights", [0], [[0, 0]])])
+    assert not fixed.clip(blink).moves_nodes
 
     bend = Channel(1, "rotation", [0, 0.5, 1], z([0, 100, 20]), "step")
     changed = fixed.replace(clips=[Clip([*fixed.clips[0].channels, bend])])

@@ -74,7 +74,9 @@ def run(path: str | os.PathLike[str]) -> dict[str, Any]:
     arm.save(file)
     report, fixed = check(arm), fix(arm, max_bones=3).character
     fixed.save(files["fixed_file"])
-    view(arm, fixed, titles=("Before", "After"), report=report).save(files["page"])
+    view(arm, fixed, titles=(file.name, files["fixed_file"].name), report=report).save(
+        files["page"]
+    )
     at_rest = volume(arm.meshes[0].skin.positions, arm.meshes[0].triangles)
 
     def measure(character: Character, method: Method) -> dict[str, float]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from versors import quat
+from versors import arrays, quat
 from versors.arrays import Integers
 from versors.doctor.body import Body, Member, order_by_depth
 from versors.doctor.findings import Finding, JointReport, Report, clip_label, counted
@@ -68,10 +68,12 @@ class _Joints:
         )
         self._owners = np.where(strays.any(axis=1), -1, outer)
         owned = self._owners >= 0
-        votes = np.zeros((len(body.nodes),) * 2)
-        np.add.at(votes, (outer[owned], inner[owned]), body.weights[owned, 1])
-        self._joints = np.flatnonzero(votes.any(axis=1))
-        self._partners = votes[self._joints].argmax(axis=1)
+        count = len(body.nodes)
+        pairs, pair_of = np.unique((outer * count + inner)[owned], return_inverse=True)
+        joints, partners = np.divmod(pairs, count)
+        order = np.lexsort((-np.bincount(pair_of, body.weights[owned, 1]), joints))
+        heaviest = order[arrays.first_of_each(joints[order])]
+        self._joints, self._partners = joints[heaviest], partners[heaviest]
         spans = limbs.spans[self._joints]
         self._axes = np.where(spans.any(axis=1, keepdims=True), spans, [0, 1, 0])
         self._angles = np.zeros((2, len(self._joints)))  # twist, then bend
@@ -152,7 +154,8 @@ class _Joints:
             mesh = survey.original.meshes[member.mesh]
             dual = mesh.deform(pose, normals=False, tangents=False).positions
             linear = played.meshes[member.mesh].deform(shown, "lbs", normals=False, tangents=False)
-            corners = np.stack([dual, linear.positions]).take(mesh.triangles[faces].T, axis=1)
+            aim = dual if survey.look == "dqs" else survey.target(member.mesh, pose)
+            corners = np.stack([aim, linear.positions]).take(mesh.triangles[faces].T, axis=1)
             full, left = self._limbs.wedges(matrices, bones, *corners.swapaxes(0, 1))
             kept, whole = kept + float(np.sign(full) @ left), whole + float(np.abs(full).sum())
             excess = self._limbs.bulge(matrices, dual[member.vertices[own]], member.points[own])

@@ -22,7 +22,7 @@ from versors.rig.mesh import Mesh
 from versors.rig.skin import MorphTargets, Skin
 
 _MOST_DRIVERS = 48
-_POINT_POSES_AT_ONCE = 2**20
+_POINT_POSES_AT_ONCE = 2**18
 _SHAPE_POINTS = 3000
 # Linear blending is singular at a collapse, where no offset could undo it and huge ones would try.
 _DAMPING = 0.02

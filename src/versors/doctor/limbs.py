@@ -51,10 +51,15 @@ def from_segment(points: Floats, origins: Floats, spans: Floats) -> Floats:
 def _from_nearest(
     points: Floats, origins: Floats, spans: Floats, joints: Integers
 ) -> tuple[Floats, Floats]:
-    best, least = np.zeros(points.shape), np.full(points.shape[:-1], np.inf)
-    for column in joints.T:
-        away = from_segment(points, origins[..., column, :], spans[..., column, :])
-        distance = np.sqrt(np.einsum("...i,...i", away, away))
-        np.copyto(best, away, where=(distance < least)[..., None])
-        np.minimum(least, distance, out=least)
-    return best, least
+    """The distance to the nearest of each point's bones, and a vector of about that length away
+    from it. Its direction turns smoothly where another bone becomes the nearest."""
+    aways = [from_segment(points, origins[..., k, :], spans[..., k, :]) for k in joints.T]
+    squares = [np.einsum("...i,...i", away, away) + 1e-30 for away in aways]
+    least = np.minimum.reduce(squares)
+    # Unused slots repeat the first, which must not count again.
+    counts = [
+        (least / squared) ** 4 * ((k != joints[:, 0]) | (slot == 0))
+        for slot, (squared, k) in enumerate(zip(squares, joints.T, strict=True))
+    ]
+    blended = sum(away * count[..., None] for away, count in zip(aways, counts, strict=True))
+    return blended / np.add.reduce(counts)[..., None], np.sqrt(least)

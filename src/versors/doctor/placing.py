@@ -17,6 +17,7 @@ from versors.rig.skin import Skin
 
 _POINTS_AT_ONCE = 5000
 _POINTS_SCORED = 400
+_PAIRS_KEPT = 100
 _EMPHASIS = 1.2  # the power of a point's squared error that counts: above 1 favours the worst
 _LEAST_GAIN = 1e-5
 
@@ -130,8 +131,13 @@ def choose_helpers(
     def score(index: int) -> tuple[float, int, Helper]:
         body, pair, helpers = pairs[index]
         if index not in options:
+            if len(options) >= _PAIRS_KEPT:
+                del options[next(iter(options))]
             unbind = survey.bodies[body].inverse_bind[pair[0]]
-            options[index] = helpers, skinning_matrices(helpers, training.worlds, unbind)
+            options[index] = (
+                helpers,
+                skinning_matrices(helpers, training.worlds, unbind).astype(np.float32),
+            )
         gain, helper = patches[body].best_of(pair, *options[index])
         return -gain, index, helper
 

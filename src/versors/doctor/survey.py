@@ -27,6 +27,7 @@ FPS = 30
 MOST_FRAMES_A_CLIP = 20_000
 SWEEP_TWIST, SWEEP_BEND = np.radians(90), np.radians(60)
 
+_SWEEP_TURNS = 128  # with more joints than this, several move at once
 _BATCH_VERTICES = 2**18
 _distance = Rowwise(vector.distance, (), a=VECTOR, b=VECTOR)
 
@@ -50,7 +51,7 @@ class Survey:
         self.meshes = [
             k for k, mesh in enumerate(original.meshes) if mesh.is_skinned and len(mesh.skin)
         ]
-        self.swept = not any(c.path != "weights" for clip in original.clips for c in clip.channels)
+        self.swept = not any(clip.moves_nodes for clip in original.clips)
         self.clips = original.clips + ((self._sweep(),) if self.swept and self.bodies else ())
         times = [_frame_times(clip) for clip in original.clips]
         if len(self.clips) > len(times):
@@ -148,7 +149,11 @@ class Survey:
             turns = frame * np.array([[SWEEP_TWIST], [SWEEP_BEND], [SWEEP_BEND]])
             steps = np.concatenate([np.zeros((1, 3)), turns, -turns, np.zeros((1, 3))])
             keys = quat.multiply(skeleton.rotations[node], quat.from_rotvec(steps))
-            channels.append(Channel(node, "rotation", 6 * k + np.arange(8), quat.normalize(keys)))
+            channels.append(
+                Channel(
+                    node, "rotation", 6 * (k % _SWEEP_TURNS) + np.arange(8), quat.normalize(keys)
+                )
+            )
         return Clip(channels, "sweep")
 
 

@@ -194,7 +194,8 @@ class Character:
             return True
         widths = {(c.node, c.path): c.values.shape[1] for c in clip.channels}
         first = self.correctives.first_targets if self.correctives else {}
-        return all((helper.node, "rotation") in widths for helper in self.helpers) and all(
+        helpers = self.helpers if clip.moves_nodes else ()
+        return all((helper.node, "rotation") in widths for helper in helpers) and all(
             widths.get((node, "weights"), 0) > count for node, count in first.items()
         )
 

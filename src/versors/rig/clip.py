@@ -99,6 +99,11 @@ class Clip:
     def duration(self) -> float:
         return self.end - self.start
 
+    @property
+    def moves_nodes(self) -> bool:
+        """False for a clip of morph weights alone."""
+        return any(channel.path != "weights" for channel in self.channels)
+
     def __repr__(self) -> str:
         return (
             f"<Clip {self.name!r}, {self.start:g} to {self.end:g} s, {len(self.channels)} channels>"

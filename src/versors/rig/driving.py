@@ -19,9 +19,10 @@ _BATCH_NODES = 2**19
 
 
 def with_helpers(clip: Clip, skeleton: Skeleton, helpers: Sequence[Helper]) -> Clip:
-    """Every helper gets all three channels, so that no engine keeps another clip's values."""
+    """Every helper gets all three channels, so that no engine keeps another clip's values. A clip
+    of morphs alone gets none, since engines layer it over the others."""
     own = without_nodes(clip, {helper.node for helper in helpers})
-    if not own.channels:
+    if not own.moves_nodes:
         return own
     reach = max(float(np.abs(helper.bind[:3, 3]).max()) for helper in helpers) or 1.0
 
