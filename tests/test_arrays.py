@@ -140,6 +140,9 @@ def test_the_first_bad_index_is_the_arguments_own():
         (lambda: quat.from_rotvec([0, np.nan, 0]), "v must be finite"),
         (lambda: quat.make_continuous(np.ones((3, 4)), axis=-1), "axis must be one of the 1"),
         (lambda: quat.angular_velocity(np.ones((3, 4)), [0, 1]), "expected 3 times, got 2"),
+        (lambda: quat.nlerp(z(0), z(1), 1e200), "under 1e18"),
+        (lambda: quat.random(2.5), "each size in shape must be a whole number"),
+        (lambda: versors.check("Fox.glb"), "character takes a Character, got str"),
         (lambda: quat.from_scipy(z(0)), "expected a SciPy Rotation"),
     ],
 )

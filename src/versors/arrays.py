@@ -222,8 +222,17 @@ def leading_axis(axis: object, count: int) -> int:
 
 def as_index(value: object, name: str) -> int:
     if not isinstance(value, int | np.integer) or value < 0:
-        raise InvalidInputError(f"{name} must be an index of zero or more, got {value!r}")
+        raise InvalidInputError(f"{name} must be a whole number of zero or more, got {value!r}")
     return int(value)
+
+
+def as_shape(value: object) -> tuple[int, ...]:
+    sizes = value if isinstance(value, tuple | list) else (value,)
+    return tuple(as_index(size, "each size in shape") for size in sizes)
+
+
+def instance(value: object, name: str, kind: type[T]) -> T:
+    return instances([value], name, kind)[0]
 
 
 def instances(values: Iterable[object], name: str, kind: type[T]) -> tuple[T, ...]:

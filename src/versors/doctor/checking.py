@@ -30,6 +30,7 @@ def check(
         tolerance: the distance that is worth a finding, as a fraction of the character's size.
         progress: called with the fraction that is done.
     """
+    arrays.instance(character, "character", Character)
     tolerance, original = as_fraction(tolerance, "tolerance"), character.unfixed()
     survey = Survey(original, character.correctives.look if character.correctives else "dqs")
     strays = [stray_influences(survey, k) for k in range(len(survey.bodies))]

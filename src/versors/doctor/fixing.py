@@ -85,6 +85,7 @@ def fix(
         driven: the engine will run the helpers' rules, so a character with no clips is accepted.
         progress: called with the fraction that is done.
     """
+    arrays.instance(character, "character", Character)
     for name, value, least, most in (
         ("max_bones", max_bones, 0, MOST_BONES),
         ("max_influences", max_influences, 2, MOST_INFLUENCES),

@@ -56,6 +56,7 @@ def bake(
         progress: called with the fraction that is done.
     """
     file = Path(path)
+    arrays.instance(character, "character", Character)
     arrays.one_of(method, "method", get_args(Method))
     chosen = None if clip is None else character.clip(clip)
     if not any(len(mesh.skin) for mesh in character.meshes):
@@ -99,7 +100,7 @@ def _frame_times(clip: Clip | None, time: float | None, fps: float | None, most:
         return arrays.finite_floats(clip.start if time is None else time, "time", (), np.float64)[
             None
         ]
-    if not 0 < fps < math.inf:
+    if not 0 < arrays.as_floats(fps, "fps", ()) < math.inf:
         raise InvalidInputError(f"fps must be above zero and finite, got {fps}")
     # Key times are rounded to float32, which must not cost the last frame.
     intervals = (clip.duration + 2e-7 * abs(clip.end)) * fps

@@ -17,6 +17,8 @@ MOST_FILE_BYTES = 2**32
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
     """Put the file's name in front of what goes wrong with it."""
+    if "\0" in str(path):
+        raise FileError(f"{str(path)!r}: a file's name cannot hold a null character")
     try:
         yield
     except FileError as error:

@@ -12,6 +12,11 @@ def finite(v: Vector) -> Vector:
     return (*v, vector.is_finite(v))
 
 
+def moderate(v: Vector) -> Vector:
+    """A factor that no angle overflows with, even in float32."""
+    return (*v, abs(v[0]) < 1e18)
+
+
 def angles(v: Vector) -> Vector:
     return (*v, vector.dot(v, v) < math.inf)
 

@@ -36,7 +36,7 @@ VECTOR = Kind((3,))
 FINITE_VECTOR = Kind((3,), accept.finite, "finite")
 DIRECTION = Kind((3,), accept.direction, "finite and not zero")
 OPTIONAL_DIRECTION = Kind((3,), accept.direction_or_zero, "finite").weak()
-NUMBER = Kind((), accept.finite, "finite").weak()
+NUMBER = Kind((), accept.moderate, "finite, and under 1e18 in size").weak()
 
 ROTATION = _rotation(
     (4,), accept.rotation, f"a finite quaternion with {_NORM}", quaternion.IDENTITY

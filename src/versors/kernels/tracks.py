@@ -48,7 +48,7 @@ def sample_track(
             with when(~((allowed[0] <= time) & (time <= allowed[1]))):
                 leave(index)
             key, fraction, rate = search.find(time)
-            fraction = minimum(maximum(fraction, -1e30), 1e30).astype(out.element)
+            fraction = minimum(maximum(fraction, -1e15), 1e15).astype(out.element)
             rate = (rate * ticks_per_second).astype(out.element)
             row = (select(time < search.start, key, key + 1) - index) * objects + first
             end = minimum((index + 1) * objects - first, count)

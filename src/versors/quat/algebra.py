@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from versors import arrays
 from versors.arrays import Floats, OnInvalid
 from versors.formulas import quaternion
 from versors.kernels.kinds import INVERTIBLE, NUMBER, QUATERNION
@@ -20,7 +21,7 @@ _power = Rowwise(quaternion.power, (4,), q=QUATERNION, exponent=NUMBER)
 
 def identity(shape: int | tuple[int, ...] = (), dtype: DTypeLike = np.float64) -> Floats:
     """(*shape, 4) copies of (1, 0, 0, 0)."""
-    return np.full(np.append(shape, 4).astype(int), quaternion.IDENTITY, dtype)
+    return np.full((*arrays.as_shape(shape), 4), quaternion.IDENTITY, dtype)
 
 
 def multiply(a: ArrayLike, b: ArrayLike) -> Floats:

@@ -101,7 +101,7 @@ def _distance(a: Floats, b: Floats) -> Floats:
 
 
 def _flag(intrinsic: object) -> bool:
-    if intrinsic not in (True, False):
+    if not isinstance(intrinsic, bool | np.bool_):
         raise InvalidInputError(f"intrinsic must be True or False, got {intrinsic!r}")
     return bool(intrinsic)
 

@@ -61,10 +61,9 @@ def random(
     dtype: DTypeLike = np.float64,
 ) -> Floats:
     """(*shape, 4) rotations, uniform over all of them."""
+    full = (*arrays.as_shape(shape), 4)
     try:
-        normal = np.random.default_rng(seed).standard_normal(np.append(shape, 4).astype(int))
+        normal = np.random.default_rng(seed).standard_normal(full)
     except (TypeError, ValueError) as error:
-        raise InvalidInputError(
-            f"expected a shape and a seed, got {shape!r} and {seed!r}: {error}"
-        ) from None
+        raise InvalidInputError(f"cannot draw shape {full} from seed {seed!r}: {error}") from None
     return normalize(normal, on_invalid="identity").astype(dtype, copy=False)

@@ -55,7 +55,7 @@ class Character:
         vrm: Vrm | None = None,
         source: object = None,
     ) -> None:
-        (self.skeleton,) = arrays.instances([skeleton], "skeleton", Skeleton)
+        self.skeleton = arrays.instance(skeleton, "skeleton", Skeleton)
         self.meshes = arrays.instances(meshes, "meshes", Mesh)
         self.helpers = arrays.instances(helpers, "helpers", Helper)
         self.correctives, self.spare_nodes = correctives, tuple(spare_nodes)

@@ -42,7 +42,7 @@ class Mesh:
         primitive: int = 0,
         original_weights: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None:
-        (self.skin,) = arrays.instances([skin], "skin", Skin)
+        self.skin = arrays.instance(skin, "skin", Skin)
         self.primitive = arrays.as_index(primitive, "primitive")
         self.name = name
         self.original_weights = original_weights and checked_influences(

@@ -259,7 +259,7 @@ class Skin:
         )
 
     def _morph_targets(self, morphs: MorphTargets) -> MorphTargets:
-        (morphs,) = arrays.instances([morphs], "morphs", MorphTargets)
+        morphs = arrays.instance(morphs, "morphs", MorphTargets)
         positions = arrays.as_floats(
             morphs.positions, "morphs.positions", ("targets", len(self), 3)
         )

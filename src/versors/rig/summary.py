@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from versors import arrays
 from versors.rig.character import Character
 
 
 def describe(character: Character) -> dict[str, Any]:
     """Counts, meshes and clips, ready for `json.dumps`. This is what `versors info` prints."""
+    arrays.instance(character, "character", Character)
     skinned = [mesh for mesh in character.meshes if mesh.is_skinned]
     return {
         "nodes": len(character.skeleton),

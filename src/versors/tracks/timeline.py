@@ -41,13 +41,15 @@ class Timeline:
         live: for each of those, whether it moves. Across a break, and in steps, it holds.
     """
 
-    def __init__(self, times: ArrayLike, breaks: ArrayLike, outside: Outside, steps: bool) -> None:
+    def __init__(
+        self, times: ArrayLike, breaks: ArrayLike | None, outside: Outside, steps: bool
+    ) -> None:
         arrays.one_of(outside, "outside", get_args(Outside))
         self.outside, self.clock = outside, Clock(times)
         ticks, given = self.clock.ticks, self.clock.times
         takeovers = takeover_times(given) if given.dtype == np.float32 else ticks
 
-        after, at = self._locate_breaks(breaks)
+        after, at = self._locate_breaks(() if breaks is None else breaks)
         between = at < ticks[after]
         self.keys = np.insert(np.arange(len(ticks)), after[between], after[between])
         broken = np.zeros(len(ticks), bool)
