@@ -27,10 +27,9 @@ def view(
         titles: a name for each character.
         report: the findings to list; `check(character)` by default.
     """
-    arrays.instances([character], "character", Character)
-    characters = [character]
+    characters = [arrays.instance(character, "character", Character)]
     if other is not None:
-        characters += arrays.instances([other], "other", Character)
+        characters.append(arrays.instance(other, "other", Character))
     if titles is None:
         titles = [""] * len(characters)
     if isinstance(titles, str) or len(titles) != len(characters):
@@ -40,5 +39,5 @@ def view(
         )
     if report is None:
         report = doctor.check(character)
-    arrays.instances([report], "report", doctor.Report)
+    arrays.instance(report, "report", doctor.Report)
     return assemble(pack_scene(characters, [str(title) for title in titles], report))
