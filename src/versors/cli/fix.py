@@ -14,8 +14,9 @@ from versors.cli.options import (
     refuse_overwriting,
 )
 from versors.doctor.findings import counted
-from versors.doctor.survey import DEFAULT_TOLERANCE, Look
+from versors.doctor.survey import DEFAULT_TOLERANCE
 from versors.formats import copy_or_save, require_writable
+from versors.rig.correctives import Look
 
 
 def fix(

@@ -96,7 +96,7 @@ class _Joints:
         survey, body = self._survey, self._body
         worst, frame = np.zeros(len(body.points)), np.zeros(len(body.points), np.int64)
         regions = []
-        for member in (member for member in body.members if len(member.points)):
+        for member in body.blending:
             measured = errors[member.mesh]
             worst[member.points], frame[member.points] = (
                 measured.worst[member.vertices],

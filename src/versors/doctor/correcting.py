@@ -33,7 +33,8 @@ class _Part(NamedTuple):
     body: int
     points: Integers
     linear: Floats  # (poses, points, 3, 3) what blending does to an offset
-    missing: Floats  # (poses, points, 3) from where the point is to where it should be
+    turned: Floats  # (poses, points, 3) the error, taken back by its transpose: never huge
+    growth: Floats  # (points,) its mean squared scale
 
 
 def with_correctives(
@@ -60,17 +61,18 @@ def with_correctives(
     sizes, modes = np.linalg.eigh(predicted @ predicted.T)
     count = min(most, max(int((sizes > 1e-6 * sizes[-1]).sum()), 1))
     gains = np.linalg.solve(lower.T, modes[:, ::-1][:, :count])
-    curves = terms @ gains / scales
-    peaks = np.take_along_axis(curves, np.abs(curves).argmax(axis=0)[None], 0)
+    ideal = terms @ gains / scales
+    peaks = np.take_along_axis(ideal, np.abs(ideal).argmax(axis=0)[None], 0)
     gains = (gains / np.where(peaks, peaks, 1)).astype(np.float32).astype(np.float64)
 
     offsets = [np.zeros((count, len(body.points), 3)) for body in survey.bodies]
+    curves = terms @ gains
     for part in _parts(survey, fixed, worlds, 1):
-        offsets[part.body][:, part.points] = _offsets(part, terms @ gains, scales)
+        offsets[part.body][:, part.points] = _offsets(part, curves, scales)
     meshes = list(fixed.meshes)
     first_targets: dict[int, int] = {}
     for body, moved in zip(survey.bodies, offsets, strict=True):
-        nodes = {meshes[member.mesh].node for member in body.members if len(member.points)}
+        nodes = {meshes[member.mesh].node for member in body.blending}
         members = {member.mesh: member for member in body.members}
         first_targets |= {n: max(m.skin.morph_count for m in meshes if m.node == n) for n in nodes}
         for index, mesh in enumerate(meshes):
@@ -103,11 +105,11 @@ def _drivers(survey: Survey, errors: dict[int, Errors]) -> tuple[Integers, Float
     found = []
     for body in survey.bodies:
         squares = np.zeros(len(body.points))
-        for member in (member for member in body.members if len(member.points)):
+        for member in body.blending:
             squares[member.points] = errors[member.mesh].squares[member.vertices]
         pairs, shares = body.pairs(survey.depths, squares)
         for (a, b), share in zip(pairs.tolist(), shares, strict=True):
-            relation = body.inverse_bind[a] @ np.linalg.inv(body.inverse_bind[b])
+            relation = body.relation(a, b)
             found.append(
                 (
                     share,
@@ -135,13 +137,6 @@ def _parts(survey: Survey, fixed: Character, worlds: Floats, step: int) -> Itera
             )
             for start in range(0, len(points), size):
                 own, chosen = points[start : start + size], vertices[start : start + size]
-                target = (
-                    Skin(body.points[own], body.joints[own], body.weights[own])
-                    .deform(matrices)
-                    .positions
-                )
-                if survey.look == "natural":
-                    target -= survey.limbs[index].bulge(matrices, target, own)
                 weights = np.zeros((len(own), played.shape[1]))
                 slots = mesh.skin.joints[chosen].clip(0, played.shape[1] - 1)
                 np.add.at(weights, (np.arange(len(own))[:, None], slots), mesh.skin.weights[chosen])
@@ -151,15 +146,18 @@ def _parts(survey: Survey, fixed: Character, worlds: Floats, step: int) -> Itera
                 )
                 linear = blended[..., :3]
                 posed = np.einsum("pvab,vb->pva", linear, body.points[own]) + blended[..., 3]
-                yield _Part(index, own, linear, target - posed)
+                missing = survey.point_targets(index, own, matrices) - posed
+                turned = np.einsum("pvab,pva->pvb", linear, missing)
+                growth = np.einsum("pvab,pvab->v", linear, linear) / (3 * len(worlds))
+                yield _Part(index, own, linear, turned, growth)
 
 
 def _in_bind_pose(survey: Survey, part: _Part) -> Floats:
-    """(poses, 3 points): the error turned back by the transpose, which is never huge."""
-    turned = np.einsum("pvab,pva->pvb", part.linear, part.missing)
-    size = np.sqrt(np.einsum("pvab,pvab->v", part.linear, part.linear) / (3 * len(turned)))
-    share = np.sqrt(survey.bodies[part.body].copies[part.points]) / np.maximum(size, 1e-300)
-    return (turned * share[:, None]).reshape(len(turned), -1).astype(np.float32)  # type: ignore[no-any-return]
+    """(poses, 3 points): the error at the size of the bind pose, counted for each vertex."""
+    copies = survey.bodies[part.body].copies[part.points]
+    share = np.sqrt(copies) / np.maximum(np.sqrt(part.growth), 1e-300)
+    shapes: Floats = (part.turned * share[:, None]).astype(np.float32)
+    return shapes.reshape(len(shapes), -1)
 
 
 def _offsets(part: _Part, curves: Floats, scales: Floats) -> Floats:
@@ -173,10 +171,9 @@ def _offsets(part: _Part, curves: Floats, scales: Floats) -> Floats:
         .transpose(0, 3, 1, 4, 2)
         .reshape(-1, 3 * count, 3 * count)
     )
-    usual = np.einsum("pvab,pvab->v", part.linear, part.linear) / (3 * poses)
     damping = np.kron(curves.T @ curves + 1e-12 * np.eye(count), np.eye(3))
-    normal += (_DAMPING * usual + 1e-30)[:, None, None] * damping
-    turned = np.einsum("pvab,pva->pvb", part.linear, part.missing).reshape(poses, -1)
+    normal += (_DAMPING * part.growth + 1e-30)[:, None, None] * damping
+    turned = part.turned.reshape(poses, -1)
     right = (
         ((curves * scales).T @ turned)
         .reshape(count, -1, 3)

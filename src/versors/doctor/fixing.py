@@ -8,11 +8,12 @@ import numpy as np
 from versors import arrays
 from versors.doctor.assembly import Weights, with_helpers
 from versors.doctor.correcting import with_correctives
-from versors.doctor.placing import choose_helpers, fitted_patches
-from versors.doctor.survey import DEFAULT_TOLERANCE, Errors, Look, Progress, Survey, as_fraction
+from versors.doctor.placing import choose_helpers, fit_weights
+from versors.doctor.survey import DEFAULT_TOLERANCE, Errors, Progress, Survey, as_fraction
 from versors.doctor.training import training_poses
 from versors.errors import InvalidInputError
 from versors.rig.character import Character
+from versors.rig.correctives import Look
 
 MOST_BONES, MOST_INFLUENCES, MOST_CORRECTIVES = 256, 8, 64
 
@@ -145,14 +146,9 @@ def _add_bones(
     for index, body in enumerate(survey.bodies):
         own = [choice for choice in choices if choice.body == index]
         crowded = np.count_nonzero(body.weights, axis=1) > slots
-        parts = (
-            [patch.influences() for _, patch in fitted_patches(survey, index, own, training, slots)]
-            if own or crowded.any()
-            else []
-        )
-        joints, shares = (
-            map(np.concatenate, zip(*parts, strict=True)) if parts else (body.joints, body.weights)
-        )
+        joints, shares = body.joints, body.weights
+        if own or crowded.any():
+            joints, shares = fit_weights(survey, index, own, training, slots)
         # Elsewhere the painted weights stay as they are.
         weights.append(
             Weights(joints, shares, crowded | (joints >= len(body.nodes)).any(axis=1), crowded)
@@ -163,7 +159,7 @@ def _add_bones(
     # The fit saw only some poses. A point that all the frames show to be worse off goes back.
     worst, regrets = _summary(survey, errors).worst, False
     for body, fitted in zip(survey.bodies, weights, strict=True):
-        for member in (member for member in body.members if len(member.points)):
+        for member in body.blending:
             old, new = errors[member.mesh], remaining[member.mesh]
             worse = ((new.squares > old.squares) | (new.worst > worst))[member.vertices]
             points = member.points[worse & (fitted.changed & ~fitted.crowded)[member.points]]

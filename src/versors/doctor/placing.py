@@ -38,11 +38,7 @@ class Patch:
         self._joints = self.body.joints[points]
         matrices = self.body.matrices(training.worlds)
         self._matrices = [matrices[:, :, :3]]
-        self.targets = (
-            Skin(self._points, self._joints, self.body.weights[points]).deform(matrices).positions
-        )
-        if survey.look == "natural":
-            self.targets -= survey.limbs[body].bulge(matrices, self.targets, points)
+        self.targets = survey.point_targets(body, points, matrices)
         self._fit = WeightFit(self._points, self.targets * training.scales, slots)
         self._fit.add_columns(self._matrices[0].swapaxes(0, 1) * training.scales)
         self._reach = {
@@ -126,7 +122,7 @@ def choose_helpers(
         for k, body in enumerate(survey.bodies)
     ]
     pairs = list(_pairs(survey, training))
-    options: dict[int, tuple[list[Helper], Floats]] = {}
+    options: dict[int, Floats] = {}
 
     def score(index: int) -> tuple[float, int, Helper]:
         body, pair, helpers = pairs[index]
@@ -134,11 +130,8 @@ def choose_helpers(
             if len(options) >= _PAIRS_KEPT:
                 del options[next(iter(options))]
             unbind = survey.bodies[body].inverse_bind[pair[0]]
-            options[index] = (
-                helpers,
-                skinning_matrices(helpers, training.worlds, unbind).astype(np.float32),
-            )
-        gain, helper = patches[body].best_of(pair, *options[index])
+            options[index] = skinning_matrices(helpers, training.worlds, unbind).astype(np.float32)
+        gain, helper = patches[body].best_of(pair, helpers, options[index])
         return -gain, index, helper
 
     # No pair can gain more than its points' whole error, so most are never scored at all.
@@ -165,16 +158,18 @@ def choose_helpers(
     return chosen
 
 
-def fitted_patches(
+def fit_weights(
     survey: Survey, body: int, choices: Sequence[Choice], training: Training, slots: int
-) -> Iterator[tuple[Integers, Patch]]:
-    """All of a body's points, a part at a time, fitted with its helpers."""
-    every = np.arange(len(survey.bodies[body].points))
+) -> tuple[Integers, Floats]:
+    """The joints and weights of all of a body's points with its helpers, a part at a time."""
+    every, parts = np.arange(len(survey.bodies[body].points)), []
     for points in np.array_split(every, -(-len(every) // _POINTS_AT_ONCE)):
         patch = Patch(survey, body, points, training, slots)
         for choice in choices:
             patch.add(choice.pair, choice.helper)
-        yield points, patch
+        parts.append(patch.influences())
+    joints, weights = map(np.concatenate, zip(*parts, strict=True))
+    return joints, weights
 
 
 def _pairs(
@@ -185,7 +180,7 @@ def _pairs(
     for index, body in enumerate(survey.bodies):
         for a, b in body.pairs(survey.depths)[0].tolist():
             parent, source = body.nodes[[a, b]].tolist()
-            relation = body.inverse_bind[a] @ np.linalg.inv(body.inverse_bind[b])
+            relation = body.relation(a, b)
             if vrm:  # its constraints copy a sibling's turn away from the rest pose
                 if original.skeleton.parents[source] != parent or (
                     vrm.bones and source not in vrm.bones

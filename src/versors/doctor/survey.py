@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -17,9 +16,10 @@ from versors.kernels.rowwise import Rowwise
 from versors.rig.bones import bone_tips, twist_axes
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
+from versors.rig.correctives import Look
 from versors.rig.pose import Pose
+from versors.rig.skin import Skin
 
-Look = Literal["dqs", "natural"]
 Progress = Callable[[float], None]
 
 DEFAULT_TOLERANCE = 0.001
@@ -106,6 +106,15 @@ class Survey:
                     bulge = limbs.bulge(body.matrices(pose.world), blending, member.points)
                     positions[..., member.vertices, :] = blending - bulge
         return positions
+
+    def point_targets(self, index: int, points: Integers, matrices: Floats) -> Floats:
+        """Where some points of a body should be, given its joints' `matrices`."""
+        body = self.bodies[index]
+        skin = Skin(body.points[points], body.joints[points], body.weights[points])
+        targets = skin.deform(matrices).positions
+        if self.look == "natural":
+            targets -= self.limbs[index].bulge(matrices, targets, points)
+        return targets
 
     def measure(
         self,

@@ -11,6 +11,8 @@ from versors import quat
 from versors.arrays import Floats, Integers
 from versors.rig.helpers import seen_from
 
+Look = Literal["dqs", "natural"]
+
 TERMS = [axes for degree in (1, 2, 3) for axes in combinations_with_replacement(range(3), degree)]
 """The 19 products of a turn's x, y and z: x, y, z, xx, xy, xz, yy, yz, zz, xxx, xxy and so on."""
 
@@ -31,7 +33,7 @@ class Correctives:
     pairs: Integers
     binds: Floats
     gains: Floats
-    look: Literal["dqs", "natural"] = "dqs"
+    look: Look = "dqs"
 
     def weights(self, world: Floats) -> Floats:
         """(..., correctives) for world transforms (..., nodes, 4, 4)."""

@@ -92,7 +92,7 @@ class _Reader:
         return Appearance(
             tuple(_numbers(model, f"{prefix}Factor", 1, 1, 1, 1)),
             material.choice("alphaMode", ("OPAQUE", "MASK", "BLEND"), "OPAQUE"),
-            _number(material, "alphaCutoff", 0.5),
+            material.number("alphaCutoff", 0.5),
             texture,
             uvs if texture else None,
             colors,
@@ -130,7 +130,7 @@ def _coordinates(use: Fields, attributes: dict[str, Data], vertices: int) -> Flo
     name = f"TEXCOORD_{transform.integer('texCoord', use.integer('texCoord', 0))}"
     if name not in attributes:
         return None
-    angle = _number(transform, "rotation", 0)
+    angle = transform.number("rotation", 0)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     scaled = _per_vertex(attributes[name], vertices, "VEC2") * _numbers(transform, "scale", 1, 1)
     moved: Floats = scaled @ turn + _numbers(transform, "offset", 0, 0)
@@ -145,8 +145,3 @@ def _per_vertex(data: Data, vertices: int, *types: str) -> Floats:
 
 def _numbers(owner: Fields, key: str, *default: float) -> list[float]:
     return list(map(float, owner.numbers(key, len(default)) if key in owner else default))
-
-
-def _number(owner: Fields, key: str, default: float) -> float:
-    wrapped = Fields({key: [owner.json[key]]} if key in owner else {}, owner.place)
-    return _numbers(wrapped, key, default)[0]

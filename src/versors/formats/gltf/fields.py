@@ -45,9 +45,9 @@ class Fields:
             raise self._unexpected(key, f"a whole number from {least} up", value)
         return int(value)
 
-    def number(self, key: str) -> float:
-        value = self.json.get(key)
-        if not isinstance(value, int | float) or not abs(value) <= _LARGEST_FLOAT:
+    def number(self, key: str, default: float | None = None) -> float:
+        value: Any = self.json[key] if key in self else default
+        if type(value) not in (int, float) or not abs(value) <= _LARGEST_FLOAT:
             raise self._unexpected(key, "a finite number", value)
         return float(value)
 

@@ -11,7 +11,7 @@ from versors.errors import FileError
 from versors.formats.gltf.document import Document, Json, set_or_drop
 from versors.formats.gltf.fields import Fields
 from versors.rig.character import Character, Vrm
-from versors.rig.correctives import TERMS, Correctives
+from versors.rig.correctives import TERMS, Correctives, Look
 from versors.rig.helpers import Helper, Kind
 from versors.rig.mesh import Mesh
 from versors.rig.skeleton import Skeleton
@@ -85,7 +85,7 @@ def read_correctives(
         np.array(
             [d.numbers("gains", len(TERMS) * count).reshape(-1, count) for d in drivers], np.float64
         ),
-        rule.choice("look", ("dqs", "natural")),
+        rule.choice("look", get_args(Look)),
     )
 
 
