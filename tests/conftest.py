@@ -20,3 +20,9 @@ def gltf_data():
 def _default_threads():
     yield
     versors.set_threads(None)
+
+
+@pytest.fixture
+def shared():
+    need((SHARED / "bvh").is_dir(), "the shared test files are not beside the project")
+    return SHARED

@@ -4,10 +4,11 @@ A quaternion is the last axis of a plain array, (w, x, y, z). Matrices act on co
 Angles are radians and times are seconds.
 """
 
-from versors import dualquat, quat
+from versors import dualquat, motion, quat
 from versors.doctor import Finding, Fixed, Report, check, fix
 from versors.errors import (
     FileError,
+    FileWarning,
     InvalidInputError,
     InvalidRotationError,
     MissingExtraError,
@@ -15,7 +16,10 @@ from versors.errors import (
 )
 from versors.formats import load
 from versors.formats.baking import bake
+from versors.formats.tables import read_table, write_table
+from versors.jobs.motion_files import clean, convert
 from versors.kernels.threads import get_threads, set_threads
+from versors.motion.recording import Recording
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.mesh import Mesh
@@ -36,6 +40,7 @@ __all__ = [
     "Clip",
     "Deformed",
     "FileError",
+    "FileWarning",
     "Finding",
     "Fixed",
     "InvalidInputError",
@@ -46,6 +51,7 @@ __all__ = [
     "Move",
     "Pose",
     "PoseTrack",
+    "Recording",
     "Report",
     "RotationTrack",
     "Skeleton",
@@ -53,13 +59,18 @@ __all__ = [
     "VersorsError",
     "bake",
     "check",
+    "clean",
+    "convert",
     "describe",
     "dualquat",
     "ease",
     "fix",
     "get_threads",
     "load",
+    "motion",
     "quat",
+    "read_table",
     "set_threads",
     "view",
+    "write_table",
 ]

@@ -19,3 +19,7 @@ class FileError(VersorsError):
 
 class MissingExtraError(VersorsError, ImportError):
     """The job needs an optional dependency that is not installed."""
+
+
+class FileWarning(UserWarning):
+    """A file was read or written, but it disagrees with itself or cannot hold all it was given."""

@@ -7,6 +7,8 @@ import typer
 import versors
 from versors.cli import console
 from versors.cli.check import check
+from versors.cli.clean import clean
+from versors.cli.convert import convert
 from versors.cli.demo import demo
 from versors.cli.fix import fix
 from versors.cli.info import info
@@ -14,7 +16,7 @@ from versors.cli.skin import skin
 from versors.cli.view import view
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _command in (demo, info, skin, check, fix, view):
+for _command in (demo, info, skin, check, fix, view, clean, convert):
     app.command()(_command)
 
 

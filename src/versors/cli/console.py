@@ -3,8 +3,11 @@
 import json
 import logging
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+
+from versors.errors import FileWarning
 
 
 def plain(text: str) -> str:
@@ -16,6 +19,10 @@ def plain(text: str) -> str:
 
 def say(text: str) -> None:
     print(plain(text))
+
+
+def warn(text: str) -> None:
+    print(f"warning: {plain(text)}", file=sys.stderr)
 
 
 def print_json(value: object) -> None:
@@ -60,11 +67,14 @@ class _Notices(logging.Handler):
 
 @contextmanager
 def notices() -> Iterator[None]:
-    """Say so if the command has to compile."""
+    """Say so if the command has to compile, and print warnings as plain lines."""
     logger, handler = logging.getLogger("versors.kernels.compiler"), _Notices()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", FileWarning)
+            warnings.showwarning = lambda message, *_, **__: warn(str(message))
+            yield
     finally:
         logger.removeHandler(handler)

@@ -11,11 +11,11 @@ from versors.cli.options import (
     CharacterFile,
     Tolerance,
     fraction,
-    refuse_overwriting,
 )
 from versors.doctor.findings import counted
 from versors.doctor.survey import DEFAULT_TOLERANCE
 from versors.formats import copy_or_save, require_writable
+from versors.formats.files import refuse_overwriting
 from versors.rig.correctives import Look
 
 

@@ -5,13 +5,20 @@ from typing import Annotated
 
 import typer
 
-from versors.errors import FileError, InvalidInputError
+from versors.errors import InvalidInputError
+from versors.formats.bvh.reader import Offsets
 
-CharacterFile = Annotated[Path, typer.Argument(metavar="FILE", help="A .glb, .gltf or .vrm file.")]
+CharacterFile = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A glTF, VRM, USD or BVH file.")
+]
 AllowOutside = Annotated[
     bool, typer.Option("--allow-outside", help="Read buffers and images outside FILE's folder.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+BvhOffsets = Annotated[
+    Offsets, typer.Option(help="Whether BVH position channels replace an OFFSET or add to it.")
+]
+Plot = Annotated[bool, typer.Option("--plot", help="Draw a picture beside the output, as .png.")]
 Tolerance = Annotated[
     str, typer.Option(metavar="FRACTION", help="Of the character's size, such as 0.001 or 0.1%.")
 ]
@@ -25,8 +32,3 @@ def fraction(text: str, option: str) -> float:
     if not 0 <= value < 1:
         raise InvalidInputError(f"{option} must be a fraction such as 0.005 or 0.5%, got {text!r}")
     return value
-
-
-def refuse_overwriting(source: Path, output: Path) -> None:
-    if output.exists() and source.exists() and output.samefile(source):
-        raise FileError(f"{output}: this is the input, which would be lost; choose another output")

@@ -5,7 +5,8 @@ import typer
 
 import versors
 from versors.cli import console
-from versors.cli.options import AllowOutside, AsJson, CharacterFile, refuse_overwriting
+from versors.cli.options import AllowOutside, AsJson, CharacterFile
+from versors.formats.files import refuse_overwriting
 
 
 def view(

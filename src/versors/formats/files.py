@@ -1,17 +1,26 @@
 """Reading and writing files so that a failure is one clear error and loses nothing."""
 
+import hashlib
 import os
 import shutil
 import stat
 import uuid
-from collections.abc import Iterator
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from versors.errors import FileError
+from versors.errors import FileError, FileWarning, InvalidInputError
 
 MOST_FILE_BYTES = 2**32
+
+
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InvalidInputError(f"expected the path of a file, got {type(path).__name__}")
+    return Path(path)
 
 
 @contextmanager
@@ -34,13 +43,42 @@ def suffix_of(path: Path, known: tuple[str, ...]) -> str:
     return path.suffix.lower()
 
 
-def read_file(path: Path) -> bytes:
+def warn(path: Path, message: str) -> None:
+    warnings.warn(f"{path}: {message}", FileWarning, stacklevel=2)
+
+
+def require_readable(path: Path, most_bytes: int) -> None:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):  # a pipe or a device might never end
         raise FileError("is not a regular file")
-    if status.st_size > MOST_FILE_BYTES:
-        raise FileError(f"has {status.st_size:,} bytes, over the limit of {MOST_FILE_BYTES:,}")
+    if status.st_size > most_bytes:
+        raise FileError(f"has {status.st_size:,} bytes, over the limit of {most_bytes:,}")
+
+
+def read_file(path: Path) -> bytes:
+    require_readable(path, MOST_FILE_BYTES)
     return path.read_bytes()
+
+
+def refuse_overwriting(source: Path, output: Path) -> None:
+    with naming(output):
+        if output.exists() and source.exists() and output.samefile(source):
+            raise FileError("this is the input, which would be lost; choose another output")
+
+
+def _draft_prefix(target: Path) -> str:
+    return f".versors-{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]}"
+
+
+def remove_drafts(paths: Iterable[Path]) -> None:
+    """What a process left that was killed while it wrote one of these files."""
+    prefixes = defaultdict(set)
+    for path in paths:
+        prefixes[path.parent].add(_draft_prefix(path))
+    for folder, own in prefixes.items():
+        for draft in folder.glob(".versors-*.part"):
+            if draft.name.rpartition("-")[0] in own:
+                draft.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -49,7 +87,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise FileError("is not a regular file")
-    draft = target.with_name(f".versors-{uuid.uuid4().hex}.part")
+    draft = target.with_name(f"{_draft_prefix(target)}-{uuid.uuid4().hex}.part")
     try:
         with draft.open("xb") as file:
             with suppress(OSError):

@@ -116,7 +116,8 @@ def _entry_point(
 
         lanes.builder.set(code)
         body(*_grouped(body, map(stand_in, signature.args[0], function.args)), **options)
-        flow.leave(flow.DONE)
+        if not code.block.is_terminated:
+            flow.leave(flow.DONE)
         return caller.call(function, values)
 
     # Numba matches types fastest for a fixed list of parameters, and that takes source text.

@@ -137,18 +137,19 @@ class Buffer:
         for k, component in enumerate(components):
             self[k, 0] = component
 
-    def load_first(self, count: Lanes) -> Lanes:
+    def load_first(self, count: Lanes, width: int | None = None) -> Lanes:
         """Like `load`, but reading only `count` elements, with zeros after them."""
-        zeros = self.constant(0.0).ir
-        name = f"llvm.masked.load.{type_name(self.element, self.width)}.p0"
-        mask = _first(count, self.width)
-        return Lanes(call(name, zeros.type, self._typed(self.width), INT32(1), mask, zeros))
+        width = width or self.width
+        zeros = ir.Constant(shaped(self.element, width), None)
+        name = f"llvm.masked.load.{type_name(self.element, width)}.p0"
+        mask = _first(count, width)
+        return Lanes(call(name, zeros.type, self._typed(width), INT32(1), mask, zeros))
 
     def store_first(self, register: Lanes, count: Lanes) -> None:
         """Write only the first `count` lanes."""
-        name = f"llvm.masked.store.{type_name(self.element, self.width)}.p0"
-        mask = _first(count, self.width)
-        call(name, ir.VoidType(), register.ir, self._typed(self.width), INT32(1), mask)
+        name = f"llvm.masked.store.{type_name(self.element, register.width)}.p0"
+        mask = _first(count, register.width)
+        call(name, ir.VoidType(), register.ir, self._typed(register.width), INT32(1), mask)
 
 
 def _first(count: Lanes, width: int) -> Any:

@@ -1,0 +1,114 @@
+"""Running a command's job on one file, or on many."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import versors
+from versors.cli import console
+from versors.doctor.findings import counted
+from versors.errors import InvalidInputError
+from versors.jobs.batch import Outcome, Report, run_many, run_one
+from versors.jobs.journal import Journal
+from versors.jobs.planning import plan
+
+_PANEL = "Many files"
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, or folders of them.")]
+To = Annotated[
+    str | None, typer.Option(metavar="SUFFIX", help="The outputs' format.", rich_help_panel=_PANEL)
+]
+Workers = Annotated[
+    int | None, typer.Option(help="Processes; one a core by default.", rich_help_panel=_PANEL)
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.", rich_help_panel=_PANEL),
+]
+
+
+@dataclass
+class Run:
+    """`job` takes an input, an output and, if `description` is given, a `progress` function."""
+
+    job: "partial[Report]"
+    show: Callable[[Report], None]
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    description: str = ""
+    usual_suffix: str | None = None
+
+    def __call__(
+        self,
+        files: Sequence[Path],
+        output: Path | None,
+        to: str | None,
+        workers: int | None,
+        scheduler: str | None,
+        as_json: bool,
+    ) -> list[Report]:
+        into_folder = output is not None and output.is_dir() and (to or self.usual_suffix)
+        if len(files) == 1 and not (files[0].is_dir() or into_folder or to or scheduler):
+            return [self._one(files[0], output, as_json)]
+        suffix = "." + to.lower().lstrip(".") if to else self.usual_suffix
+        if suffix and suffix not in self.writes:
+            raise InvalidInputError(f"--to must be one of {', '.join(self.writes)}, got {to!r}")
+        tasks = plan(files, self.reads, output, suffix)
+        journal = Journal(output, _settings(self.job)) if output else None
+        with console.progress_bar(counted(len(tasks), "file")) as progress:
+            outcomes = run_many(
+                self.job,
+                tasks,
+                journal=journal,
+                workers=workers,
+                scheduler=scheduler,
+                progress=progress,
+            )
+        self._summarise(outcomes, as_json)
+        if any(outcome.status == "failed" for outcome in outcomes):
+            raise typer.Exit(1)
+        return [outcome.report for outcome in outcomes]
+
+    def _one(self, file: Path, output: Path | None, as_json: bool) -> Report:
+        if self.description:
+            with console.progress_bar(self.description) as progress:
+                report = run_one(partial(self.job, progress=progress), file, output)
+        else:
+            report = run_one(self.job, file, output)
+        for note in report.get("warnings", ()):
+            console.warn(note)
+        (console.print_json if as_json else self.show)(report)
+        return report
+
+    def _summarise(self, outcomes: Sequence[Outcome], as_json: bool) -> None:
+        counts = {
+            key: sum(o.status == key for o in outcomes) for key in ("done", "skipped", "failed")
+        }
+        if as_json:
+            files = [
+                {"source": str(task.source), "status": status, "report": report}
+                for task, status, report in outcomes
+            ]
+            return console.print_json(counts | {"files": files})
+        for outcome in outcomes:
+            for note in outcome.report.get("warnings", ()) if outcome.status == "done" else ():
+                console.warn(note)
+            if outcome.status == "done":
+                self.show(outcome.report)
+        for outcome in outcomes:
+            if outcome.status == "failed":
+                print(f"error: {console.plain(outcome.report['error'])}", file=sys.stderr)
+        return console.say(", ".join(f"{count:,} {status}" for status, count in counts.items()))
+
+
+def _settings(job: "partial[Report]") -> str:
+    """All that shapes an output besides its input, with the age of any other file that it names."""
+    others = [
+        value for value in job.keywords.values() if isinstance(value, Path) and value.exists()
+    ]
+    ages = [path.stat().st_mtime_ns for path in others]
+    return repr((versors.__version__, job.func.__module__, job.keywords, ages))

@@ -1,0 +1,115 @@
+"""What a column holds, going by its heading."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from versors import arrays
+from versors.errors import FileError
+
+_WORDS = {
+    "quaternion": "quaternion|quat|orientation|orient|ori|q",
+    "rotation": "rotation|rot|euler|eul|angles|angle|r",  # a quaternion if it has a w
+    "position": "position|pos|translation|trans|location|loc|p|t",
+    "gyr": "gyroscope|gyro|gyr|angular.?velocity|angular.?rate|omega|g|w",
+    "acc": "accelerometer|(?:linear.?)?acceleration|accel|acc|a",
+    "mag": "magnetometer|magnetic.?field|magn|mag|m",
+}
+_ANY_WORD = "|".join(f"(?P<{kind}>{words})" for kind, words in _WORDS.items())
+_GAP = r"[\s._:/|-]"
+_START = rf"(?:^|{_GAP}|(?-i:(?<=[a-z0-9])(?=[A-Z])))"
+_LONGEST_NAME = 256
+
+
+def _ending(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"{_START}(?:{pattern})$", re.IGNORECASE)
+
+
+_PATTERNS = (
+    _ending(r"(?P<matrix>r|m|rot|mat|matrix)_?(?P<part>[0-4]_?[0-4])"),
+    _ending(rf"(?:{_ANY_WORD}){_GAP}?(?P<part>[wxyz0-4])"),
+    _ending(rf"(?P<part>[wxyz]){_GAP}?(?=..)(?:{_ANY_WORD})"),
+    _ending(r"(?P<rotation>)(?:euler_?)?(?P<part>roll|pitch|yaw)"),
+    _ending(r"(?P<bare>)(?P<part>[wxyz])"),
+    _ending(r"(?P<break>)(?P<part>break)"),
+)
+_TIMES = (  # the likeliest first
+    re.compile(r"^(?P<time>)(time.?stamp|time|t|date.?time|seconds|secs?|elapsed.?time)$", re.I),
+    _ending(r"(?P<time>)(time.?stamp|stamp(.secs?)?|time|date)"),
+    _ending(r"(?P<nanoseconds>)(nanosecs?|nsecs?)"),
+    re.compile(r"^(?P<frame>)(frame|frame.?(number|index))$", re.I),
+)
+_BRACKETS = re.compile(r"\s*[\[(]([^\[(]*)[\])]$")
+_TRAILING_UNIT = re.compile(
+    r"[\s_](s|ms|us|ns|seconds|deg|degrees|rad|radians|m|cm|mm|dps|rad_?s|deg_?s|g|ut)$", re.I
+)
+_EUROC_FRAMES = re.compile(r"_RS(_[RS])?(?=_)")
+
+TIME_UNITS = {"s": 9, "ms": 6, "us": 3, "ns": 0}
+"""Each as a power of ten of nanoseconds."""
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+_SPELLINGS = {
+    "s": "secs?|seconds?",
+    "ms": "msecs?|milliseconds?|millis",
+    "us": "\N{GREEK SMALL LETTER MU}s|usecs?|microseconds?|micros",
+    "ns": "nsecs?|nanoseconds?|nanos",
+    "deg": "degs|degrees?|°",
+    "rad": "rads|radians?",
+    "m": "metres?|meters?",
+}
+
+
+class Column(NamedTuple):
+    place: int
+    heading: str
+    kind: str = ""  # a key of `_WORDS`, or "bare", "matrix", "break", "time" and so on
+    part: str = ""
+    owner: str = ""  # the object's name
+    remark: str = ""  # the unit, and perhaps a convention
+
+    def unit(self, known: Sequence[str]) -> str | None:
+        words = re.split(r"[\s,;]+", self.remark)
+        for unit in known:
+            if any(re.fullmatch(f"{unit}|{_SPELLINGS.get(unit, unit)}", word) for word in words):
+                return unit
+        return None
+
+
+def understand(index: int, heading: str, unit: str = "") -> Column:
+    name = heading.strip().lstrip("#%").strip()
+    if len(name) > _LONGEST_NAME:
+        return Column(index, heading)
+    if match := _BRACKETS.search(name) or _TRAILING_UNIT.search(name):
+        name, unit = name[: match.start()], match[1]
+    remark = unicodedata.normalize("NFKC", unit).lower().strip("[]() ")
+    for rank, pattern in enumerate(_TIMES):
+        if match := pattern.search(name):
+            (kind,) = match.groupdict()
+            return Column(index, heading, kind, str(rank), "", remark)
+    name = _EUROC_FRAMES.sub("", name)
+    for pattern in _PATTERNS:
+        if match := pattern.search(name):
+            found = {key: text for key, text in match.groupdict().items() if text is not None}
+            part = found.pop("part").lower().replace("_", "")
+            owner = unicodedata.normalize("NFC", name[: match.start()])
+            return Column(index, heading, next(iter(found)), part, owner, remark)
+    return Column(index, heading, remark=remark)
+
+
+def renamed(headings: Sequence[str], columns: Mapping[str, str]) -> list[str]:
+    """With the user's names, such as {"qw": "Scalar"}, in place of the file's."""
+    ours = {theirs.strip().casefold(): name for name, theirs in columns.items()}
+    return [ours.get(heading.strip().casefold(), heading) for heading in headings]
+
+
+def pick(columns: Sequence[Column], kinds: Sequence[str], parts: Sequence[str]) -> list[Column]:
+    """The columns for all of `parts`, from the first of `kinds` that has them, or else none."""
+    for kind in kinds:
+        found = [[c for c in columns if c.kind == kind and c.part == part] for part in parts]
+        if all(found):
+            for rivals in (rivals for rivals in found if len(rivals) > 1):
+                headings = arrays.listed([column.heading for column in rivals])
+                raise FileError(f"the columns {headings} mean the same; rename all but one")
+            return [rivals[0] for rivals in found]
+    return []

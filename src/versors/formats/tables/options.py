@@ -1,0 +1,95 @@
+"""What a user can say about a table that its header does not."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypedDict, get_args
+
+from versors import arrays
+from versors.errors import InvalidInputError
+from versors.motion.frames import positive
+
+Layout = Literal["columns", "tum", "euroc", "kitti"]
+Order = Literal["wxyz", "xyzw"]
+AngleUnit = Literal["deg", "rad"]
+TimeUnit = Literal["s", "ms", "us", "ns"]
+
+LAYOUT_HEADINGS = {
+    "tum": ("timestamp [s]", "tx", "ty", "tz", "qx", "qy", "qz", "qw"),
+    "euroc": (
+        "#timestamp [ns]",
+        *(f"p_RS_R_{axis} [m]" for axis in "xyz"),
+        *(f"q_RS_{part} []" for part in "wxyz"),
+    ),
+    "kitti": tuple(f"m{row}{column}" for row in "123" for column in "1234"),
+}
+KITTI_RATE = 10.0
+
+_EULER = re.compile(r"(?=.*\b(in|ex)trinsic\b)(?=.*\b([xyz]{3})\b)")
+
+
+class Hints(TypedDict, total=False):
+    """The fields of `TableOptions`, as keyword arguments."""
+
+    layout: Layout | None
+    order: Order | None
+    euler: str | None
+    angle_unit: AngleUnit | None
+    time_unit: TimeUnit | None
+    rate: float | None
+    columns: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    layout: Layout | None = None
+    order: Order | None = None
+    euler: str | None = None
+    angle_unit: AngleUnit | None = None
+    time_unit: TimeUnit | None = None
+    rate: float | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        choices = {"layout": Layout, "order": Order, "angle_unit": AngleUnit, "time_unit": TimeUnit}
+        for name, kind in choices.items():
+            if getattr(self, name) is not None:
+                arrays.one_of(getattr(self, name), name, get_args(kind))
+        if self.euler is not None:
+            required_convention(self.euler)
+        if self.rate is not None:
+            positive(self.rate, "rate")
+        if not isinstance(self.columns, Mapping):
+            raise InvalidInputError(
+                f"columns must map our names to the file's, got {self.columns!r}"
+            )
+        arrays.instances([*self.columns, *self.columns.values()], "columns", str)
+
+
+class Convention(NamedTuple):
+    sequence: str
+    intrinsic: bool
+
+
+def convention(text: str) -> Convention | None:
+    """From words such as "intrinsic zyx"."""
+    match = _EULER.match(text.lower().replace("_", " "))
+    return Convention(match[2], match[1] == "in") if match else None
+
+
+def required_convention(text: object) -> Convention:
+    found = convention(text) if isinstance(text, str) else None
+    if found is None or re.search(r"(.)\1", found.sequence):
+        raise InvalidInputError(
+            f"euler must be like 'intrinsic-zyx' or 'extrinsic-xyz', got {text!r}"
+        )
+    return found
+
+
+class Style(NamedTuple):
+    """How a table was written, so that it can be written so again."""
+
+    layout: Layout = "columns"
+    time_unit: str = "s"
+    zoned: bool = False
+    length_unit: str | None = None

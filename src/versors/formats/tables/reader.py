@@ -1,0 +1,176 @@
+"""From a table to a recording."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versors.arrays import Floats
+from versors.errors import FileError, InvalidInputError
+from versors.formats.files import warn
+from versors.formats.tables.bodies import Body, find_bodies
+from versors.formats.tables.columns import METRES, Column, understand
+from versors.formats.tables.options import KITTI_RATE, LAYOUT_HEADINGS, Layout, Style, TableOptions
+from versors.formats.tables.sheet import Sheet
+from versors.formats.tables.times import TimeColumn
+from versors.formats.text import SPACES, Block, blocks, open_text
+from versors.motion.recording import Recording
+
+KITTI_TIMES = ".times.txt"
+
+_LARGEST = 1e100
+
+
+class Rows(NamedTuple):
+    times: NDArray[Any]
+    parts: list[NDArray[Any]]
+    extras: dict[str, NDArray[Any]]
+    lines: NDArray[Any]
+
+
+def read(path: Path, options: TableOptions) -> Recording:
+    with open_text(path) as text:
+        sheet = Sheet(text, options.columns)
+        layout = _settle_layout(sheet, options, path)
+        bodies = find_bodies(sheet.columns, options)
+        clock = TimeColumn(sheet.columns, options.time_unit, options.rate or _rate_of(layout))
+        used = [c for body in bodies for c in (*body.rotation, *body.position, *body.breaks)]
+        placed = any(body.position for body in bodies)
+        rows = read_rows(
+            path, sheet, clock, used, lambda block, values: _poses(block, values, bodies, placed)
+        )
+    times, (rotations, breaks, *positions), extras, lines = rows
+    marked = np.searchsorted(lines, sheet.break_lines)
+    breaks[marked[marked < len(lines)]] = True
+    if layout == "kitti" and options.rate is None:
+        times = _kitti_times(path, times)
+    units = {column.unit(tuple(METRES)) for body in bodies for column in body.position}
+    if len(units - {None}) > 1:
+        raise FileError("its positions are in different units; convert them to one")
+    time_unit = "iso" if times.dtype.kind == "M" else clock.unit
+    style = Style(layout, time_unit, clock.zoned, next(iter(units - {None}), None))
+    chosen = slice(None) if len(bodies) > 1 else 0
+    try:
+        return Recording(
+            times,
+            rotations[:, chosen],
+            positions[0][:, chosen] if placed else None,
+            names=[body.name for body in bodies],
+            breaks=breaks[:, chosen],
+            extras=extras,
+            source=style,
+        )
+    except InvalidInputError as error:
+        raise FileError(str(error)) from None
+
+
+def read_rows(
+    path: Path,
+    sheet: Sheet,
+    clock: TimeColumn,
+    used: Sequence[Column],
+    convert: Callable[[Block, Floats], Sequence[NDArray[Any]]],
+) -> Rows:
+    """Every row that has a time. `convert` gets the numbers of the `used` columns of each block."""
+    taken = {column.place for column in (*used, *clock.columns)}
+    others = [column for column in sheet.columns if column.place not in taken]
+    pieces: list[list[NDArray[Any]]] = []
+    for block in sheet.blocks([*used, *clock.columns]):
+        clock.read(block)
+        sheet.require_one_decimal_mark(block, [*used, *clock.columns])
+        values = block.numbers(block.cells(column.place for column in used))
+        for row, column in np.argwhere(np.abs(values) > _LARGEST)[:1]:
+            raise block.error(block.firsts[row] + used[column].place, "a smaller number")
+        found = [block.lines, *convert(block, values), *(sheet.texts(block, c) for c in others)]
+        pieces = pieces or [[] for _ in found]
+        for piece, part in zip(pieces, found, strict=True):
+            piece.append(part)
+    times = clock.finish()
+    lines, *parts = (np.concatenate(pieces.pop(0)) for _ in range(len(pieces)))
+    untimed = np.isnan(times)
+    if untimed.all():
+        raise FileError("none of its rows has a time")
+    if untimed.any():
+        count, first = untimed.sum(), lines[untimed][0]
+        warn(path, f"left out {count} of its rows, the first on line {first}, for lack of a time")
+        times, lines, *parts = (part[~untimed] for part in (times, lines, *parts))
+    own, extras = len(parts) - len(others), {}
+    for column, texts in zip(others, parts[own:], strict=True):
+        if column.heading or (texts != "").any():
+            name = column.heading or f"column {column.place + 1}"
+            extras[f"{name} ({column.place + 1})" if name in extras else name] = texts
+    return Rows(times, parts[:own], extras, lines)
+
+
+def _poses(
+    block: Block, values: Floats, bodies: Sequence[Body], placed: bool
+) -> list[NDArray[Any]]:
+    leading = len(values), len(bodies)
+    rotations, breaks = np.empty((*leading, 4)), np.zeros(leading, bool)
+    positions = np.full((*leading, 3), np.nan) if placed else np.empty((*leading, 0))
+    for k, body in enumerate(bodies):
+        ends = np.cumsum([len(body.rotation), len(body.position), len(body.breaks)])
+        given, place, flag, values = np.split(values, ends, axis=1)
+        rotations[:, k] = body.to_quaternions(given)
+        lost = np.flatnonzero(np.isnan(rotations[:, k, 0]))
+        for row in lost[np.abs(given[lost]).sum(axis=1) > 0][:1]:
+            raise FileError(f"line {block.lines[row]}: the matrix is not a rotation")
+        positions[:, k, : place.shape[1]] = place
+        breaks[:, k] = (flag > 0).any(axis=1)
+    return [rotations, breaks, positions][: 2 + placed]
+
+
+def _rate_of(layout: Layout) -> float | None:
+    return KITTI_RATE if layout == "kitti" else None
+
+
+def _settle_layout(sheet: Sheet, options: TableOptions, path: Path) -> Layout:
+    """A header speaks for itself. Without one, the columns get the headings of the layout."""
+    width = len(sheet.columns)
+    if sheet.has_header:
+        is_euroc = any(c.heading.startswith("q_RS_w") for c in sheet.columns)
+        return "euroc" if is_euroc else "columns"
+    by_suffix: dict[str, Layout] = {".tum": "tum", ".kitti": "kitti"}
+    layout = options.layout or by_suffix.get(path.suffix.lower())
+    unnamed = sheet.columns[0].heading == "1" and not options.columns
+    if layout is None and width == 12 and unnamed:
+        layout = "kitti"  # which its matrices must then bear out
+    if layout is None or layout == "columns":
+        if not unnamed:
+            return "columns"
+        raise FileError(
+            f"has {width} columns and no header to say what they are; give --layout tum "
+            "(xyzw), euroc (wxyz) or kitti, or number them, as in --column qw=5"
+        )
+    headings = LAYOUT_HEADINGS[layout]
+    if width < len(headings) or (width > len(headings) and layout != "euroc"):
+        raise FileError(f"the layout {layout} has {len(headings)} columns, and this has {width}")
+    sheet.columns[: len(headings)] = [understand(k, name) for k, name in enumerate(headings)]
+    return layout
+
+
+def kitti_times_file(path: Path) -> Path:
+    return path.with_name(path.stem + KITTI_TIMES)
+
+
+def _kitti_times(path: Path, assumed: NDArray[Any]) -> NDArray[Any]:
+    """KITTI keeps its times in a file of their own."""
+    beside = kitti_times_file(path)
+    if not beside.exists():
+        warn(
+            path, f"it has no {beside.name} beside it, so {KITTI_RATE:g} Hz is assumed; see --rate"
+        )
+        return assumed
+    try:
+        with open_text(beside) as text:
+            clock = TimeColumn([understand(0, "time")], "s", None)
+            for block in blocks(text, 1, SPACES):
+                clock.read(block.rows(block.counts > 0))
+    except FileError as error:
+        raise FileError(f"{beside.name}: {error}") from None
+    times = clock.finish()
+    if len(times) != len(assumed):
+        raise FileError(f"has {len(assumed)} poses, but {beside.name} has {len(times)} times")
+    return times

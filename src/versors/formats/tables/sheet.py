@@ -1,0 +1,200 @@
+"""A table as people save it: where its header is, and which of its rows are data."""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versors import arrays
+from versors.arrays import Integers
+from versors.errors import FileError
+from versors.formats.tables.columns import Column, renamed, understand
+from versors.formats.text import SPACES, Block, blocks, read_line, to_number
+from versors.kernels.decimals import MARK, START, STOP
+
+MOST_COLUMNS = 100_000
+BREAK = "# break"
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+_HEAD_LINES = 100
+_HEAD_CHARACTERS = 2**16
+_NUMBER = re.compile(r"\s*[-+]?(\d+([.,]\d+|\.)?|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
+_SPACED_HEADING = re.compile(r"[^\s\[(]+(?:\s?[\[(][^\[(\])]*[\])])?")
+_GROUPS = re.compile(r"rotation|position|quaternion|orientation|gyro\w*|acc\w*|mag\w*", re.I)
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
+
+
+class Sheet:
+    """Attributes:
+    columns, has_header: without one, the headings are "1", "2" and so on.
+    break_lines: where the comment that marks a break has been read.
+    """
+
+    def __init__(self, text: TextIO, names: Mapping[str, str]) -> None:
+        self._text, self._mark = text, 0
+        self.break_lines: list[int] = []
+        lines = _head(text)
+        self._separator = _separator(lines)
+        rows = [_cells(line, self._separator) for line in lines]
+        if max(map(len, rows), default=0) > MOST_COLUMNS:
+            raise FileError(f"has more than the limit of {MOST_COLUMNS:,} columns")
+        scores = [_known(renamed(_words(row), names)) for row in rows]
+        self.has_header = max(scores, default=0) >= 3
+        if self.has_header:
+            top = scores.index(max(scores))
+            self._skipped, headings, units = _header(rows, top)
+        else:
+            self._skipped, headings = _no_header(rows)
+            units = []
+        for name, theirs in names.items():
+            if name not in renamed(headings, {name: theirs}):
+                raise FileError(
+                    f"no column is named {theirs!r}; there are {arrays.listed(headings)}"
+                )
+        ours, units = renamed(headings, names), units + [""] * len(headings)
+        self.columns = [
+            understand(k, ours[k], units[k] or understand(k, heading).remark)._replace(
+                heading=heading
+            )
+            for k, heading in enumerate(headings)
+        ]
+
+    def blocks(self, needed: Sequence[Column]) -> Iterator[Block]:
+        """The rows of data, each with a cell for all the `needed` columns."""
+        self._text.seek(0)
+        for _ in range(self._skipped):
+            self._text.readline()
+        indices, found = [column.place for column in needed], False
+        for block in blocks(self._text, self._skipped + 1, self._separator):
+            block = self._data(block, 0 in indices)
+            self._require_width(block, max(indices) + 1)
+            if len(block.firsts):
+                found = True
+                yield block
+        if not found:
+            raise FileError("has no rows of data")
+
+    def require_one_decimal_mark(self, block: Block, columns: Sequence[Column]) -> None:
+        """If both occur, then one of them may part thousands."""
+        cells = block.cells(column.place for column in columns)
+        marks = block.details[cells, MARK]
+        self._mark = self._mark or int(marks.flat[np.argmax(marks > 0)])
+        for cell in cells[(marks != self._mark) & (marks > 0)][:1]:
+            expected = f"a decimal {'comma' if self._mark == ord(',') else 'point'}, as elsewhere"
+            raise block.error(cell, f"{expected}, and no thousands separators")
+
+    def texts(self, block: Block, column: Column) -> NDArray[Any]:
+        present = block.counts > column.place
+        texts = np.full(len(present), "", np.dtypes.StringDType())
+        texts[present] = list(map(_unguarded, block.texts(block.firsts[present] + column.place)))
+        return texts
+
+    def _data(self, block: Block, first_is_needed: bool) -> Block:
+        """Without empty rows and comments."""
+        block = block.rows(block.counts > 0)
+        doubtful = np.flatnonzero(np.isnan(block.values[block.firsts]))
+        if not len(doubtful):
+            return block
+        kept = _filled(block, block.firsts, block.firsts + block.counts) > 0
+        first_bytes = np.frombuffer(block.text, np.uint8)[block.details[block.firsts, START]]
+        for row in np.flatnonzero(first_bytes == ord("#")):
+            (start,) = block.texts(block.firsts[row : row + 1])
+            if (
+                block.counts[row] == 2
+                and block.texts(block.firsts[row] + np.arange(2)) == BREAK.split()
+            ):
+                self.break_lines.append(block.lines[row])
+            could_be_data = not first_is_needed and block.counts[row] == len(self.columns)
+            kept[row] = could_be_data or bool(_SPREADSHEET_ERROR.fullmatch(start))
+        return block.rows(kept)
+
+    def _require_width(self, block: Block, least: int) -> None:
+        width, wrong = len(self.columns), block.counts < least
+        if (block.counts > width).any():
+            ends = block.firsts + block.counts
+            wrong |= _filled(block, np.minimum(block.firsts + width, ends), ends) > 0
+        for row in np.flatnonzero(wrong)[:1]:
+            count = block.counts[row]
+            raise FileError(f"line {block.lines[row]}: expected {width} cells, got {count}")
+
+
+def _filled(block: Block, firsts: Integers, ends: Integers) -> Integers:
+    """How many cells are not empty, in each of these ranges."""
+    details = block.details[: ends.max()]
+    running = np.append(0, np.cumsum(details[:, STOP] > details[:, START]))
+    return running[ends] - running[firsts]  # type: ignore[no-any-return]
+
+
+def _head(text: TextIO) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    while len(lines) < _HEAD_LINES and (len(lines) < 10 or size < _HEAD_CHARACTERS):
+        if not (line := read_line(text)):
+            break
+        lines.append(line)
+        size += len(line)
+    return lines
+
+
+def _separator(lines: Sequence[str]) -> str:
+    """The one that gives the most numbers. `csv.Sniffer` is misled by titles and decimal commas."""
+
+    def numbers(separator: str) -> int:
+        found = (_numbers(_cells(line, separator)) for line in lines if separator in line)
+        return sum(count for count in found if count > 2)
+
+    best = max("\t;,|", key=numbers)
+    if numbers(best) or numbers(SPACES):
+        return best if numbers(best) else SPACES
+    return max("\t;, ", key=lambda s: max((_known(_cells(line, s)) for line in lines), default=0))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if separator == SPACES:
+        return _SPACED_HEADING.findall(line.strip().lstrip("#%"))
+    reader = csv.reader([line.replace("\0", "")], delimiter=separator, skipinitialspace=True)
+    return [_unguarded(cell.strip()) for cell in next(reader)]
+
+
+def _unguarded(cell: str) -> str:
+    """Without the quote that keeps a spreadsheet from running it."""
+    return cell[1:] if cell[:1] == "'" and cell.lstrip("'").startswith(FORMULA_STARTS) else cell
+
+
+def _numbers(row: Sequence[str]) -> int:
+    return len(row) - len(_words(row))
+
+
+def _words(row: Sequence[str]) -> list[str]:
+    return [cell for cell in row if not _NUMBER.fullmatch(cell)]
+
+
+def _known(row: Sequence[str]) -> int:
+    return sum(bool(understand(0, cell).kind) for cell in _words(row))
+
+
+def _header(rows: Sequence[list[str]], top: int) -> tuple[int, list[str], list[str]]:
+    """How many lines come before the data, then the headings and any units below them."""
+    headings, group = list(rows[top]), ""
+    for k, above in enumerate(
+        [*rows[top - 1], *[""] * len(headings)][: len(headings)] if top else ()
+    ):
+        group = above or group
+        if _GROUPS.fullmatch(group) and understand(k, headings[k]).kind == "bare":
+            headings[k] = f"{group} {headings[k]}"
+    below = next((k for k in range(top + 1, len(rows)) if any(rows[k])), top)
+    is_units = below > top and not rows[below][0].startswith("#") and not _numbers(rows[below])
+    if is_units and not any(cell[:1].isdigit() and len(cell) > 7 for cell in rows[below]):
+        return below + 1, headings, rows[below]
+    return top + 1, headings, []
+
+
+def _no_header(rows: Sequence[list[str]]) -> tuple[int, list[str]]:
+    for index, row in enumerate(rows):
+        if _numbers(row) > 2 and all(to_number(cell) is not None for cell in row[1:-1]):
+            above = rows[index - 1] if index else []
+            return index, above if len(above) == len(row) else [str(k + 1) for k in range(len(row))]
+    raise FileError("expected a header that names its columns, or rows of numbers")

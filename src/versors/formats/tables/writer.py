@@ -1,0 +1,171 @@
+"""From a recording to a table."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versors import arrays, quat
+from versors.arrays import Floats
+from versors.errors import FileError
+from versors.formats.files import replacing, warn
+from versors.formats.tables.columns import METRES
+from versors.formats.tables.options import LAYOUT_HEADINGS, Layout, Style, required_convention
+from versors.formats.tables.reader import kitti_times_file
+from versors.formats.tables.sheet import BREAK, FORMULA_STARTS
+from versors.formats.tables.times import time_texts
+from versors.formats.text import number_rows, to_number
+from versors.motion.recording import Recording, seen
+
+Form = Literal["quaternion", "matrix"] | str
+"""Or an Euler convention, such as "intrinsic-zyx"."""
+
+_BLOCK_NUMBERS = 2**17
+_NEEDS_QUOTES = re.compile(r'[",\t;\n\r]')
+_BY_SUFFIX: dict[str, Layout] = {".tum": "tum", ".kitti": "kitti"}
+
+_Cells = Callable[[slice], list[str]]
+"""The text of one column, or of several side by side, for some rows."""
+
+
+def write(recording: Recording, path: Path, layout: Layout | None, form: Form) -> None:
+    style = recording.source if isinstance(recording.source, Style) else Style()
+    suffix = path.suffix.lower()
+    if layout is None:
+        layout = _BY_SUFFIX.get(suffix) or _usual_layout(recording, style, suffix, form)
+    arrays.one_of(layout, "layout", get_args(Layout))
+    separator = " " if layout in ("tum", "kitti") else "\t" if suffix != ".csv" else ","
+    if layout == "columns":
+        headings, cells = _named(recording, style, form, separator)
+    elif form != "quaternion":
+        raise FileError(f"the layout {layout} has its own form of rotation; write a .csv file")
+    else:
+        headings, cells = _fixed(recording, style, layout, separator, path)
+
+    extras = dict(recording.extras)
+    if recording.breaks.any() and layout != "tum":
+        prefixes = _prefixes(recording) if layout == "columns" else [""]
+        for name, flags in zip(prefixes, recording.broken().T, strict=True):
+            extras |= {f"{name}break": flags.astype(np.int8)} if flags.any() else {}
+    if separator == " " and extras:
+        warn(path, f"the layout {layout} has no room for {arrays.listed(list(extras))}")
+    elif extras:
+        headings += map(_guarded, extras)
+        cells += [_extra(column) for column in extras.values()]
+
+    with replacing(path) as file:
+        if layout != "kitti":
+            file.write(f"{'# ' * (layout == 'tum')}{separator.join(headings)}\n".encode())
+        file.writelines(_lines(cells, len(recording), len(headings), separator))
+        if layout == "kitti":
+            with replacing(kitti_times_file(path)) as beside:
+                times = [lambda rows: time_texts(recording.times[rows], "s")]
+                beside.writelines(_lines(times, len(recording), 1, separator))
+
+
+def _usual_layout(recording: Recording, style: Style, suffix: str, form: Form) -> Layout:
+    """That of the file it came from, or TUM for text, as long as it loses nothing."""
+    if form != "quaternion" or len(recording.names) > 1 or recording.positions is None:
+        return "columns"
+    if suffix == ".txt" and not recording.extras:
+        return "kitti" if style.layout == "kitti" and not recording.breaks.any() else "tum"
+    return "euroc" if style.layout == "euroc" and suffix == ".csv" else "columns"
+
+
+def _lines(cells: Sequence[_Cells], count: int, width: int, separator: str) -> Iterator[bytes]:
+    step = max(_BLOCK_NUMBERS // width, 16)
+    for first in range(0, count, step):
+        columns = (column(slice(first, first + step)) for column in cells)
+        yield "\n".join([*map(separator.join, zip(*columns, strict=True)), ""]).encode()
+
+
+def _prefixes(recording: Recording) -> list[str]:
+    names: dict[str, None] = {}
+    for k, name in enumerate(recording.names):
+        name = " ".join(name.lstrip("#% ").split())
+        while name in names or (not name and len(recording.names) > 1):
+            name = f"{name}_{k}"
+        names[name] = None
+    return [f"{name}." if name else "" for name in names]
+
+
+def _named(
+    recording: Recording, style: Style, form: Form, separator: str
+) -> tuple[list[str], list[_Cells]]:
+    rotations, *positions = recording.parts()
+    names, turning = _in_form(rotations, form)
+    length = f" [{style.length_unit}]" if style.length_unit else ""
+    names = [f"t{axis}{length}" for axis in "xyz" if positions] + names
+    unit = "iso" if recording.times.dtype.kind == "M" else style.time_unit.replace("iso", "s")
+    headings = ["time" if unit == "iso" else f"time [{unit}]"]
+    headings += [_guarded(prefix + name) for prefix in _prefixes(recording) for name in names]
+
+    def numbers(rows: slice) -> list[str]:
+        values = np.concatenate([part[rows] for part in (*positions, turning)], axis=-1)
+        return number_rows(values.reshape(len(values), -1), separator)
+
+    return headings, [lambda rows: time_texts(recording.times[rows], unit, style.zoned), numbers]
+
+
+def _in_form(rotations: Floats, form: Form) -> tuple[list[str], Floats]:
+    if form == "quaternion":
+        return [f"q{part}" for part in "wxyz"], rotations
+    if form == "matrix":
+        matrices = quat.to_matrix(rotations, on_invalid="nan").reshape(*rotations.shape[:2], 9)
+        return [f"r{row}{column}" for row in "123" for column in "123"], matrices
+    sequence, intrinsic = required_convention(form)
+    angles = quat.to_euler(rotations, sequence, intrinsic=intrinsic, degrees=True, on_invalid="nan")
+    for own in angles.swapaxes(0, 1):
+        there = seen(own)
+        own[there] = quat.unwrap_euler(own[there], sequence, intrinsic=intrinsic, degrees=True)
+    remark = f"[deg {'in' if intrinsic else 'ex'}trinsic {sequence}]"
+    return [f"angle{k} {remark}" for k in "123"], angles
+
+
+def _fixed(
+    recording: Recording, style: Style, layout: Layout, separator: str, path: Path
+) -> tuple[list[str], list[_Cells]]:
+    if len(recording.names) > 1:
+        raise FileError(
+            f"the layout {layout} holds one object, and there are {len(recording.names)}: "
+            "write a .csv file, or choose one with --node"
+        )
+    rotations, *positions = (part[:, 0] for part in recording.parts())
+    places = positions[0] if positions else np.zeros((len(rotations), 3))
+    metres = METRES[style.length_unit or "m"]
+
+    def numbers(rows: slice) -> list[str]:
+        place, q = places[rows] * metres, rotations[rows]
+        if layout == "kitti":
+            matrices = quat.to_matrix(q, on_invalid="nan")
+            values = np.concatenate([matrices, place[..., None]], axis=-1).reshape(-1, 12)
+        else:
+            values = np.hstack([place, np.roll(q, -1, axis=1) if layout == "tum" else q])
+        return number_rows(values, separator, "nan")
+
+    def times(rows: slice) -> list[str]:
+        texts = time_texts(recording.times[rows], "ns" if layout == "euroc" else "s")
+        for row in np.flatnonzero(recording.breaks[rows]) if layout == "tum" else ():
+            texts[row] = f"{BREAK}\n{texts[row]}"
+        return texts
+
+    if not positions:
+        warn(path, f"the layout {layout} needs positions, so they were written as zeros")
+    headings = [heading.removesuffix(" [s]") for heading in LAYOUT_HEADINGS[layout]]
+    return headings, [numbers] if layout == "kitti" else [times, numbers]
+
+
+def _extra(column: NDArray[Any]) -> _Cells:
+    if column.dtype.kind in "fiu":
+        return lambda rows: number_rows(column[rows, None], ",")
+    return lambda rows: [_guarded(str(text)) for text in column[rows].tolist()]
+
+
+def _guarded(text: str) -> str:
+    """As a cell that a spreadsheet shows, and does not run."""
+    if text.lstrip("'").startswith(FORMULA_STARTS) and to_number(text) is None:
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

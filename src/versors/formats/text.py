@@ -1,0 +1,168 @@
+"""Text files of numbers, read and written in blocks so that memory stays bounded."""
+
+import csv
+import io
+import math
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versors.arrays import Floats, Integers
+from versors.errors import FileError
+from versors.formats.files import require_readable
+from versors.kernels import decimals
+from versors.kernels.decimals import START, STOP
+
+MOST_TEXT_BYTES = 2**35
+MOST_LINE_LENGTH = 2**24
+SPACES = " "
+"""As a separator: any run of spaces and tabs."""
+
+_BLOCK = 2**18
+_SAMPLE = 2**18
+_GAPS = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_UNIT, _RECORD = "\x1f", "\x1e"  # what parts the cells and rows of a block that had quotes
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    from charset_normalizer import from_bytes
+
+    require_readable(path, MOST_TEXT_BYTES)
+    with path.open("rb") as raw:
+        sample = raw.read(_SAMPLE)
+        if rest_of_line := raw.readline(_SAMPLE):  # end on a whole character, in UTF-16 too
+            sample += rest_of_line + b"\0" * (len(rest_of_line) % 2)
+        match = from_bytes(sample).best()
+        if match is None:
+            raise FileError("is not a text file")
+        raw.seek(0)
+        encoding = "utf_8_sig" if match.encoding in ("ascii", "utf_8") else match.encoding
+        try:
+            with io.TextIOWrapper(raw, encoding) as text:
+                yield text
+        except UnicodeError:
+            raise FileError("mixes text encodings; save it as UTF-8") from None
+        except csv.Error as error:
+            raise FileError(f"has a quote that is not closed: {error}") from None
+
+
+def read_line(text: TextIO) -> str:
+    line = text.readline(MOST_LINE_LENGTH + 1)
+    if len(line) > MOST_LINE_LENGTH:
+        raise FileError(f"has a line of over {MOST_LINE_LENGTH:,} characters")
+    return line
+
+
+def to_number(cell: str) -> float | None:
+    """NaN for a cell that marks a gap, and None for one that is not a finite number."""
+    plain = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-").strip().lower()
+    if plain in _GAPS:
+        return math.nan
+    try:
+        value = float(plain.replace(",", ".").replace("_", "?"))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+def shown(cell: str) -> str:
+    return repr(cell if len(cell) <= 40 else cell[:40] + "...")
+
+
+class Block(NamedTuple):
+    """Some rows of cells. `values` and `details` are those of `kernels.decimals`."""
+
+    text: bytes
+    values: Floats
+    details: Integers
+    firsts: Integers  # each row's first cell
+    counts: Integers
+    lines: Integers
+
+    def rows(self, chosen: NDArray[np.bool_]) -> "Block":
+        kept = self.firsts[chosen], self.counts[chosen], self.lines[chosen]
+        return Block(self.text, self.values, self.details, *kept)
+
+    def cells(self, columns: Iterable[int]) -> Integers:
+        """(rows, columns)."""
+        return self.firsts[:, None] + np.fromiter(columns, np.int64)
+
+    def texts(self, cells: Integers) -> list[str]:
+        starts, stops = (self.details[cells, k].tolist() for k in (START, STOP))
+        return [self.text[a:b].decode().strip() for a, b in zip(starts, stops, strict=True)]
+
+    def numbers(self, cells: Integers) -> Floats:
+        """The values of these cells, with NaN for gaps."""
+        values = self.values.take(cells)
+        odd = np.flatnonzero(np.isnan(values))
+        odd_cells = cells.ravel()[odd]
+        filled = self.details[odd_cells, STOP] > self.details[odd_cells, START]
+        texts = self.texts(odd_cells[filled])
+        meanings = {text: to_number(text) for text in dict.fromkeys(texts)}
+        for text, meaning in meanings.items():
+            if meaning is None:
+                raise self.error(odd_cells[filled][texts.index(text)], "a number")
+        values.ravel()[odd[filled]] = [meanings[text] for text in texts]
+        return values
+
+    def error(self, cell: int, expected: str) -> FileError:
+        row = np.searchsorted(self.firsts, cell, "right") - 1
+        where = f"line {self.lines[row]}, column {cell - self.firsts[row] + 1}"
+        (found,) = self.texts(np.array([cell]))
+        return FileError(f"{where}: expected {expected}, got {shown(found)}")
+
+
+def blocks(text: TextIO, line: int, separator: str) -> Iterator[Block]:
+    """The rest of `text`, whose next line has the number `line`."""
+    while part := text.read(_BLOCK) + read_line(text):
+        if separator == SPACES or '"' not in part:
+            block = split(part, separator)
+            yield block._replace(lines=block.lines + line)
+            line += len(block.lines)
+            continue
+        own = io.StringIO(part).readlines()  # a quoted cell may run on past them
+        reader = csv.reader(chain(own, text), delimiter=separator, skipinitialspace=True)
+        rows, starts = [], []
+        while reader.line_num < len(own):
+            starts.append(line + reader.line_num)
+            rows.append(_UNIT.join(next(reader)).replace(_RECORD, " "))
+        yield split(_RECORD.join(rows) + _RECORD, _UNIT, _RECORD)._replace(lines=np.array(starts))
+        line += reader.line_num
+
+
+def split(text: str, separator: str, newline: str = "\n") -> Block:
+    if separator == SPACES:
+        text = text.replace("\N{NO-BREAK SPACE}", " ")
+    data = (text if text.endswith(newline) else text + newline).encode()
+    most = len(data)
+    found = decimals.Found[Any](
+        np.empty(most), np.empty((most, 5), np.int64), np.empty(most, np.int64)
+    )
+    count = decimals.scan(None, spaced=separator == SPACES).run(
+        np.frombuffer(data, np.uint8),
+        ord(separator),
+        ord(newline),
+        decimals.powers_of_ten(),
+        *found,
+    )
+    ends = found.line_ends[:count]
+    counts = np.diff(ends, prepend=0)
+    return Block(data, found.values, found.details, ends - counts, counts, np.arange(count))
+
+
+def number_rows(values: NDArray[Any], separator: str, gap: str = "") -> list[str]:
+    """Each row of `values`, in the fewest digits that read back as the same numbers."""
+    import orjson  # many times quicker at this than `repr` or NumPy
+
+    if not values.size:
+        return [""] * len(values)
+    listed = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
+    text = listed[2:-2].replace(b",", separator.encode()).decode()
+    return (text.replace("null", gap) if np.isnan(values).any() else text).split(f"]{separator}[")

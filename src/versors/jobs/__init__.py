@@ -1,0 +1,1 @@
+"""Jobs from one file to another, and many of them at once."""

@@ -1,0 +1,132 @@
+"""Smoothing and resampling.
+
+A path of rotations is rolled out flat, step by step, and filtered there. What the filter moved is
+then applied as a small turn to each sample, so an even spin is left exactly as it is.
+"""
+
+import numpy as np
+
+from versors import quat
+from versors.arrays import Floats
+from versors.motion.frames import even_step, frame_count, positive
+from versors.motion.recording import Change, Recording, in_order, usual_step
+from versors.motion.steps import between, moved, pieces
+from versors.tracks.track import PoseTrack, RotationTrack
+
+_GENTLE, _STEEP = 4, 24  # powers of the frequency by which a filter's gain falls
+_PASSED = 0.42  # of the new rate, where the gain against aliasing is a half
+
+
+def smooth(recording: Recording, cutoff: float) -> Recording:
+    """A low-pass filter with no lag, whose gain is a half at `cutoff` Hz.
+
+    It reaches across neither breaks nor missing samples.
+    """
+    cutoff = positive(cutoff, "cutoff")
+    parts = _filtered(recording, cutoff, _GENTLE)
+    text = f"samples smoothed at {cutoff:g} Hz"
+    return recording.changed([Change("smoothed", "", recording.times, text)], parts)
+
+
+def resample(recording: Recording, fps: float) -> Recording:
+    """Even samples from the first time on. What the new rate cannot hold is filtered out first.
+
+    A jump stays a jump, and times inside a gap that is a break get no sample.
+    """
+    seconds, fps = in_order(recording), positive(fps, "fps")
+    step = usual_step(seconds)
+    at = np.arange(frame_count(seconds[-1], fps)) / fps
+    if len(at) == len(seconds) and np.abs(at - seconds).max() < 1e-3 / fps:
+        return recording
+    slower = fps * step < 0.99
+    parts = _filtered(recording, _PASSED * fps, _STEEP) if slower else recording.parts()
+    results = [np.full((len(at), *part.shape[1:]), np.nan, part.dtype) for part in parts]
+    broken = np.zeros(results[0].shape[:2], bool)
+    for part, result in zip(parts, results, strict=True):
+        for k in range(part.shape[1]):
+            stretches = list(pieces(part[:, k], recording.broken()[:, k]))
+            if not stretches:
+                continue
+            starts, stops = np.array([(piece.start, piece.stop) for piece in stretches]).T
+            ends = seconds[stops - 1]
+            abuts = (starts[1:] == stops[:-1]) & (seconds[starts[1:]] - ends[:-1] < 1.6 * step)
+            ends[:-1][abuts] = seconds[starts[1:]][abuts]
+            piece = np.searchsorted(seconds[starts], at + 1e-3 * step, "right") - 1
+            rows = np.flatnonzero((piece >= 0) & (at <= ends[piece] + 1e-3 / fps))
+            within = np.maximum(at[rows], seconds[starts][piece[rows]])
+            result[rows, k] = _sampled(part[:, k], seconds, seconds[starts[1:]], within)
+            broken[rows[1:][np.diff(piece[rows]) > 0], k] = True
+
+    times = recording.later(recording.times[0], at)
+    changes = [Change("resampled", "", times, f"samples taken at {fps:g} a second")]
+    if recording.extras:
+        text = f"rows that lost their {', '.join(recording.extras)}"
+        changes.append(Change("dropped", "", recording.times, text))
+    resampled = recording.at_rows(np.full(len(at), -1), times).changed(changes, results, broken)
+    resampled.extras = {}
+    there = np.any([~np.isnan(result[..., 0]).all(axis=1) for result in results], axis=0)
+    return resampled if there.all() or not there.any() else resampled.at_rows(np.flatnonzero(there))
+
+
+def _sampled(values: Floats, seconds: Floats, breaks: Floats, at: Floats) -> Floats:
+    known = ~np.isnan(values[:, 0])
+    # A squad's segment depends on two keys on each side, so the rest need not be prepared.
+    near = np.zeros(len(values), bool)
+    near[(np.searchsorted(seconds, at)[:, None] + np.arange(-3, 3)).clip(0, len(values) - 1)] = True
+    keys = known & near
+    if not len(at):
+        return values[:0]
+    if values.shape[-1] == 4:
+        return RotationTrack(seconds[keys], values[keys], "squad", breaks=breaks)(at)
+    still = quat.identity(int(keys.sum()))
+    return PoseTrack(seconds[keys], values[keys], still, "squad", breaks=breaks)(at)[0]
+
+
+def _filtered(recording: Recording, cutoff: float, power: int) -> list[Floats]:
+    seconds, parts = in_order(recording), [part.copy() for part in recording.parts()]
+    for part in parts:
+        for own, broken in zip(part.swapaxes(0, 1), recording.broken().T, strict=True):
+            for piece in pieces(own, broken):
+                if piece.stop - piece.start > 2:
+                    values = own[piece].astype(np.float64, copy=False)
+                    flat = np.zeros((3, len(values)))
+                    np.cumsum(between(values[:-1], values[1:]).T, axis=1, out=flat[:, 1:])
+                    for axis in flat:
+                        axis[:] = -_high_part(axis, seconds[piece], cutoff, power)
+                    own[piece] = moved(values, flat.T)
+    return parts
+
+
+def _high_part(signal: Floats, seconds: Floats, cutoff: float, power: int) -> Floats:
+    """What a zero-phase Butterworth filter takes out. Each end is continued by its point image."""
+    from scipy import fft
+
+    even, grid = signal, seconds
+    if even_step(seconds) is None:
+        count = min((seconds[-1] - seconds[0]) / usual_step(seconds), 4 * len(seconds))
+        grid = np.linspace(seconds[0], seconds[-1], round(count) + 1)
+        even = np.interp(grid, seconds, signal)
+    count, step = len(even), (grid[-1] - grid[0]) / (len(even) - 1)
+    reach = int(min(max(0.5 / cutoff / step, 3), count))
+    line = np.linspace(_end_value(even[:reach]), _end_value(even[::-1][:reach]), count)
+    rest, margin = even - line, int(min(8 * reach * power / _GENTLE, count - 1))
+    padded = np.concatenate([-rest[margin:0:-1], rest, -rest[-2 : -margin - 2 : -1]])
+    size = fft.next_fast_len(len(padded), real=True)
+    spectrum = fft.rfft(padded, size)
+    spectrum /= 1 + np.minimum(fft.rfftfreq(size, step) / cutoff, 1e9) ** power
+    low: Floats = fft.irfft(spectrum, size)[margin : margin + count] + line
+    if even is signal:
+        return signal - low
+    # Between even samples, a line would flatten the curve that is left.
+    slope = np.gradient(low, step)
+    index = np.minimum(((seconds - grid[0]) / step).astype(np.int64), count - 2)
+    t = (seconds - grid[index]) / step
+    bend = (slope[index + 1] - slope[index]) * step * t * (1 - t) / 2
+    return signal - (low[index] + t * (low[index + 1] - low[index]) - bend)  # type: ignore[no-any-return]
+
+
+def _end_value(values: Floats) -> float:
+    """The first of `values` without its noise, from a parabola through them all."""
+    if len(values) < 3:
+        return float(values[0])
+    return float(np.polynomial.polynomial.polyfit(np.linspace(0, 1, len(values)), values, 2)[0])

@@ -1,0 +1,161 @@
+"""Clips as frames: the times to sample them at, their values there, and the way back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from versors import arrays, quat
+from versors.arrays import Floats, Integers
+from versors.errors import InvalidInputError
+from versors.rig.clip import Channel, Clip, Path
+from versors.rig.pose import Pose
+from versors.rig.skeleton import Skeleton
+
+PATHS: tuple[Path, ...] = ("translation", "rotation", "scale")
+MOST_FRAMES = 100_000_000
+
+_SLOWEST, _FASTEST = 30.0, 120.0  # frames a second, for a clip that has no rate of its own
+
+
+class Frames(NamedTuple):
+    """For each node, its local values at some times: (frames, 3 or 4)."""
+
+    translations: Sequence[Floats]
+    rotations: Sequence[Floats]
+    scales: Sequence[Floats]
+
+    @classmethod
+    def of(cls, skeleton: Skeleton, clip: Clip | None, times: Floats) -> Frames:
+        """Keys that are already at `times` are used as they are."""
+        parts = {
+            path: [np.broadcast_to(row, (len(times), len(row))) for row in rest]
+            for path, rest in zip(PATHS, local_parts(skeleton), strict=True)
+        }
+        pose = None
+        for channel in clip.channels if clip else ():
+            if channel.path == "weights":
+                continue
+            values = channel.values
+            if clip and not np.array_equal(channel.times, times):
+                pose = pose or clip.pose(skeleton, times)
+                values = local_parts(pose)[PATHS.index(channel.path)][:, channel.node]
+            parts[channel.path][channel.node] = values
+        return cls(*parts.values())
+
+
+def local_parts(posed: Skeleton | Pose) -> tuple[Floats, Floats, Floats]:
+    return posed.translations, posed.rotations, posed.scales
+
+
+def node_index(skeleton: Skeleton, node: str | int, name: str) -> int:
+    """A node, given by its name or its index."""
+    if isinstance(node, str):
+        return skeleton.index(node)
+    if arrays.as_index(node, name) >= len(skeleton):
+        raise InvalidInputError(f"{name} must be a node below {len(skeleton)}, got {node}")
+    return int(node)
+
+
+def generations(skeleton: Skeleton) -> Iterator[Integers]:
+    """The nodes at each depth, from the roots down."""
+    depths = skeleton.depths()
+    order = np.argsort(depths, kind="stable")
+    yield from np.split(order, np.flatnonzero(np.diff(depths[order])) + 1)
+
+
+def world_rotations(pose: Pose) -> Floats:
+    """(..., nodes, 4) the product of the rotations down to each node, whatever the scales."""
+    rotations = np.array(pose.rotations, np.float64)
+    for nodes in list(generations(pose.skeleton))[1:]:
+        above = rotations[..., pose.skeleton.parents[nodes], :]
+        rotations[..., nodes, :] = quat.multiply(above, rotations[..., nodes, :])
+    return rotations
+
+
+def size_of(skeleton: Skeleton) -> float:
+    """The diagonal of the box around the nodes at rest, or 1 if they are all in one place."""
+    places = skeleton.pose().world[:, :3, 3]
+    return (float(np.linalg.norm(np.ptp(places, axis=0))) if len(places) else 0.0) or 1.0
+
+
+def positive(value: object, name: str) -> float:
+    given = arrays.as_seconds(value, name, ())  # type: ignore[arg-type]
+    arrays.require((given > 0) & (given < np.inf), given, name, "above zero, and finite")
+    return float(given)
+
+
+def frame_count(seconds: float, fps: float) -> int:
+    """How many frames fit in `seconds`, with the first at zero."""
+    if not seconds * fps < MOST_FRAMES:
+        raise InvalidInputError(
+            f"{seconds:g} s at {fps:g} frames a second is over the limit of {MOST_FRAMES:,} frames"
+        )
+    return int(seconds * fps + 1e-3) + 1
+
+
+def even_step(times: Floats) -> float | None:
+    """The step between `times`, if they are evenly spaced to within their rounding."""
+    if len(times) < 2 or times[-1] <= times[0]:
+        return None
+    step = (float(times[-1]) - float(times[0])) / (len(times) - 1)
+    slack = 1e-3 * step + 2 * float(np.spacing(np.abs(times[[0, -1]]).max()))
+    return step if np.abs(np.diff(times) - step).max() <= slack else None
+
+
+def frame_times(clip: Clip, fps: float | None = None) -> tuple[Floats, float]:
+    """Even times that cover the clip, and their step: that of its own frames, by default."""
+    if fps is None:
+        densest = max((c.times for c in clip.channels), key=len, default=np.zeros(1))
+        step = even_step(densest)
+        whole = clip.start == 0 and densest[-1] == clip.end and densest.dtype == np.float64
+        if step and whole and (np.arange(len(densest)) * densest[1] == densest).all():
+            return densest, float(densest[1])
+        steps = np.diff(key_times(clip.channels))
+        usual = step or (float(np.median(steps)) if len(steps) else 1.0)
+        fps = 1 / max(usual, 1e-9)
+        fps = round(fps) if abs(fps - round(fps)) < 1e-5 * fps else fps
+        if not step:
+            fps = min(fps, _FASTEST)
+        if fps < 0.75 * _SLOWEST:  # a whole multiple, so that the keys stay on frames
+            fps *= float(np.ceil(_SLOWEST / fps))
+    step = 1 / positive(fps, "fps")
+    count = frame_count(clip.duration, fps)
+    count += (count - 1 + 1e-3) * step < clip.duration
+    return clip.start + np.arange(count) * step, step
+
+
+def key_times(channels: Iterable[Channel]) -> Floats:
+    """The times at which any of the channels has a key."""
+    distinct = {channel.times.tobytes(): channel.times for channel in channels}
+    every = np.sort(np.concatenate([np.zeros(0), *distinct.values()]))
+    times: Floats = every[arrays.first_of_each(every)]
+    return times
+
+
+def to_clip(poses: Pose, times: ArrayLike, name: str | None = None) -> Clip:
+    """A clip through `poses` (frames,) at `times`. What stays at rest gets no channel."""
+    arrays.instance(poses, "poses", Pose)
+    if len(poses.shape) != 1:
+        raise InvalidInputError(f"poses must have one leading axis, got the shape {poses.shape}")
+    seconds = arrays.as_seconds(times, "times", poses.shape)
+    channels = []
+    for path, values, rest in zip(
+        PATHS, local_parts(poses), local_parts(poses.skeleton), strict=True
+    ):
+        if path == "rotation":
+            values, rest = quat.make_continuous(values), quat.normalize(rest)
+        noise = 4 * np.finfo(values.dtype).eps * np.abs(rest).max(axis=-1)
+        moved = np.abs(values - rest).max(axis=(0, 2), initial=0) > noise
+        channels += [
+            Channel(k, path, seconds, values[:, k]) for k in np.flatnonzero(moved).tolist()
+        ]
+    for node, weights in poses.morph_weights.items():
+        values = np.broadcast_to(weights, (len(seconds), weights.shape[-1]))
+        channels.append(Channel(node, "weights", seconds, values))
+    if not channels and len(poses.skeleton):  # a clip's length is that of its channels
+        channels.append(Channel(0, "rotation", seconds, poses.rotations[:, 0]))
+    return Clip(channels, name)

@@ -1,0 +1,60 @@
+"""Between a character and a recording, whose objects have no hierarchy."""
+
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+import numpy as np
+
+from versors import arrays, quat
+from versors.motion.frames import frame_times, node_index, world_rotations
+from versors.motion.recording import Recording, in_order, seen
+from versors.rig.character import Character
+from versors.rig.clip import Channel, Clip, Path
+from versors.rig.skeleton import Skeleton
+
+Space = Literal["world", "local"]
+
+_BATCH_NODES = 2**18
+
+
+def record(
+    character: Character,
+    clip: str | int | Clip | None = None,
+    *,
+    fps: float | None = None,
+    space: Space = "world",
+    nodes: Sequence[str | int] | None = None,
+) -> Recording:
+    """The position and rotation of `nodes`, or of all, in each frame of `clip`, or at rest."""
+    skeleton = arrays.instance(character, "character", Character).skeleton
+    arrays.one_of(space, "space", get_args(Space))
+    played = Clip([]) if clip is None else character.clip(clip)
+    times, _ = frame_times(played, fps)
+    chosen = [
+        node_index(skeleton, n, "nodes") for n in (range(len(skeleton)) if nodes is None else nodes)
+    ]
+    rotations, positions = (np.empty((len(times), len(chosen), size)) for size in (4, 3))
+    batch = max(_BATCH_NODES // max(len(skeleton), 1), 16)
+    for part in (slice(first, first + batch) for first in range(0, len(times), batch)):
+        pose = played.pose(skeleton, times[part])
+        world = space == "world"
+        rotations[part] = (world_rotations(pose) if world else pose.rotations)[:, chosen]
+        positions[part] = (pose.world[..., :3, 3] if world else pose.translations)[:, chosen]
+    names = [skeleton.names[node] for node in chosen]
+    return Recording(times, quat.make_continuous(rotations), positions, names=names)
+
+
+def to_character(recording: Recording, name: str | None = None) -> Character:
+    """A root node for each object, and a clip that starts at zero and holds still across breaks."""
+    seconds, channels = in_order(recording), []
+    paths: tuple[Path, ...] = ("rotation", "translation")
+    for path, part in zip(paths, recording.parts(), strict=False):
+        for k, own in enumerate(part.swapaxes(0, 1)):
+            rows = np.flatnonzero(seen(own))
+            cuts = 1 + np.flatnonzero((np.diff(rows) > 1) | recording.broken()[rows[1:], k])
+            times, values = np.insert(rows, cuts, rows[cuts]), np.insert(rows, cuts, rows[cuts - 1])
+            if len(rows):
+                channels.append(Channel(k, path, seconds[times], own[values]))
+    names = [own or "object" for own in recording.names]
+    skeleton = Skeleton([-1] * len(names), names=names)
+    return Character(skeleton, clips=[Clip(channels, name)] if channels else [])

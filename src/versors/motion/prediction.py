@@ -1,0 +1,61 @@
+"""Filling a gap with the spline that suits the motion around it.
+
+A cubic spline makes the second differences least. Here a filter that is learnt from the nearby
+samples takes their place, so that the fill knows their rhythm and their noise (Janssen, Veldhuis
+and Vries, 1986). A quaternion's four components are smooth signals, and are treated as such.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from versors.arrays import Floats
+
+ORDERS = (48, 12)
+LONGEST_GAP = 512
+LEARNING_REACH = 1024
+
+_EXAMPLES_PER_ORDER = 6
+_RIDGE = 1e-9
+
+
+class Model(NamedTuple):
+    axes: Floats  # columns along which the steps are uncorrelated
+    filters: Floats  # (components, order + 2) what leaves only the surprise in each of them
+    surprises: Floats  # their mean squares
+
+
+def learn(steps: Floats, order: int) -> Model | None:
+    """From (samples, components) differences, with NaN where one is not known."""
+    known = ~np.isnan(steps[:, 0])
+    if len(steps) <= order:
+        return None
+    usable = sliding_window_view(known, order + 1).all(axis=1)
+    if usable.sum() < _EXAMPLES_PER_ORDER * order:
+        return None
+    _, axes = np.linalg.eigh(steps[known].T @ steps[known])
+    examples = sliding_window_view((np.nan_to_num(steps) @ axes).T, order + 1, axis=1)[:, usable]
+    moments = examples.mT @ examples
+    moments = moments + moments[:, ::-1, ::-1]  # the same rule holds backward
+    floor = _RIDGE * (moments[:, 0, 0] + 1e-6 * moments[:, 0, 0].sum()) + 1e-300
+    moments += floor[:, None, None] * np.eye(order + 1)
+    weights = np.linalg.solve(moments[:, :-1, :-1], -moments[:, :-1, -1:])[..., 0]
+    on_steps = np.column_stack([weights, np.ones(len(weights))])
+    surprises = np.einsum("ci,cij,cj->c", on_steps, moments, on_steps)
+    return Model(axes, -np.diff(on_steps, prepend=0, append=0), np.maximum(surprises, floor))
+
+
+def predict(model: Model, before: Floats, count: int, after: Floats) -> tuple[Floats, float]:
+    """`count` values between `order + 1` on each side, and how surprising the whole then is."""
+    reach, origin = len(before), before[-1]
+    signals = np.zeros((len(origin), 2 * reach + count))
+    signals[:, :reach], signals[:, -reach:] = (
+        ((side - origin) @ model.axes).T for side in (before, after)
+    )
+    padded = np.pad(model.filters, ((0, 0), (count - 1, count - 1)))
+    effects = sliding_window_view(padded[:, ::-1], reach + count, axis=1)[:, ::-1].copy()
+    errors = sliding_window_view(signals, reach + 1, axis=1) @ model.filters[..., None]
+    values = np.linalg.solve(effects @ effects.mT, -effects @ errors)
+    left = np.square(errors + effects.mT @ values).sum(axis=(1, 2))
+    return origin + values[..., 0].T @ model.axes.T, float((left / model.surprises).sum())

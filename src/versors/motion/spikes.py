@@ -1,0 +1,143 @@
+"""Steps that the motion around them does not explain. A spike comes back; a jump does not."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from versors.arrays import Floats, Integers
+from versors.motion.frames import positive
+from versors.motion.recording import Recording, in_order, seen, usual_step
+from versors.motion.steps import between, lengths
+
+LEAST_ANGLE = float(np.radians(2))
+
+_LONGEST_SPIKE = 3  # samples
+_AROUND = 10  # steps on each side that say what is usual
+_SURPRISE = 8.0  # times the usual change from one step to the next
+_JUMP = 5.0  # times the least spike
+_BLOCK = 2**16
+
+
+class _Odd(NamedTuple):
+    steps: Integers
+    sizes: Floats  # of what was not expected
+    rates: Floats  # what was
+
+
+def find_spikes(
+    recording: Recording, *, least_angle: float = LEAST_ANGLE, least_distance: float | None = None
+) -> Recording:
+    """Blank spikes of up to three samples, for `fill_gaps` to mend, and put a break at each jump.
+
+    A step counts only if it is far larger than the changes around it, so fast motion is safe.
+    Nothing under `least_angle` counts, or under `least_distance`: 1% of the path's extent by
+    default. A jump must be five times that.
+    """
+    seconds = in_order(recording)
+    least_angle = positive(least_angle, "least_angle")
+    if least_distance is not None:
+        least_distance = positive(least_distance, "least_distance")
+    parts, broken = recording.parts(), recording.broken().copy()
+    spikes, step = np.zeros_like(broken), usual_step(seconds)
+    for k in range(len(recording.names)):
+        for index, part in enumerate(parts):
+            rows = np.flatnonzero(seen(part[:, k]))
+            if len(rows) < 4:
+                continue
+            whole = len(rows) == len(part)
+            values, times = (part[:, k], seconds) if whole else (part[rows, k], seconds[rows])
+            least = (least_distance or _least_distance(values)) if index else least_angle
+            odd = _odd_steps(values, times, step, least)
+            odd = _Odd(*(field[~broken[rows[odd.steps + 1], k]] for field in odd))
+            blanked, jumps = _explain(values, times, odd, least)
+            broken[rows[jumps], k] = spikes[rows[blanked], k] = True
+            if len(blanked):
+                parts[index] = part = part if part.flags.owndata else part.copy()
+                part[rows[blanked], k] = np.nan
+    changes = recording.for_each_object("spike", spikes, "samples in spikes")
+    changes += recording.for_each_object("jump", broken & ~recording.broken(), "jumps made breaks")
+    return recording.changed(changes, parts, broken) if changes else recording
+
+
+def _least_distance(positions: Floats) -> float:
+    """A still object's extent is only its noise, so stay above its small steps too."""
+    some = positions[:_BLOCK]
+    steps = lengths(np.diff(some, axis=0))
+    steps = steps[steps > 0]
+    noise = 4 * np.quantile(steps, 0.25) if len(steps) > 8 else 0.0
+    extent = np.linalg.norm([np.ptp(axis) for axis in positions.T])
+    return float(max(0.01 * extent, noise, 1e-5 * np.abs(some).max(), 1e-300))
+
+
+def _odd_steps(values: Floats, times: Floats, step: float, least: float) -> _Odd:
+    found = []
+    for first in range(0, len(values) - 1, _BLOCK):
+        start = max(first - _AROUND - 1, 0)
+        part = slice(start, first + _BLOCK + _AROUND + 2)
+        steps, sizes, rates = _odd_in_block(values[part], np.diff(times[part]), step, least)
+        own = (steps + start >= first) & (steps + start < first + _BLOCK)
+        found.append((steps[own] + start, sizes[own], rates[own]))
+    return _Odd(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _odd_in_block(values: Floats, seconds: Floats, step: float, least: float) -> _Odd:
+    steps = between(values[:-1], values[1:]).astype(np.float64)
+    # Samples that arrive in a burst may in truth be no closer than the usual step.
+    stamped, seconds = seconds[:, None], np.maximum(seconds, step)[:, None]
+    rates = steps / seconds
+    sizes, changes = lengths(steps), lengths(np.diff(rates, axis=0)) * step
+    sudden = np.maximum(np.append(changes, 0), np.append(0, changes)) > least / 4
+    suspects = np.flatnonzero(sudden & (sizes > least / 2))
+
+    def around(series: Floats, reach: int) -> Floats:
+        padded = np.pad(series, [(reach, reach + 1)] + [(0, 0)] * (series.ndim - 1), "reflect")
+        return sliding_window_view(padded, 2 * reach + 1, axis=0)[suspects]
+
+    near = np.delete(around(rates, _LONGEST_SPIKE + 1), _LONGEST_SPIKE + 1, axis=-1)
+    expected = np.sort(near)[..., _LONGEST_SPIKE : _LONGEST_SPIKE + 2].mean(axis=-1)
+    usual = np.sort(around(changes, _AROUND))[:, _AROUND]
+    if len(steps) < _AROUND:  # then one spike is most of the changes, though not of the steps
+        usual = np.minimum(usual, np.quantile(sizes, 0.25, method="lower"))
+        expected = np.broadcast_to(np.median(rates, axis=0), expected.shape)
+    # Beside a long spike the median is spoilt, but the step on the other side is not.
+    guesses = expected, near[..., _LONGEST_SPIKE], near[..., _LONGEST_SPIKE + 1]
+    misses = [steps[suspects] - rate * s[suspects] for rate in guesses for s in (stamped, seconds)]
+    surprises = lengths(np.array(misses)).min(axis=0)
+    odd = surprises > (least + _SURPRISE * usual) * (seconds[suspects, 0] / step) ** 2
+    return _Odd(suspects[odd], surprises[odd], expected[odd])
+
+
+def _explain(values: Floats, times: Floats, odd: _Odd, least: float) -> tuple[Integers, Integers]:
+    """The samples of spikes, and the samples that follow a jump."""
+    if not len(odd.steps):
+        return odd.steps, odd.steps
+    # For each odd step, the first later one after which the motion is back on its course.
+    ends = np.minimum(odd.steps[:, None] + np.arange(2, _LONGEST_SPIKE + 2), len(values) - 1)
+    course = odd.rates[:, None] * (times[ends] - times[odd.steps, None])[..., None]
+    away = lengths(between(values[odd.steps, None], values[ends]) - course)
+    back = away < 0.4 * odd.sizes[:, None]
+    # Within a longer spike, one sample may be near the course by chance. A clear end is better.
+    leaves, arrives = np.isin(ends, odd.steps), np.isin(ends - 1, odd.steps)
+    clear = (away < 0.7 * odd.sizes[:, None]) & arrives & ~leaves
+    back = np.where(clear.any(axis=1, keepdims=True), clear, back)
+    # A joint that hits its stop also ends up where its old course led, but with no step back.
+    onward = between(values[ends], values[np.minimum(ends + 1, len(values) - 1)])
+    returning = between(values[ends - 1], values[ends]) - onward
+    back &= (lengths(returning) > least) & (
+        arrives | (lengths(returning) > 0.7 * odd.sizes[:, None])
+    )
+    blanked: list[int] = []
+    unexplained, done = [], 0
+    for k, step in enumerate(odd.steps.tolist()):
+        if step >= done and back[k].any():
+            done = int(ends[k, np.argmax(back[k])])
+            blanked += range(step + 1, done)
+        elif step >= done:
+            unexplained.append(k)
+
+    steps, sizes = odd.steps[unexplained], odd.sizes[unexplained]
+    beside = np.abs(steps[:, None] + [-1, 1])
+    beside = np.where(beside > len(values) - 2, beside - 2, beside)
+    alone = lengths(between(values[beside], values[beside + 1])).max(axis=1) < sizes / 3
+    return np.array(blanked, np.int64), steps[alone & (sizes > _JUMP * least)] + 1

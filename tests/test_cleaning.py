@@ -1,0 +1,238 @@
+import json
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation, RotationSpline
+from support import assert_same_rotation, run_python, scipy_rotation, z
+
+import versors
+from versors import Channel, Clip, InvalidInputError, Recording, Skeleton, motion, quat
+
+RATE = 285.714
+
+
+def about_z(degrees, times=None, **more):
+    times = np.arange(len(degrees)) if times is None else times
+    return Recording(times, z(np.array(degrees, float)), **more)
+
+
+def changed(recording, kind):
+    return [t for change in recording.changes if change.kind == kind for t in change.times.tolist()]
+
+
+def wander(times, rng, speed=1.0):
+    waves = np.sin(
+        times[:, None, None] * rng.uniform(1, 9, (3, 4)) * speed + rng.uniform(0, 7, (3, 4))
+    )
+    return quat.make_continuous(quat.from_rotvec(0.4 * waves.sum(axis=-1)))
+
+
+def optical(path):
+    with np.load(path) as data:
+        return data["opt_quat"].astype(float), data["movement"]
+
+
+def test_order_repeats_and_signs():
+    rotations = z(np.array([20.0, 0, 9, 11, 30])) * [[1], [1], [1], [-2], [-1]]
+    found = motion.clean(Recording([2, 0, 1, 1, 3], rotations, extras={"id": list("cabxd")}))
+    np.testing.assert_allclose(quat.normalize(found.rotations), z(np.arange(4) * 10.0), atol=1e-15)
+    assert found.extras["id"].tolist() == list("abcd")
+    assert [changed(found, kind) for kind in ("sorted", "merged", "signs")] == [[0, 1, 1], [1], [3]]
+
+
+def test_a_gap_is_filled_and_a_joint_never_seen_is_reported():
+    rotations = np.stack([z(np.array([0, np.nan, 20])), np.full((3, 4), np.nan)], axis=1)
+    found = motion.clean(Recording([0, 1, 2], rotations, names=["a", "b"]))
+    assert_same_rotation(found.rotations[1, 0], z(10))
+    assert np.isnan(found.rotations[:, 1]).all()
+    assert [change[:2] for change in found.changes] == [("filled", "a"), ("unseen", "b")]
+
+
+def test_a_spike_is_reported_and_mended():
+    found = motion.clean(about_z([0, 1, 170, 3, 4]))
+    assert_same_rotation(found.rotations, z(np.arange(5.0)), 1e-12)
+    assert changed(found, "spike") == [2]
+
+
+@pytest.mark.parametrize("options", [{}, {"smooth": 2}, {"fps": 30}, {"reduce": 0.01}])
+def test_nothing_reaches_across_a_jump_or_a_long_gap(options):
+    times = np.r_[0:200, 300:400] / 100
+    found = motion.clean(about_z(np.repeat([0, 90, 30], 100), times), **options)
+    assert (changed(found, "jump"), changed(found, "gap")) == ([1], [3])
+    assert not ((found.times > 2) & (found.times < 3)).any()
+    at = np.array([0.5, 0.995, 1, 1.99, 2.9, 3])
+    assert_same_rotation(found.track("spline")(at), z(np.array([0.0, 0, 90, 90, 90, 30])), 1e-12)
+
+
+def test_lost_rows_come_back_at_exact_times():
+    kept = np.r_[0:10, 13:30]
+    times = np.datetime64(1700000000123456789, "ns") + np.arange(30) * np.timedelta64(10, "ms")
+    found = motion.clean(about_z(kept, times[kept], positions=np.outer(kept, [1, 2, 3])))
+    np.testing.assert_array_equal(found.times, times)
+    assert_same_rotation(found.rotations, z(np.arange(30.0)), 1e-12)
+    np.testing.assert_allclose(found.positions[:, 1], np.arange(30) * 2)
+
+
+def test_a_fill_goes_the_long_way_if_the_motion_did():
+    degrees = np.arange(2000) * 5.0
+    holed = np.where((degrees > 5000) & (degrees < 5270), np.nan, degrees)
+    found = motion.fill_gaps(about_z(holed, np.arange(2000) / RATE))
+    assert_same_rotation(found.rotations, z(degrees), 1e-3)
+
+
+@pytest.mark.parametrize("length", [14, 57])
+def test_fills_are_a_fifth_closer_than_scipy(shared, length):
+    errors = []
+    for path in sorted((shared / "imu").glob("*.npz")):
+        truth, moving = optical(path)
+        times = np.arange(len(truth)) / RATE
+        starts = [
+            s for s in range(1500, len(truth) - 1500, 911)
+            if moving[s] and np.isfinite(truth[s - 60 : s + length + 60]).all()
+        ]  # fmt: skip
+        holes = np.add.outer(starts, np.arange(length))
+        holed = truth.copy()
+        holed[holes] = np.nan
+        ours = motion.fill_gaps(Recording(times, holed)).rotations[holes.ravel()]
+        theirs = []
+        for hole in holes:
+            keys = hole[0] + np.r_[-30:0, length : length + 30]
+            theirs.append(RotationSpline(times[keys], scipy_rotation(truth[keys]))(times[hole]))
+        undo = scipy_rotation(truth[holes.ravel()]).inv()
+        fills = scipy_rotation(ours), Rotation.concatenate(theirs)
+        errors.append([np.sqrt(np.mean((undo * fill).magnitude() ** 2)) for fill in fills])
+    ours, theirs = np.mean(errors, axis=0)
+    print(
+        length,
+        np.degrees([ours, theirs]),
+        np.mean([a / b for a, b in errors]),
+        np.degrees(errors[3]),
+    )
+    assert ours < 0.8 * theirs
+
+
+def test_planted_spikes_are_found_and_fast_motion_is_not(shared, rng):
+    truth, _ = optical(shared / "imu" / "broad_07_undisturbed_fast_rotation_B.npz")
+    times = np.arange(len(truth)) / RATE
+    assert motion.find_spikes(Recording(times, truth)).changes == ()
+    starts = np.arange(300, len(truth) - 300, 173)
+    rows = np.concatenate([start + np.arange(k % 3 + 1) for k, start in enumerate(starts)])
+    rows = rows[np.isfinite(truth[rows, 0])]
+    kicks = quat.from_axis_angle(rng.normal(size=(len(rows), 3)), rng.uniform(0.15, 3, len(rows)))
+    truth[rows] = quat.multiply(kicks, truth[rows])
+    found = motion.find_spikes(Recording(times, truth))
+    assert changed(found, "spike") == times[rows].tolist()
+    assert changed(found, "jump") == []
+
+
+def test_clean_input_is_unchanged(rng):
+    times = np.arange(3000) / 100
+    noise = quat.from_rotvec(rng.normal(0, 0.01, (3000, 3)))
+    still = np.round(rng.normal(1, 4e-5, (3000, 3)), 4)
+    for recording in (
+        Recording(times, quat.multiply(wander(times, rng, 2), noise), still),
+        about_z([0, 3, 30, 42, 93], [0, 0.1, 1, 1.4, 3.1]),
+        about_z([5]),
+    ):
+        assert motion.clean(recording) is recording
+
+
+def test_public_clips_are_unchanged(shared):
+    paths = [*(shared / "gltf").glob("*.glb"), *(shared / "gltf").glob("Universal*/*.gltf")]
+    for path in [*paths, *(shared / "bvh").glob("*.bvh")]:
+        character = versors.load(path)
+        assert motion.clean_character(character).character is character, path
+
+
+@pytest.mark.parametrize("jitter", [0, 0.002])
+def test_smoothing_has_no_lag(rng, jitter):
+    times = np.arange(1000) / 100 + rng.uniform(0, jitter, 1000)
+    spin = quat.from_rotvec(np.outer(times, [9, 20, -3]))
+    assert_same_rotation(motion.smooth(Recording(times, spin), 1).rotations, spin, 1e-10)
+    for hertz, gain in ((0.5, 1), (5, 0.5), (20, 1 / 257)):
+        wave = 10 * np.sin(2 * np.pi * hertz * times)
+        found = motion.smooth(about_z(wave, times), 5).rotations
+        assert_same_rotation(
+            found[50:-50], z(gain * wave)[50:-50], np.radians(0.3 if jitter else 0.003)
+        )
+
+
+def test_resampling_does_not_alias():
+    times = np.arange(3000) / 300
+    slow = 20 * np.sin(2 * np.pi * 3 * times)
+    found = motion.resample(about_z(slow + 5 * np.sin(2 * np.pi * 29 * times), times), 30)
+    np.testing.assert_allclose(found.times, times[::10])
+    assert_same_rotation(found.rotations[30:-30], z(slow[::10])[30:-30], np.radians(0.01))
+
+
+@pytest.mark.parametrize(("speed", "bound"), [(1, 0.002), (4, 0.05), (8, 0.5)])
+def test_reduction_keeps_its_bound_between_keys(rng, speed, bound):
+    times = np.arange(1500) / 100
+    rotations = np.stack([wander(times, rng, speed) for _ in range(2)], axis=1)
+    recording = Recording(times, rotations, rotations[..., 1:])
+    found = motion.reduce_keys(recording, bound, 2 * bound)
+    at = np.linspace(0, times[-1], 40_000)
+    (p, q), (reduced_p, reduced_q) = recording.track()(at), found.track()(at)
+    assert len(found) < 0.9 * len(recording)
+    assert 0.5 * bound < quat.angle_between(q, reduced_q).max() <= bound
+    assert np.linalg.norm(p - reduced_p, axis=-1).max() <= 2 * bound
+
+
+@pytest.mark.parametrize(
+    ("name", "tolerance"), [("bvh/cmu_12_01_walk.bvh", 0.05), ("gltf/Fox.glb", 1.0)]
+)
+def test_a_reduced_clip_keeps_its_bound_in_world_space(shared, name, tolerance):
+    character = versors.load(shared / name)
+    clip, margin = character.clips[0], 20 * tolerance
+    reduced = motion.reduce_clip(character.skeleton, clip, tolerance, margin=margin)
+    at = np.linspace(clip.start, clip.end, 9000)
+    points = np.vstack([np.eye(3) * margin, [0, 0, 0]]).T
+    off = (character.pose(reduced, at).world - character.pose(clip, at).world)[..., :3, :]
+    assert (
+        0.4 * tolerance
+        < np.linalg.norm(off[..., :3] @ points + off[..., 3:], axis=-2).max()
+        <= tolerance
+    )
+    assert sum(len(c.times) for c in reduced.channels) < 0.4 * sum(
+        len(c.times) for c in clip.channels
+    )
+
+
+def test_a_clip_keeps_its_jump_when_reduced():
+    clip = Clip([Channel(0, "rotation", [0, 1, 2, 2, 3, 4], z(np.array([0.0, 0, 0, 90, 90, 90])))])
+    assert motion.reduce_clip(Skeleton([-1]), clip, 1e-3).channels[0].times.tolist() == [0, 2, 2, 4]
+
+
+def test_a_character_is_despiked_and_resampled():
+    times, degrees = np.arange(241) / 120, np.arange(241.0)
+    degrees[100] = -60
+    clip = Clip([Channel(0, "rotation", times, z(degrees))])
+    character, changes = motion.clean_character(
+        versors.Character(Skeleton([-1]), clips=[clip]), fps=30
+    )
+    assert_same_rotation(character.clips[0].channels[0].values, z(np.arange(0.0, 241, 4)), 1e-9)
+    assert [change.kind for change in changes] == ["spike", "filled", "resampled"]
+
+
+def test_steps_ask_for_ordered_times():
+    with pytest.raises(InvalidInputError, match=r"times\[1\] must be later.*merge_repeats"):
+        motion.smooth(about_z([0, 1], [1, 1]), 5)
+
+
+def test_the_command_cleans_the_tum_benchmark(shared, tmp_path):
+    source, out = shared / "trajectory" / "fr2_desk_groundtruth.txt", tmp_path / "out.txt"
+    report = json.loads(
+        run_python("-m", "versors", "clean", source, "-o", out, "--plot", "--json").stdout
+    )
+    changes = {change["kind"]: change for change in report["changes"]}
+    assert changes["merged"]["times"] == [1311868229.576]
+    assert changes["signs"]["count"] == 29
+    assert out.with_suffix(".png").read_bytes()[1:4] == b"PNG"
+    before, after = np.loadtxt(source), np.loadtxt(out)
+    assert np.isin(before[:, 0], after[:, 0]).all()
+    assert (
+        changes["gap"]["count"]
+        == (np.diff(after[:, 0]) > 0.01).sum()
+        == (np.diff(before[:, 0]) > 0.25).sum()
+    )
+    assert motion.clean(versors.read_table(out)).changes == ()
