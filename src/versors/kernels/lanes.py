@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 
+from versors.formulas.rounding import may_fuse
+
 builder: ContextVar[Any] = ContextVar("builder")
 """The `llvmlite.ir.IRBuilder` of the kernel being written."""
 
@@ -40,7 +42,8 @@ class Lanes:
 
     A single value spreads across lanes when it meets them, and a Python number takes the type of
     whatever it meets. A product that is added to something becomes one fused multiply-add here,
-    not in the optimiser, so that every copy of a loop body rounds alike.
+    not in the optimiser, so that every copy of a loop body rounds alike. `rounding.unfused` turns
+    that off.
     """
 
     def __init__(self, value: Any, factors: tuple[Lanes, Lanes] | None = None) -> None:
@@ -54,6 +57,8 @@ class Lanes:
     def __add__(self, other: Operand) -> Lanes:
         if not isinstance(other, Lanes | float | int):
             return NotImplemented
+        if self.is_float and not may_fuse.get():  # even adding zero counts: it turns -0.0 to 0.0
+            return _binary("fadd", "add")(self, other)
         if _is_zero(other):
             return self
         for product, addend in ((other, self), (self, other)):
@@ -65,7 +70,8 @@ class Lanes:
         if not isinstance(other, Lanes | float | int):
             return NotImplemented
         a, b = unify(self, other)
-        return Lanes(_binary("fmul", "mul")(a, b).ir, (a, b) if a.is_float else None)
+        factors = (a, b) if a.is_float and may_fuse.get() else None
+        return Lanes(_binary("fmul", "mul")(a, b).ir, factors)
 
     def __neg__(self) -> Lanes:
         if not self.is_float:
@@ -74,7 +80,7 @@ class Lanes:
         return Lanes(builder.get().fneg(self.ir), factors)
 
     def __sub__(self, other: Operand) -> Lanes:
-        return self + -other
+        return self if _is_zero(other) else self + -other
 
     def __rsub__(self, other: Operand) -> Lanes:
         return -self + other
@@ -139,7 +145,7 @@ class Lanes:
 
 
 def _is_zero(value: Operand) -> bool:
-    return not isinstance(value, Lanes) and value == 0
+    return isinstance(value, float | int) and value == 0
 
 
 def shaped(element: Any, width: int) -> Any:

@@ -1,0 +1,47 @@
+"""Checks that both halves share, and the line between them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from versors import arrays
+from versors.errors import InvalidInputError
+
+MOST_ENTITIES = 2**24
+LONGEST_TIME = 1e12
+
+
+class DisplayArray(np.ndarray[Any, Any]):
+    """An array that is for drawing only. Its slices, copies and arithmetic keep the type."""
+
+
+def refuse_display(value: object, name: str, depth: int = 3) -> None:
+    if isinstance(value, DisplayArray):
+        raise InvalidInputError(
+            f"{name} must be a value that every peer agrees on, got one that is for display only"
+        )
+    if depth and isinstance(value, list | tuple):
+        for item in value:
+            if type(item) is not float:
+                refuse_display(item, name, depth - 1)
+
+
+def seconds(value: ArrayLike, name: str, low: float, high: float = LONGEST_TIME) -> float:
+    found = value if type(value) is float else float(arrays.as_seconds(value, name, ()))
+    if not low <= found <= high:
+        raise InvalidInputError(f"{name} must be from {low:g} to {high:g} seconds, got {found}")
+    return found
+
+
+def tick_length(dt: ArrayLike) -> float:
+    refuse_display(dt, "dt")
+    return seconds(dt, "dt", 1e-9)
+
+
+def whole(value: object, name: str, low: int, high: int) -> int:
+    if not isinstance(value, int | np.integer) or not low <= int(value) <= high:
+        raise InvalidInputError(
+            f"{name} must be a whole number from {low} to {high}, got {value!r}"
+        )
+    return int(value)

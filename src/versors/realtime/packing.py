@@ -1,0 +1,96 @@
+"""Rotations in 32, 48 or 64 bits, by the smallest three components."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from versors import arrays
+from versors.arrays import OnInvalid
+from versors.errors import InvalidInputError, InvalidRotationError
+from versors.formulas import quaternion, smallest_three
+from versors.kernels.broadcast import POLICIES
+from versors.kernels.kinds import NUMBER, QUATERNION
+from versors.kernels.rowwise import Rowwise
+from versors.realtime.arguments import DisplayArray
+from versors.realtime.turning import EXACT_ROTATION
+
+PACKING_VERSION = 1
+"""32 bits leave no room for a version, so peers agree on it once, when they connect."""
+
+_CODE_BITS = {32: 10, 48: 15, 64: 20}
+
+_encode = Rowwise(smallest_three.encode, (4,), q=EXACT_ROTATION, middle=NUMBER)
+_decode = Rowwise(smallest_three.decode, (4,), unless="damaged", fields=QUATERNION, middle=NUMBER)
+
+
+def pack(
+    q: ArrayLike, bits: int = 32, *, version: int = 1, on_invalid: OnInvalid = "raise"
+) -> NDArray[np.uint8]:
+    """(..., bits / 8) bytes, the same for `q` and `-q`, and on every machine.
+
+    With `on_invalid="nan"`, a bad rotation becomes zero bytes, which `unpack` finds invalid.
+    """
+    width, middle = _layout(bits, version)
+    fields = _encode(on_invalid, arrays.as_floats(q, "q", (..., 4), arrays.FLOAT64), middle)
+    if on_invalid == "nan":
+        fields = np.nan_to_num(fields)
+    place, a, b, c = fields.reshape(-1, 4).astype(np.uint64).T
+    words = (place << 3 * width | a << 2 * width | b << width | c).astype("<u8", copy=False)
+    packed = words.view(np.uint8).reshape(*fields.shape[:-1], 8)
+    return np.ascontiguousarray(packed[..., : bits // 8])
+
+
+def unpack(
+    data: ArrayLike | bytes, bits: int = 32, *, version: int = 1, on_invalid: OnInvalid = "raise"
+) -> DisplayArray:
+    """float64 rotations, from uint8 (..., bits / 8) or from `bytes`, which give (n, 4).
+
+    `on_invalid` is for bytes that `pack` cannot have made from a rotation.
+    """
+    width, middle = _layout(bits, version)
+    arrays.one_of(on_invalid, "on_invalid", tuple(POLICIES))
+    rows = _as_rows(data, int(bits) // 8)
+    padded = np.zeros((*rows.shape[:-1], 8), np.uint8)
+    padded[..., : rows.shape[-1]] = rows
+    words = padded.view("<u8").reshape(-1)
+    fields = np.empty((len(words), 4))
+    fields[:, 0] = words >> 3 * width  # with the spare bits, which put it out of range
+    for k in (1, 2, 3):
+        fields[:, k] = words >> (3 - k) * width & 2**width - 1
+    q = _decode("nan", fields, middle).reshape(*rows.shape[:-1], 4)
+    bad = np.isnan(q[..., 0])
+    if on_invalid == "raise":
+        arrays.require(~bad, rows, "data", f"a rotation in {bits} bits", InvalidRotationError)
+    elif on_invalid == "identity":
+        q[bad] = quaternion.IDENTITY
+    return q.view(DisplayArray)
+
+
+def packing_error(bits: int = 32) -> float:
+    """A bound, in radians, on the angle between a rotation and its unpacked self."""
+    _, middle = _layout(bits, PACKING_VERSION)
+    # Worst at (1, 1, 1, 1) / 2, where half a step in three components moves the fourth by three.
+    return math.sqrt(6) / middle * (1 + 1 / middle)
+
+
+def _layout(bits: object, version: object) -> tuple[int, float]:
+    """The bits in a code, and the code that stands for zero."""
+    if not isinstance(version, int | np.integer) or version != PACKING_VERSION:
+        raise InvalidInputError(f"version must be {PACKING_VERSION}, got {version!r}")
+    if not isinstance(bits, int | np.integer) or bits not in _CODE_BITS:
+        raise InvalidInputError(f"bits must be 32, 48 or 64, got {bits!r}")
+    width = _CODE_BITS[int(bits)]
+    return width, 2.0 ** (width - 1) - 1
+
+
+def _as_rows(data: ArrayLike | bytes, size: int) -> NDArray[np.uint8]:
+    if isinstance(data, bytes | bytearray | memoryview):
+        flat = np.frombuffer(bytes(data), np.uint8)
+        if len(flat) % size:
+            raise InvalidInputError(f"data must be a multiple of {size} bytes, got {len(flat)}")
+        return flat.reshape(-1, size)
+    rows = arrays.as_integers(data, "data", (..., size))
+    if rows.dtype != np.uint8:
+        arrays.require((rows >= 0) & (rows <= 255), rows, "data", "a byte")
+    return rows.astype(np.uint8, copy=False)

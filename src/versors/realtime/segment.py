@@ -1,0 +1,85 @@
+"""The way from one snapshot toward another, prepared so that a frame is one kernel call."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from versors import arrays
+from versors.arrays import Floats, Frame
+from versors.formulas import display
+from versors.kernels.kinds import NUMBER, QUATERNION, VECTOR, Kind
+from versors.kernels.rowwise import Rowwise
+from versors.realtime.snapshot import Entities
+
+_short_turn = Rowwise(display.short_turn, [(3,), ()], q0=QUATERNION, q1=QUATERNION)
+_wound_turn = {
+    frame: Rowwise(
+        display.wound_turn,
+        (6,),
+        options={"local": frame == "local"},
+        q0=QUATERNION,
+        q1=QUATERNION,
+        intended=VECTOR.weak(),
+    )
+    for frame in arrays.FRAMES
+}
+_slerp, _nlerp, _wound = (
+    Rowwise(formula, [(3,), (4,)], position=VECTOR, travel=VECTOR, q=QUATERNION, way=way, t=NUMBER)
+    for formula, way in (
+        (display.slerp_pose, VECTOR),
+        (display.nlerp_pose, QUATERNION),
+        (display.wound_pose, Kind((6,))),
+    )
+)
+
+
+class Segment:
+    """The entities of `start`. Those that `end` lacks, or has in another epoch, stand still.
+
+    It uses nlerp if no entity turns by more than `nlerp_angle`.
+    """
+
+    def __init__(self, start: Entities, end: Entities, frame: Frame, nlerp_angle: float) -> None:
+        end, still = _matched(start, end)
+        dtype = start.rotations.dtype
+        travel = np.subtract(end.positions, start.positions, dtype=dtype)
+        travel[still] = 0
+        target = end.rotations.astype(dtype, copy=bool(len(still)))
+        target[still] = start.rotations[still]
+        turn, flipped = _short_turn("raise", start.rotations, target)
+        self.sign_corrections = int(np.count_nonzero(flipped))
+        self.method: Literal["slerp", "nlerp"] = "slerp"
+        self._pose, way = _slerp, turn
+        if (intended := _intended(start, end, still)) is not None:
+            self._pose, way = _wound, _wound_turn[frame]("raise", start.rotations, target, intended)
+        elif nlerp_angle and _longest(turn) <= nlerp_angle:
+            self.method, self._pose, way = "nlerp", _nlerp, target
+        self._prepared = start.positions, travel, start.rotations, way
+
+    def __call__(self, t: float) -> Any:
+        """Positions and rotations. A negative `t` carries on away from `end`."""
+        return self._pose("raise", *self._prepared, t)
+
+
+def _matched(start: Entities, end: Entities) -> tuple[Entities, Any]:
+    """`end` in the rows of `start`, and the rows that must not move."""
+    if not len(end.ids):
+        return start, np.arange(0)
+    if np.array_equal(start.ids, end.ids):
+        return end, np.flatnonzero(start.epochs != end.epochs)
+    rows, found = end.find(start.ids)
+    end = end.take(rows)
+    return end, np.flatnonzero(~found | (start.epochs != end.epochs))
+
+
+def _intended(start: Entities, end: Entities, still: Any) -> Floats | None:
+    """The turns that the windings ask for, unless all are just the short way."""
+    if start.windings is None or end.windings is None:
+        return None
+    turns = end.windings - start.windings
+    turns[still] = 0
+    return turns if _longest(turns) > display.WOUND_ANGLE else None
+
+
+def _longest(vectors: Floats) -> float:
+    return float(np.einsum("ij,ij->i", vectors, vectors).max(initial=0) ** 0.5)

@@ -1,0 +1,101 @@
+"""What a server says about its entities at one time, and the checked form that a buffer keeps."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from versors import arrays, quat
+from versors.arrays import Floats
+from versors.realtime.arguments import MOST_ENTITIES, whole
+
+_FARTHEST = 1e15  # so that no difference or square overflows, even in float32
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Every entity that exists at one time. One that is left out has vanished.
+
+    Epochs and windings are running totals, so any two snapshots tell what happened between them,
+    whichever packets were lost.
+
+    Attributes:
+        sequence: one more than that of the snapshot before. It may wrap.
+        time: seconds on the server's clock.
+        ids: (n,) distinct integers, in any order.
+        positions, rotations: (n, 3) and (n, 4).
+        epochs: (n,) integers. Change an entity's when it teleports or respawns.
+        windings: (n, 3) the sum of `angular_velocity * dt` so far, for entities that may turn
+            by half a turn or more between the snapshots that arrive.
+    """
+
+    sequence: int
+    time: float
+    ids: ArrayLike
+    positions: ArrayLike
+    rotations: ArrayLike
+    epochs: ArrayLike | None = None
+    windings: ArrayLike | None = None
+
+
+class Entities(NamedTuple):
+    """Copies of a snapshot's arrays, by rising id, with unit rotations or NaN."""
+
+    ids: NDArray[np.int64]
+    positions: Floats
+    rotations: Floats
+    epochs: NDArray[np.int64]
+    windings: Floats | None
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Entities":
+        ids = arrays.as_integers(snapshot.ids, "ids", ("entities",))
+        count = whole(len(ids), "the number of entities", 0, MOST_ENTITIES)
+        if ids.dtype == np.uint64:
+            arrays.require(ids < 2**63, ids, "ids", "under 2**63")
+        positions = arrays.as_floats(snapshot.positions, "positions", (count, 3))
+        rotations = arrays.as_floats(snapshot.rotations, "rotations", (count, 4))
+        dtype = np.result_type(positions, rotations)
+        epochs: Any = np.zeros(count, np.int64) if snapshot.epochs is None else snapshot.epochs
+        windings = snapshot.windings
+        with np.errstate(invalid="ignore"):  # converting a signalling NaN
+            if windings is not None:
+                windings = arrays.as_floats(windings, "windings", (count, 3)).astype(np.float64)
+            entities = cls(
+                ids.astype(np.int64),
+                positions.astype(dtype, order="C"),
+                quat.normalize(rotations.astype(dtype, copy=False), on_invalid="nan"),
+                arrays.as_integers(epochs, "epochs", (count,)).astype(np.int64),
+                windings,
+            )
+        rising = (ids[1:] > ids[:-1]).all()
+        return entities if rising else entities.take(np.argsort(ids))
+
+    def take(self, rows: NDArray[Any]) -> "Entities":
+        parts: Any = (None if x is None else np.take(x, rows, axis=0) for x in self)
+        return Entities(*parts)
+
+    def bad_rows(self) -> NDArray[np.intp]:
+        bad = np.isnan(self.rotations[:, 0])
+        for vectors in (self.positions, self.windings):
+            if vectors is not None and not (near := np.abs(vectors) < _FARTHEST).all():
+                bad |= ~near.all(axis=1)
+        return np.flatnonzero(bad)
+
+    def find(self, ids: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        """The row of each of `ids`, and whether it is there at all."""
+        rows = np.minimum(np.searchsorted(self.ids, ids), len(self.ids) - 1)
+        return rows, self.ids[rows] == ids if len(self.ids) else np.zeros(len(ids), bool)
+
+    def mended(self, bad: NDArray[np.intp], before: "Entities | None") -> "Entities":
+        """With the `bad` rows as they were `before`, or else left out."""
+        keep = np.ones(len(self.ids), bool)
+        keep[bad] = False
+        if before is not None and (self.windings is None) == (before.windings is None):
+            rows, found = before.find(self.ids[bad])
+            for ours, theirs in zip(self, before, strict=True):
+                if ours is not None and theirs is not None:
+                    ours[bad[found]] = theirs[rows[found]]
+            keep[bad[found]] = True
+        return self.take(np.flatnonzero(keep))

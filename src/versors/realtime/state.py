@@ -1,0 +1,123 @@
+"""All that a simulation is at one moment: its hash, and its bytes."""
+
+import hashlib
+import struct
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versors import arrays
+from versors.arrays import Floats, Frame
+from versors.kernels import threads, ticking
+from versors.realtime import envelope, turning
+from versors.realtime.arguments import MOST_ENTITIES, tick_length, whole
+from versors.realtime.envelope import Reader, stored
+from versors.realtime.history import History
+
+Policy: TypeAlias = Literal["raise", "mark", "identity"]
+POLICIES: tuple[Policy, ...] = ("raise", "mark", "identity")
+
+LAST_TICK = 2**62
+INVALID, ONE_FAULT = 1, 2
+"""An entity's flags are `INVALID` if it is marked, plus `ONE_FAULT` for each fault it has had."""
+
+_TAG = b"VRSS"
+_HEADER = struct.Struct("<dIBB2xQQ")
+_DIGEST_NS = 6
+
+
+class Settings(NamedTuple):
+    dt: float
+    normalize_every: int
+    frame: Frame
+    on_invalid: Policy
+
+    @classmethod
+    def checked(cls, dt: Any, normalize_every: Any, frame: Any, on_invalid: Any) -> "Settings":
+        arrays.one_of(frame, "frame", arrays.FRAMES)
+        arrays.one_of(on_invalid, "on_invalid", POLICIES)
+        interval = whole(normalize_every, "normalize_every", 1, 2**32 - 1)
+        return cls(tick_length(dt), interval, frame, on_invalid)
+
+
+class Contents(NamedTuple):
+    """C-ordered arrays of one length, which are a live simulation's own or frozen copies."""
+
+    settings: Settings
+    tick: int
+    rotations: Floats
+    rates: Floats
+    flags: NDArray[np.uint64]
+    excess: Floats  # the furthest that each squared norm has been from 1
+
+    def hashes(self) -> tuple[int, NDArray[np.uint64]]:
+        """The hash, and the digest of each entity that went into it."""
+        digests = np.empty(len(self.flags), np.uint64)
+        words = self.rotations.view(np.uint64), self.rates.view(np.uint64), self.flags
+        kernel = ticking.digest_entities(digests.dtype)
+        threads.run(kernel, len(digests), _DIGEST_NS, 0, (*words, digests))
+        whole_state = hashlib.sha256(self._header() + stored(digests, "<u8")).digest()
+        return int.from_bytes(whole_state[:8], "little"), digests
+
+    def body(self) -> bytes:
+        floats = (stored(x, "<f8") for x in (self.rotations, self.rates, self.excess))
+        return b"".join([self._header(), *floats, stored(self.flags, "<u8")])
+
+    @classmethod
+    def read(cls, reader: Reader) -> "Contents":
+        """The reverse of `body`. It refuses what no simulation could have held."""
+        dt, interval, frame, policy, tick, count = reader.fields(_HEADER)
+        known = frame < len(arrays.FRAMES) and policy < len(POLICIES)
+        reader.require(known, f"it has frame {frame} and policy {policy}")
+        settings = Settings.checked(dt, interval, arrays.FRAMES[frame], POLICIES[policy])
+        whole(tick, "its tick", 0, LAST_TICK)
+        whole(count, "the number of entities", 0, MOST_ENTITIES)
+        rotations, rates, excess = (
+            arrays.frozen(reader.array("<f8", count * size).reshape(count, size), np.float64)
+            for size in (4, 3, 1)
+        )
+        flags = arrays.frozen(reader.array("<u8", count), np.uint64)
+        with np.errstate(all="ignore"):
+            near_unit = np.abs(np.square(rotations).sum(axis=1) - 1) < 0.5
+            arrays.require(near_unit, rotations, "rotations", "near norm 1")
+            reader.require(((excess >= 0) & (excess < 1)).all(), "its drift is not from 0 to 1")
+            reader.require(not rates[flags & INVALID > 0].any(), "an invalid entity is turning")
+        turning.spin("raise", rates, dt)
+        return cls(settings, tick, rotations, rates, flags, excess[:, 0])
+
+    def _header(self) -> bytes:
+        dt, interval, frame, policy = self.settings
+        codes = arrays.FRAMES.index(frame), POLICIES.index(policy)
+        return _HEADER.pack(dt, interval, *codes, self.tick, len(self.flags))
+
+
+class State:
+    """What `Simulation.save` returns. It never changes, so it can be restored many times."""
+
+    def __init__(self, contents: Contents, history: History | None = None) -> None:
+        self._contents = arrays.instance(contents, "State, which Simulation.save makes,", Contents)
+        self._history = history
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "State":
+        reader = Reader(data, _TAG, "a saved state")
+        contents = Contents.read(reader)
+        reader.require(reader.finished, "bytes follow its last entity")
+        return cls(contents)
+
+    def to_bytes(self) -> bytes:
+        """All of it but the log that led here."""
+        return envelope.seal(_TAG, [self._contents.body()])
+
+    @property
+    def tick(self) -> int:
+        return self._contents.tick
+
+    @property
+    def rotations(self) -> Floats:
+        return self._contents.rotations
+
+    def hash(self) -> int:
+        """What `Simulation.hash` was."""
+        return self._contents.hashes()[0]

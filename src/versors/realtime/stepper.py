@@ -1,0 +1,36 @@
+"""From uneven frames to whole ticks."""
+
+import math
+
+from numpy.typing import ArrayLike
+
+from versors.realtime.arguments import seconds, tick_length, whole
+
+_SLACK = 1e-6  # of a tick, so that frames of just one tick never round to none and then two
+
+
+class Stepper:
+    """Says how many ticks of `dt` seconds are due, so that no frame time reaches the simulation.
+
+    Attributes:
+        dropped: the ticks given up because a frame owed more than `max_catch_up`.
+    """
+
+    def __init__(self, dt: ArrayLike, *, max_catch_up: int = 8) -> None:
+        self._dt = tick_length(dt)
+        self._max_catch_up = whole(max_catch_up, "max_catch_up", 1, 2**32)
+        self._owed = 0.0
+        self.dropped = 0
+
+    def due(self, elapsed: ArrayLike) -> int:
+        """The ticks to run now, `elapsed` seconds after the last call."""
+        self._owed += seconds(elapsed, "elapsed", 0.0) / self._dt
+        owed = max(math.floor(self._owed + _SLACK), 0)
+        self._owed -= owed
+        self.dropped += max(owed - self._max_catch_up, 0)
+        return min(owed, self._max_catch_up)
+
+    @property
+    def fraction(self) -> float:
+        """How far it is to the next tick, from 0 to 1: the `t` to draw the last two ticks at."""
+        return max(self._owed, 0.0)

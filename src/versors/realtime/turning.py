@@ -1,0 +1,70 @@
+"""One step of a simulation, on plain arrays, with the same bits on every machine."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from versors import arrays
+from versors.arrays import Floats, Frame, OnInvalid
+from versors.formulas import ticks
+from versors.kernels import kinds
+from versors.kernels.rowwise import Rowwise
+from versors.realtime.arguments import refuse_display
+
+EXACT_ROTATION = kinds.ROTATION._replace(accept=ticks.accept_rotation)
+_RATE = kinds.angles(3)._replace(accept=ticks.accept_rate)
+_TOO_FAST = "angular_velocity times dt must be finite, even when squared"
+
+normalize = Rowwise(ticks.normalize, (4,), q=EXACT_ROTATION)
+spin = Rowwise(ticks.spin, (4,), unless=_TOO_FAST, angular_velocity=_RATE, dt=kinds.NUMBER)
+
+_advance = {
+    frame: Rowwise(
+        ticks.advance,
+        (4,),
+        unless=_TOO_FAST,
+        options={"local": frame == "local"},
+        q=EXACT_ROTATION,
+        angular_velocity=_RATE,
+        dt=kinds.NUMBER,
+    )
+    for frame in arrays.FRAMES
+}
+_apply_delta = {
+    frame: Rowwise(
+        ticks.apply_delta,
+        (4,),
+        options={"local": frame == "local"},
+        q=EXACT_ROTATION,
+        delta=EXACT_ROTATION,
+    )
+    for frame in arrays.FRAMES
+}
+
+
+def advance(
+    q: ArrayLike,
+    angular_velocity: ArrayLike,
+    dt: ArrayLike,
+    frame: Frame = "local",
+    *,
+    on_invalid: OnInvalid = "raise",
+) -> Floats:
+    """`q` after `dt` seconds at a steady `angular_velocity` (..., 3), at norm 1."""
+    arrays.one_of(frame, "frame", arrays.FRAMES)
+    if type(q) is not np.ndarray or type(angular_velocity) is not np.ndarray:
+        refuse_display(q, "q")
+        refuse_display(angular_velocity, "angular_velocity")
+    if type(dt) is not float:
+        refuse_display(dt, "dt")
+        dt = arrays.as_seconds(dt, "dt", (...,))
+    return _advance[frame](on_invalid, q, angular_velocity, dt)
+
+
+def apply_delta(
+    q: ArrayLike, delta: ArrayLike, frame: Frame = "local", *, on_invalid: OnInvalid = "raise"
+) -> Floats:
+    """`q` turned by the rotation `delta`, about its own axes or the world's, at norm 1."""
+    arrays.one_of(frame, "frame", arrays.FRAMES)
+    refuse_display(q, "q")
+    refuse_display(delta, "delta")
+    return _apply_delta[frame](on_invalid, q, delta)
