@@ -40,7 +40,8 @@ def tick_length(dt: ArrayLike) -> float:
 
 
 def whole(value: object, name: str, low: int, high: int) -> int:
-    if not isinstance(value, int | np.integer) or not low <= int(value) <= high:
+    is_time = isinstance(value, np.timedelta64)  # NumPy counts that among its integers
+    if is_time or not isinstance(value, int | np.integer) or not low <= int(value) <= high:
         raise InvalidInputError(
             f"{name} must be a whole number from {low} to {high}, got {value!r}"
         )

@@ -62,17 +62,15 @@ class Simulation:
         self._tick = 0
         self._history: History | None = None
         self.set_rotations(given)
-        if record:
+        if arrays.as_array(record, "record", (), "biu", "True or False"):
             self._history = History(self._live().body())
 
     @classmethod
     def from_state(cls, state: State, *, record: bool = False) -> "Simulation":
         """A new simulation that goes on from `state`. Its log, if it has one, starts there."""
         saved = arrays.instance(state, "state", State)._contents
-        simulation = cls(saved.rotations, **saved.settings._asdict())
-        simulation.restore(state)
-        if record:
-            simulation._history = History(saved.body())
+        simulation = cls(saved.rotations, **saved.settings._asdict(), record=record)
+        simulation.restore(State(saved))
         return simulation
 
     @property

@@ -10,7 +10,8 @@ from versors import arrays, quat
 from versors.arrays import Floats
 from versors.realtime.arguments import MOST_ENTITIES, whole
 
-_FARTHEST = 1e15  # so that no difference or square overflows, even in float32
+# So that nothing overflows, even when it is extrapolated in float32:
+_FARTHEST, _MOST_WOUND = 1e15, 1e11
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +79,8 @@ class Entities(NamedTuple):
 
     def bad_rows(self) -> NDArray[np.intp]:
         bad = np.isnan(self.rotations[:, 0])
-        for vectors in (self.positions, self.windings):
-            if vectors is not None and not (near := np.abs(vectors) < _FARTHEST).all():
+        for vectors, limit in ((self.positions, _FARTHEST), (self.windings, _MOST_WOUND)):
+            if vectors is not None and not (near := np.abs(vectors) < limit).all():
                 bad |= ~near.all(axis=1)
         return np.flatnonzero(bad)
 
