@@ -7,6 +7,7 @@ from versors.cli import console
 from versors.cli.options import AllowOutside, AsJson, CharacterFile, Tolerance, fraction
 from versors.doctor.findings import Report, clip_label, counted
 from versors.doctor.survey import DEFAULT_TOLERANCE
+from versors.formats.usd import skinning_methods
 
 FAILED = 3
 _SHOWN = 5
@@ -49,6 +50,8 @@ def check(
             f"{file}{fixed}: over {poses}, engines play it up to {report.worst:.2%} of its size "
             f"from dual-quaternion skinning. The tolerance is {report.tolerance:.2%}."
         )
+        if "dqs" in skinning_methods(character):
+            console.say("The file asks for dual quaternions, so only engines without them do.")
         _print_findings(report, None if everything else _SHOWN)
     if gate is not None and report.worst > gate:
         raise typer.Exit(FAILED)

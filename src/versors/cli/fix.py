@@ -21,7 +21,7 @@ from versors.rig.correctives import Look
 
 def fix(
     file: CharacterFile,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .glb, .gltf or .vrm file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A glTF, VRM or USD file.")],
     max_bones: Annotated[int, typer.Option(help="The most helper bones to add.")] = 16,
     tolerance: Tolerance = str(DEFAULT_TOLERANCE),
     max_influences: Annotated[int, typer.Option(help="The most joints for a vertex.")] = 4,
@@ -91,9 +91,7 @@ def _print_changes(fixed: versors.Fixed, report: dict[str, Any]) -> None:
     if fixed.character.vrm and fixed.character.vrm.version:
         console.say("VRM runtimes drive the helpers through VRMC_node_constraint.")
     elif not fixed.character.clips:
-        console.say(
-            "There are no clips, so your engine must run the rules that are stored in extras."
-        )
+        console.say("There are no clips, so your engine must run the rules stored in the file.")
     console.say(
         "Clips added in other tools do not move the helpers: run `versors fix` again after that."
     )

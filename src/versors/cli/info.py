@@ -1,8 +1,9 @@
 import versors
 from versors.cli import console
 from versors.cli.options import AllowOutside, AsJson, CharacterFile
+from versors.formats.usd import skinning_methods
 
-_MESH_COLUMNS = (
+_MESH_COLUMNS: tuple[str, ...] = (
     "node",
     "primitive",
     "vertices",
@@ -15,7 +16,12 @@ _MESH_COLUMNS = (
 
 def info(file: CharacterFile, allow_outside: AllowOutside = False, as_json: AsJson = False) -> None:
     """List a character's meshes and clips."""
-    summary = versors.describe(versors.load(file, allow_outside=allow_outside))
+    character = versors.load(file, allow_outside=allow_outside)
+    summary, columns = versors.describe(character), _MESH_COLUMNS
+    if any(methods := skinning_methods(character)):
+        columns += ("method",)
+        for mesh, method in zip(summary["meshes"], methods, strict=True):
+            mesh["method"] = method
     if as_json:
         return console.print_json(summary)
     meshes, clips = summary["meshes"], summary["clips"]
@@ -25,8 +31,8 @@ def info(file: CharacterFile, allow_outside: AllowOutside = False, as_json: AsJs
     )
     if meshes:
         console.print_table(
-            ["mesh", *(column.replace("_", " ") for column in _MESH_COLUMNS)],
-            ([mesh["name"] or "-", *map(mesh.get, _MESH_COLUMNS)] for mesh in meshes),
+            ["mesh", *(column.replace("_", " ") for column in columns)],
+            ([mesh["name"] or "-", *(_or_dash(mesh[key]) for key in columns)] for mesh in meshes),
         )
     if clips:
         console.print_table(
@@ -43,3 +49,7 @@ def info(file: CharacterFile, allow_outside: AllowOutside = False, as_json: AsJs
             ),
         )
     return None
+
+
+def _or_dash(value: object) -> object:
+    return "-" if value is None else value

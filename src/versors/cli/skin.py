@@ -6,12 +6,13 @@ import typer
 import versors
 from versors.cli import console
 from versors.cli.options import AllowOutside, AsJson, CharacterFile, refuse_overwriting
+from versors.formats.usd import skinning_methods
 from versors.rig.skin import Method
 
 
 def skin(
     file: CharacterFile,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .npz, .obj or .glb file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .npz, .obj, .glb or USD file.")],
     clip: Annotated[str | None, typer.Option(help="A name or index; the first by default.")] = None,
     rest: Annotated[bool, typer.Option("--rest", help="Use no clip.")] = False,
     time: Annotated[float | None, typer.Option(help="One pose, at these seconds.")] = None,
@@ -23,7 +24,7 @@ def skin(
 ) -> None:
     """Deform a character's meshes by a clip, and write them in world space.
 
-    With neither --time nor --fps, .npz gets the whole clip at 30 fps, and .obj or .glb its start.
+    With neither --time nor --fps, .npz and USD get the whole clip at 30 fps, the others its start.
     """
     if rest and clip is not None:
         raise versors.InvalidInputError("give --clip or --rest, not both")
@@ -62,6 +63,8 @@ def skin(
         console.say(
             f"Wrote {' to '.join(files)}: {source}, {span}, {vertices:,} vertices, {method.upper()}"
         )
+        for other in set(skinning_methods(character)) - {None, method}:
+            console.say(f"{file} asks for another method, which --method {other} gives.")
 
 
 def _choose_clip(character: versors.Character, text: str | None) -> versors.Clip | None:

@@ -12,6 +12,7 @@ import numpy as np
 from versors import arrays
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
+from versors.formats import usd
 from versors.formats.files import naming, suffix_of
 from versors.formats.gltf.snapshot import write_snapshot
 from versors.formats.npz import write_npz
@@ -45,13 +46,13 @@ def bake(
     normals: bool = True,
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> Baked:
-    """Write the skinned meshes, in world space, to a .npz, .obj or static .glb file.
+    """Write the skinned meshes, in world space, to a .npz, .obj, static .glb or USD file.
 
     Args:
         clip: None for the nodes' own transforms.
         time: one pose, at these seconds on the clip's own axis.
         fps: the whole clip, in bounded memory; for .obj, as numbered files. With neither `time`
-            nor `fps`, .npz gets the whole clip at 30 frames a second and the others its start.
+            nor `fps`, .npz and USD get the whole clip at 30 frames a second, the others its start.
         normals: False leaves them out.
         progress: called with the fraction that is done.
     """
@@ -69,15 +70,20 @@ def bake(
         return character.skeleton.pose(np.broadcast_to(rest, seconds.shape + rest.shape))
 
     with naming(file):
-        suffix = suffix_of(file, (".npz", ".obj", ".glb"))
+        suffix = suffix_of(file, (".npz", ".obj", ".glb", *usd.SUFFIXES))
         if suffix == ".glb" and fps is not None:
             raise InvalidInputError("a .glb holds one pose: give a time, or write .npz or .obj")
-        if suffix == ".npz" and chosen and time is None and fps is None:
+        if suffix in (".npz", *usd.SUFFIXES) and chosen and time is None and fps is None:
             fps = DEFAULT_FPS
         times = _frame_times(chosen, time, fps, MOST_FRAMES if suffix == ".npz" else MOST_FILES)
         paths = [file]
         if suffix == ".npz":
             write_npz(character, pose_at, times, method, normals, file, progress)
+            return Baked(paths, times)
+        if suffix in usd.SUFFIXES:
+            from versors.formats.usd.point_cache import write_point_cache
+
+            write_point_cache(character, pose_at, times, fps, method, normals, file, progress)
             return Baked(paths, times)
         if fps is not None:
             digits = max(4, len(str(len(times) - 1)))

@@ -1,5 +1,6 @@
 """glTF 2.0, as JSON or GLB. A loaded document is kept and patched, never rebuilt."""
 
+import logging
 from pathlib import Path
 
 from versors.formats.gltf.container import read_document, write_document
@@ -27,3 +28,7 @@ def is_whole_glb(character: Character) -> bool:
 
 def write(character: Character, path: Path) -> None:
     write_document(Writer(character).document, path)
+    if character.meshes and not isinstance(character.source, Source | None):
+        logging.getLogger("versors").warning(
+            "Materials and UVs are left out: glTF gets them only from a glTF file."
+        )

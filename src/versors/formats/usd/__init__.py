@@ -1,0 +1,84 @@
+"""UsdSkel characters, through `usd-core`. A loaded file is kept and patched, never rebuilt.
+
+The modules that need `pxr` are imported only when a USD file is read or written.
+"""
+
+import os
+from pathlib import Path
+from typing import get_args
+
+from versors import arrays
+from versors.errors import InvalidInputError
+from versors.formats.files import naming, suffix_of
+from versors.formats.usd.source import Source
+from versors.rig.character import Character
+from versors.rig.clip import Clip
+from versors.rig.skin import Method
+
+__all__ = ["SUFFIXES", "save", "skinning_methods"]
+
+SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
+
+
+def read(path: Path, allow_outside: bool) -> Character:
+    from versors.formats.usd.reader import read_character
+
+    return read_character(path, allow_outside)
+
+
+def write(
+    character: Character, path: Path, method: Method | None = None, clip: Clip | None = None
+) -> None:
+    from versors.formats.usd.patching import write_patched
+    from versors.formats.usd.writer import write_new
+
+    playing = clip or next(iter(character.clips), None)
+    if method is None and _is_fixed(character):
+        method = "lbs"
+    if not isinstance(character.source, Source):
+        return write_new(character, path, method or "dqs", playing)
+    if method is None and _is_fixed(character.source.original):
+        method = "dqs"  # the file's label was for the helpers, which are gone
+    return write_patched(character, character.source, path, method, playing)
+
+
+def save(
+    character: Character,
+    path: str | os.PathLike[str],
+    *,
+    method: Method | None = None,
+    clip: str | int | None = None,
+) -> None:
+    """`Character.save`, with the choices that USD adds.
+
+    Args:
+        method: how the file asks to be skinned. By default "dqs", except that a fixed character
+            asks for "lbs", and one that came from USD keeps what it had.
+        clip: the one that plays; the first by default. The others are stored beside it.
+    """
+    arrays.instance(character, "character", Character)
+    if method is not None:
+        arrays.one_of(method, "method", get_args(Method))
+    file, playing = Path(path), None if clip is None else character.clip(clip)
+    if playing and playing not in character.clips:
+        raise InvalidInputError(f"clip must be one of the character's own, got {playing}")
+    with naming(file):
+        suffix_of(file, SUFFIXES)
+        write(character, file, method, playing)
+
+
+def skinning_methods(character: Character) -> list[Method | None]:
+    """For each mesh, what its USD file asks for. None if it blends no joints, or is not USD's."""
+    source = arrays.instance(character, "character", Character).source
+    surfaces = source.surfaces if isinstance(source, Source) else {}
+    return [
+        surfaces[mesh.node].method
+        if mesh.skin.joints.shape[1] > 1 and mesh.node in surfaces
+        else None
+        for mesh in character.meshes
+    ]
+
+
+def _is_fixed(character: Character) -> bool:
+    refitted = any(mesh.original_weights for mesh in character.meshes)
+    return bool(character.helpers or character.correctives or refitted)

@@ -1,0 +1,189 @@
+"""A clip as the samples of a SkelAnimation, or of a prim's transform."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from versors import quat
+from versors.arrays import Floats
+from versors.errors import FileError
+from versors.formats.gltf.document import WXYZ_TO_XYZW
+from versors.formats.usd import library, sampling
+from versors.formats.usd.clip_reader import ATTRIBUTES
+from versors.formats.usd.joints import Joints
+from versors.formats.usd.library import Gf, UsdGeom, UsdSkel, Vt
+from versors.formats.usd.source import Target
+from versors.rig.clip import Clip, Path
+from versors.rig.pose import Pose
+from versors.rig.skeleton import Skeleton
+
+_BATCH_NODES = 2**18
+_LARGEST_HALF = float(np.finfo(np.float16).max)
+
+
+class Morphed(NamedTuple):
+    """The morph targets of one node, and their weights where no clip sets them."""
+
+    targets: list[Target]
+    defaults: Floats
+
+
+class ClipWriter:
+    def __init__(self, clip: Clip, skeleton: Skeleton, rate: float) -> None:
+        self._clip, self._skeleton, self._rate = clip, skeleton, rate
+
+    def write_joints(self, prim: Any, joints: Joints) -> None:
+        """Only the joints that the clip moves, so the others keep their exact rest transforms."""
+        moved = {channel.node for channel in self._clip.channels if channel.path != "weights"}
+        nodes = [node for node in joints.of_node if node in moved]
+        tokens = [joints.tokens[joints.driven.get(node, joints.of_node[node])] for node in nodes]
+        library.assign(UsdSkel.Animation(prim).CreateJointsAttr(), tokens)
+        split = np.array([node in joints.driven for node in nodes], bool)
+        if (sheared := self._skeleton.shears[nodes].any(axis=1) & ~split).any():
+            name = self._skeleton.names[nodes[sheared.argmax()]]
+            raise self._error(f"USD cannot animate {name!r}, which is sheared")
+        for path, name in ATTRIBUTES.items():
+            attribute = prim.GetAttribute(name)
+            if not nodes:
+                attribute.Clear()
+                continue
+            codes, values = self._local(path, nodes)
+            if path == "scale":
+                values[:, split] = 1
+                if np.abs(values).max() > _LARGEST_HALF:
+                    raise self._error(
+                        f"USD holds scales up to {_LARGEST_HALF:g}, got {values.max():g}"
+                    )
+                rows = map(Vt.Vec3hArray.FromNumpy, values.astype(np.float16))
+            elif path == "rotation":
+                rows = map(Vt.QuatfArray.FromNumpy, np.ascontiguousarray(values[..., WXYZ_TO_XYZW]))
+            else:
+                rows = map(Vt.Vec3fArray.FromNumpy, values)
+            _set_samples(attribute, codes, rows)
+
+    def write_weights(self, prim: Any, morphed: Mapping[int, Morphed]) -> None:
+        """Channels that `prim` has for other meshes are kept."""
+        if not morphed:
+            return
+        for channel in self._clip.channels:
+            own = morphed.get(channel.node) if channel.path == "weights" else None
+            if own and channel.values.shape[1] != len(own.targets):
+                raise self._error(
+                    f"node {channel.node} needs {len(own.targets)} weights, "
+                    f"got {channel.values.shape[1]}"
+                )
+
+        def weights(pose: Pose) -> Floats:
+            columns = [
+                np.broadcast_to(
+                    pose.morph_weights.get(n, m.defaults), (*pose.shape, len(m.targets))
+                )
+                for n, m in morphed.items()
+            ]
+            return np.hstack(columns)[:, None]
+
+        schema = UsdSkel.Animation(prim)
+        attribute, old_names = (
+            schema.CreateBlendShapeWeightsAttr(),
+            library.tokens(schema.GetBlendShapesAttr()),
+        )
+        defaults = np.concatenate([m.defaults for m in morphed.values()])
+        ours = {target.channel for m in morphed.values() for target in m.targets}
+        others = [
+            k for k, name in enumerate(old_names) if name not in ours and attribute.HasValue()
+        ]
+        old_times = np.array(attribute.GetTimeSamples() if others else []) / self._rate
+        codes, values = self._keys("weights", list(morphed), weights, len(defaults), old_times)
+        columns = self._by_channel(morphed, np.vstack([defaults, values[:, 0]]))
+        if others:
+            old = np.array([attribute.Get(code) for code in (library.EARLIEST, *codes)])
+            columns |= {old_names[k]: old[:, k] * (np.arange(len(old)) > 0) for k in others}
+        first, *rows = map(library.as_float_array, np.stack(list(columns.values()), axis=1))
+        library.assign(schema.CreateBlendShapesAttr(), list(columns))
+        is_keyed = self._clip.channels or others
+        _set_samples(attribute, codes if is_keyed else [], rows)
+        attribute.Set(first)
+
+    def write_transform(self, prim: Any, node: int) -> None:
+        xform = UsdGeom.Xformable(prim)
+        resets = xform.GetResetXformStack()
+        xform.ClearXformOpOrder()
+        if self._skeleton.shears[node].any():
+            raise self._error(f"cannot change {prim.GetPath()}, which is sheared")
+        operations = xform.AddTranslateOp, xform.AddOrientOp, xform.AddScaleOp
+        kinds = Gf.Vec3d, Gf.Quatf, Gf.Vec3f
+        for path, add, kind in zip(ATTRIBUTES, operations, kinds, strict=True):
+            codes, values = self._local(path, [node])
+            rows = [kind(*row) for row in values[:, 0].tolist()]
+            attribute = add(opSuffix="versors").GetAttr()
+            _set_samples(attribute, codes if len(codes) > 1 else [], rows)
+            attribute.Set(rows[0])
+        xform.SetResetXformStack(resets)
+
+    def _by_channel(self, morphed: Mapping[int, Morphed], weights: Floats) -> dict[str, Floats]:
+        """A channel's weight is the sum of its targets' weights, each times its place."""
+        columns, found = iter(weights.T), dict[str, Floats]()
+        for own in morphed.values():
+            shapes: list[tuple[str, Floats]] = []
+            for (channel, at), column in zip(own.targets, columns, strict=False):
+                shapes.append((channel, column if at == 1 else shapes.pop()[1] + at * column))
+            for channel, column in shapes:
+                if np.abs(found.setdefault(channel, column) - column).max() > 1e-4:
+                    raise self._error(
+                        f"meshes that share the blend shape {channel!r} disagree on it"
+                    )
+        return found
+
+    def _local(self, path: Path, nodes: list[int]) -> tuple[list[float], Floats]:
+        name = ATTRIBUTES[path]
+        codes, values = self._keys(
+            path, nodes, lambda p: getattr(p, name)[:, nodes], 4 * len(nodes)
+        )
+        if path == "rotation":
+            values = quat.make_continuous(values, axis=0)
+        return codes, np.ascontiguousarray(values, np.float32)
+
+    def _keys(
+        self,
+        path: Path,
+        nodes: list[int],
+        pick: Callable[[Pose], Floats],
+        width: int,
+        also: Floats | Sequence[float] = (),
+    ) -> tuple[list[float], Floats]:
+        wanted, batch = set(nodes), max(_BATCH_NODES // len(self._skeleton), 16)
+        channels = [c for c in self._clip.channels if c.path == path and c.node in wanted]
+
+        def sample(times: Floats) -> Floats:
+            parts = (times[k : k + batch] for k in range(0, len(times), batch))
+            return np.concatenate([pick(self._clip.pose(self._skeleton, part)) for part in parts])
+
+        times = sampling.distinct([sampling.key_times(channels), also])
+        times = times if len(times) else np.array([self._clip.start])
+        sampling.require_room(len(times), width)
+        if any(channel.interpolation == "cubic" for channel in channels):
+            times = sampling.refined(times, sample, path)
+        values = sample(times)
+        # Inside a hold, a sample adds nothing.
+        changes = (values[1:] != values[:-1]).any(axis=(1, 2))
+        needed = np.append(True, changes) | np.append(changes, True) | bool(len(also))
+        needed[[0, -1]] = True
+        return sampling.time_codes(times[needed], self._rate), values[needed]
+
+    def _error(self, problem: str) -> FileError:
+        return FileError(f"clip {self._clip.name!r}: {problem}")
+
+
+def set_range(stage: Any, clip: Clip) -> None:
+    start, end = sampling.time_codes(
+        np.array([clip.start, clip.end]), stage.GetTimeCodesPerSecond()
+    )
+    stage.SetStartTimeCode(start)
+    stage.SetEndTimeCode(end)
+
+
+def _set_samples(attribute: Any, codes: Sequence[float], rows: Any) -> None:
+    attribute.Clear()
+    for code, row in zip(codes, rows, strict=False):
+        attribute.Set(row, code)

@@ -1,0 +1,170 @@
+"""Opening a file's layers, never from the network and by default only from its folder."""
+
+import glob
+import io
+import os
+import posixpath
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from versors.errors import FileError
+from versors.formats.gltf.resources import file_name
+from versors.formats.usd.library import Ar, Sdf, Usd, UsdUtils
+from versors.formats.usd.source import Source
+
+MOST_LAYERS = 100_000
+
+
+class Layers:
+    """A private copy of a root layer, and the stage that it composes.
+
+    Args:
+        file: what to read; `home` or a copy of it.
+        home: where the file's links start from.
+
+    Attributes:
+        links: the root layer's asset paths as they are now, absolute, and as they were written.
+        assets: every asset path of every layer, made absolute where it leads anywhere.
+    """
+
+    def __init__(self, file: Path, home: Path, allow_outside: bool) -> None:
+        self.file, self.home, self._allow_outside = file, home, allow_outside
+        self.links: dict[str, str] = {}
+        self.assets: set[str] = set()
+        self.is_package = home.suffix.lower() == ".usdz"
+        location = _root_of(str(file if self.is_package else home))
+        self.root = self._open(location if self.is_package else str(file), location, self.links)
+        waiting, seen = list(self.links), set()
+        while waiting:
+            for layer in self._layers_at(waiting.pop()):
+                if layer not in seen:
+                    seen.add(layer)
+                    if len(seen) > MOST_LAYERS:
+                        raise FileError(f"links to more layers than the limit of {MOST_LAYERS:,}")
+                    links: dict[str, str] = {}
+                    self._open(_root_of(layer), _root_of(layer), links)
+                    waiting += links
+        self.stage = Usd.Stage.Open(self.root, Usd.Stage.LoadAll)
+        if errors := self.stage.GetCompositionErrors():
+            raise FileError(str(errors[0]).replace(self.root.identifier, home.name))
+        for layer in self.stage.GetUsedLayers():
+            if not layer.anonymous:
+                self.require_allowed(layer.realPath)
+
+    def require_allowed(self, asset: str) -> None:
+        """Raise unless the asset may be read."""
+        if file_name(asset) is None:
+            raise FileError(
+                f"{asset!r} is not a local file, and nothing is fetched from the network"
+            )
+        for path in files_at(asset):
+            inside = path.is_relative_to(self.home.parent) or path == self.file.resolve()
+            if not (inside or self._allow_outside):
+                raise FileError(
+                    f"cannot read {asset!r}: it is outside the model's folder; if you trust the "
+                    "file, pass allow_outside=True or --allow-outside"
+                )
+            if path.exists() and not path.is_file():
+                raise FileError(f"cannot read {asset!r}: it is not a regular file")
+
+    def _open(self, identifier: str, location: str, links: dict[str, str]) -> Any:
+        """Anonymous, since USD would share a named layer with whoever else has it open."""
+        layer = Sdf.Layer.OpenAsAnonymous(identifier)
+        if not layer:
+            raise FileError(f"USD cannot read {Path(location).name!r}")
+        for asset in layer.GetCompositionAssetDependencies():
+            if Sdf.VariableExpression.IsExpression(asset):
+                raise FileError(f"links to {asset!r}, an expression; flatten the stage first")
+
+        def anchor(asset: str) -> str:
+            absolute = _anchored(asset, location)
+            links[absolute] = asset
+            return absolute
+
+        UsdUtils.ModifyAssetPaths(layer, anchor, keepEmptyPathsInArrays=True)
+        self.assets.update(links)
+        return layer
+
+    def _layers_at(self, asset: str) -> list[str]:
+        """Nothing for a texture, or for a missing layer, which matters only if it is composed."""
+        path = Sdf.Layer.SplitIdentifier(asset)[0]
+        if not path or not Sdf.FileFormat.FindByExtension(path):
+            return []
+        self.require_allowed(path)
+        found = _matches(path) or [str(Ar.GetResolver().Resolve(path))]
+        return list(filter(None, found))
+
+
+@contextmanager
+def reopened(source: Source) -> Iterator[Layers]:
+    """The file as it was when it was loaded, with the layers that it links to as they are now."""
+    with tempfile.TemporaryDirectory(prefix="versors-", ignore_cleanup_errors=True) as folder:
+        copy = Path(folder, f"loaded{source.path.suffix.lower()}")
+        copy.write_bytes(source.content)
+        yield Layers(copy, source.path, source.allow_outside)
+
+
+def files_at(asset: str) -> list[Path]:
+    """The real files behind an asset path: its package, or all that its template stands for."""
+    outer = Ar.SplitPackageRelativePathOuter(asset)[0]
+    if not os.path.isabs(outer):  # noqa: PTH117
+        outer = str(Ar.GetResolver().Resolve(outer))  # on the search path
+    return [Path(os.path.realpath(path)) for path in (outer, *_matches(outer)) if path]
+
+
+def read_asset(asset: str) -> bytes:
+    resolver = Ar.GetResolver()
+    resolved = resolver.Resolve(asset)
+    opened = resolved and resolver.OpenAsset(resolved)
+    if not opened:
+        raise FileError(f"cannot read {asset!r}")
+    with opened:
+        return bytes(opened.GetBuffer())
+
+
+def entries(package: bytes) -> list[str]:
+    """The files in a .usdz. The first is its root layer."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(package)) as archive:
+            found = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
+    except (zipfile.BadZipFile, NotImplementedError) as error:
+        raise FileError(f"a .usdz must be a zip archive: {error}") from None
+    if not found:
+        raise FileError("a .usdz must hold a layer, got an empty archive")
+    return found
+
+
+def _matches(template: str) -> list[str]:
+    """Value clips number their files with #, and tiled textures with <UDIM>."""
+    pattern = glob.escape(template).replace("#", "*").replace("<UDIM>", "*")
+    return glob.glob(pattern) if "*" in pattern else []  # noqa: PTH207
+
+
+def _root_of(layer: str) -> str:
+    if not layer.rstrip("]").lower().endswith(".usdz"):
+        return layer
+    return str(Ar.JoinPackageRelativePath(layer, entries(read_asset(layer))[0]))
+
+
+def _anchored(asset: str, location: str) -> str:
+    """As USD resolves it: beside its layer, and failing that a bare name is searched for."""
+    if not asset or file_name(asset) is None or Path(asset).is_absolute():
+        return asset
+    outer, inner = Ar.SplitPackageRelativePathOuter(asset)
+    if inner:
+        return str(Ar.JoinPackageRelativePath(_anchored(outer, location), inner))
+    package, layer = Ar.SplitPackageRelativePathInner(location)
+    if layer:
+        beside = posixpath.join(posixpath.dirname(layer), asset)
+        places = [
+            Ar.JoinPackageRelativePath(package, posixpath.normpath(p)) for p in (beside, asset)
+        ]
+    else:
+        places = [os.path.normpath(Path(location).parent / asset)]
+    if asset.startswith(("./", "../")) or "#" in asset or "<UDIM>" in asset:
+        return str(places[0])
+    return next((place for place in places if Ar.GetResolver().Resolve(place)), asset)

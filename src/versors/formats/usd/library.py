@@ -1,0 +1,129 @@
+"""`pxr`, its errors as ours, and its values as checked arrays."""
+
+import importlib
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from versors import arrays
+from versors.arrays import Floats, Integers
+from versors.errors import FileError, InvalidInputError, MissingExtraError
+
+_logger = logging.getLogger("versors")
+
+
+def _module(name: str) -> Any:
+    try:
+        return importlib.import_module(f"pxr.{name}")
+    except ImportError:
+        raise MissingExtraError(
+            'USD files need the "usd" extra. Install it with `pip install usd-core`, '
+            'or with `pip install ".[usd]"` in the Versors source folder'
+        ) from None
+
+
+Ar, Gf, Sdf, Tf, Vt = map(_module, ("Ar", "Gf", "Sdf", "Tf", "Vt"))
+Usd, UsdGeom, UsdShade = map(_module, ("Usd", "UsdGeom", "UsdShade"))
+UsdSkel, UsdUtils = map(_module, ("UsdSkel", "UsdUtils"))
+
+EARLIEST = Usd.TimeCode.EarliestTime()
+"""An attribute's first sample, or else its default."""
+
+
+@contextmanager
+def diagnosed() -> Iterator[None]:
+    """USD's errors become `FileError`, and its warnings go to our log instead of the terminal."""
+    with Tf.DiagnosticTrap() as trap:
+        try:
+            yield
+        except Tf.ErrorException as error:
+            raise FileError(" ".join(error.args[0].commentary.split())[:500]) from None
+        except (InvalidInputError, UnicodeError) as error:
+            raise FileError(str(error)) from None
+        finally:
+            for warning in trap.GetWarnings():
+                _logger.debug("USD: %a", warning.commentary)
+            trap.Clear()
+
+
+@contextmanager
+def blamed(path: object) -> Iterator[None]:
+    """Report a bad array as a fault of this prim."""
+    try:
+        yield
+    except InvalidInputError as error:
+        raise FileError(f"{path}: {error}") from None
+
+
+def floats(attribute: Any, *shape: int | str) -> Floats | None:
+    """A copy of the attribute's first value, or None if it has none."""
+    value = attribute.Get(EARLIEST) if attribute else None
+    if value is None:
+        return None
+    return arrays.finite_floats(value, attribute.GetName(), shape).copy()
+
+
+def integers(attribute: Any) -> Integers:
+    """The attribute's first value; empty if it has none."""
+    value = attribute.Get(EARLIEST) if attribute else None
+    name = attribute.GetName() if attribute else ""
+    return arrays.as_integers(() if value is None else value, name, ("count",)).astype(np.int64)
+
+
+def indices(attribute: Any, count: int) -> Integers:
+    found = integers(attribute)
+    if len(found):
+        in_range = (found >= 0) & (found < count)
+        arrays.require(in_range, found, attribute.GetName(), f"an index below {count}")
+    return found
+
+
+def tokens(attribute: Any) -> list[str]:
+    value = attribute.Get(EARLIEST) if attribute else None
+    if not isinstance(value, Vt.TokenArray | Vt.StringArray | None):
+        raise InvalidInputError(
+            f"{attribute.GetName()} must hold tokens, got {type(value).__name__}"
+        )
+    return list(value or ())
+
+
+def matrices(attribute: Any, *leading: int) -> Floats | None:
+    """Affine transforms of column vectors. USD's act on rows."""
+    rows = floats(attribute, *leading, 4, 4)
+    if rows is None:
+        return None
+    found = rows.swapaxes(-1, -2).astype(np.float64)
+    arrays.require_affine(found, attribute.GetName())
+    found[..., 3, :] = 0, 0, 0, 1
+    return found
+
+
+def as_matrix_array(transforms: Any) -> Any:
+    return Vt.Matrix4dArray.FromNumpy(np.reshape(transforms, (-1, 4, 4)).swapaxes(1, 2).copy())
+
+
+def as_vectors(rows: Floats) -> Any:
+    return Vt.Vec3fArray.FromNumpy(np.ascontiguousarray(rows, np.float32))
+
+
+def as_int_array(values: Integers) -> Any:
+    return Vt.IntArray.FromNumpy(values.astype(np.int32).ravel())
+
+
+def as_float_array(values: Floats) -> Any:
+    return Vt.FloatArray.FromNumpy(values.astype(np.float32).ravel())
+
+
+def assign(attribute: Any, value: Any) -> None:
+    """Replace the attribute's value, and any samples."""
+    attribute.Clear()
+    attribute.Set(value)
+
+
+def is_regular(transforms: Floats) -> Any:
+    """Which of (..., 4, 4) can be inverted."""
+    linear = transforms[..., :3, :3].astype(np.float64)
+    return np.abs(np.linalg.det(linear)) > 1e-18 * np.abs(linear).max(axis=(-2, -1)) ** 3

@@ -1,0 +1,225 @@
+"""Mesh prims as meshes. Instances of one prototype share one prepared skin."""
+
+import logging
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from versors import arrays
+from versors.arrays import Floats, Integers
+from versors.errors import FileError, InvalidInputError
+from versors.formats.usd import library, polygons, primvars
+from versors.formats.usd.library import UsdGeom, UsdSkel, blamed
+from versors.formats.usd.names import name_of
+from versors.formats.usd.primvars import INFLUENCES, MOST_BYTES
+from versors.formats.usd.scene import Bindings, Scene
+from versors.formats.usd.source import (
+    METHOD_TOKENS,
+    ORIGINAL_INDICES,
+    ORIGINAL_WEIGHTS,
+    Rig,
+    Surface,
+    Target,
+)
+from versors.rig.mesh import Mesh
+from versors.rig.skin import Method, MorphTargets, Skin
+
+_METHODS = {token: method for method, token in METHOD_TOKENS.items()}
+_logger = logging.getLogger("versors")
+
+
+class _Geometry(NamedTuple):
+    skin: Skin
+    triangles: Integers
+    points: Integers
+    corners: Integers
+    uvs: Floats | None
+    targets: list[Target]
+
+
+class MeshReader:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._geometries: dict[tuple[Any, ...], _Geometry] = {}
+        self._bytes = 0
+
+    def read(self, prim: Any, bindings: Bindings) -> tuple[Mesh, Surface]:
+        path = str(prim.GetPath())
+        with blamed(path):
+            rig = self._scene.rig_of(bindings)
+            influences = [bindings[name] for name in INFLUENCES if rig and name in bindings]
+            nodes = inverse_bind = original = None
+            to_skin: Floats = np.eye(4)
+            if rig and influences:
+                nodes, inverse_bind, to_skin = self._binding(self._scene.rigs[rig], bindings)
+            owners = prim, *(attribute.GetPrim() for attribute in influences)
+            key = *map(_shared_path, owners), bool(rig), to_skin.tobytes()
+            if key not in self._geometries:
+                self._geometries[key] = self._geometry(prim, influences, bool(rig), to_skin)
+            skin, triangles, points, corners, uvs, targets = self._geometries[key]
+            self._spend(12 * len(triangles))
+            if influences and prim.GetAttribute(ORIGINAL_WEIGHTS):
+                kept = [prim.GetAttribute(name) for name in (ORIGINAL_INDICES, ORIGINAL_WEIGHTS)]
+                original = primvars.original_influences(kept, points)
+            mesh = Mesh(
+                skin,
+                self._scene.numbers[path],
+                nodes,
+                inverse_bind,
+                triangles=triangles,
+                name=name_of(prim),
+                original_weights=original,
+            )
+            return mesh, Surface(
+                path, rig, _method(bindings), points, corners, uvs, to_skin, targets
+            )
+
+    def _binding(self, rig: Rig, bindings: Bindings) -> tuple[list[int], Floats, Floats]:
+        """A skin's positions are where it was bound, upright and in metres, so that a vertex
+        with no weight stays there."""
+        order = list(range(len(rig.tokens)))
+        if "skel:joints" in bindings:
+            numbers = dict(zip(rig.tokens, order, strict=True))
+            tokens = library.tokens(bindings["skel:joints"])
+            if unknown := [token for token in tokens if token not in numbers]:
+                raise InvalidInputError(
+                    f"skel:joints must be joints of its Skeleton, got {arrays.listed(unknown, 3)}"
+                )
+            order = [numbers[token] for token in tokens]
+        self._spend(72 * len(order))
+        placed = library.matrices(bindings.get("primvars:skel:geomBindTransform"))
+        placed = np.eye(4) if placed is None else placed
+        if rig.binds is None or not library.is_regular(np.array([*rig.binds[order], placed])).all():
+            raise InvalidInputError("needs invertible bindTransforms and geomBindTransform")
+        space = self._scene.space.matrix()
+        return (
+            [rig.nodes[k] for k in order],
+            np.linalg.inv(space @ rig.binds[order]),
+            space @ placed,
+        )
+
+    def _geometry(
+        self, prim: Any, influences: list[Any], bound: bool, to_skin: Floats
+    ) -> _Geometry:
+        schema = UsdGeom.Mesh(prim)
+        positions = library.floats(schema.GetPointsAttr(), "points", 3)
+        positions = np.zeros((0, 3), np.float32) if positions is None else positions
+        count = len(positions)
+        if schema.GetPointsAttr().ValueMightBeTimeVarying():
+            _logger.warning("Only the first sample of the points of %s is read.", prim.GetPath())
+        corners = library.indices(schema.GetFaceVertexIndicesAttr(), count)
+        sizes = library.indices(schema.GetFaceVertexCountsAttr(), len(corners) + 1)
+        if sizes.sum() != len(corners):
+            raise InvalidInputError(
+                f"faceVertexCounts must add up to the {len(corners)} faceVertexIndices, "
+                f"got {sizes.sum()}"
+            )
+        holes = library.indices(schema.GetHoleIndicesAttr(), len(sizes))
+        triangles = polygons.triangulate(sizes, positions[corners], holes)
+        if (schema.GetOrientationAttr().Get() == "leftHanded") != (np.linalg.det(to_skin) < 0):
+            triangles = triangles[:, ::-1]
+
+        points: Integers = np.arange(count)
+        given = primvars.normals(schema, count, sizes), primvars.uvs(schema, count, sizes)
+        if by_corner := [values.rows for values in given if values and values.by_corner]:
+            points, corners = polygons.split_points(count, corners, np.hstack(by_corner))
+        normals, uvs = (values.by_vertex(points, corners) if values else None for values in given)
+        self._spend(100 * len(points))
+        targets, morphs = self._morphs(prim, count, points) if bound else ([], None)
+        positions, normals, morphs = moved(to_skin, positions[points], normals, morphs)
+        if influences:
+            joints, weights = (rows[points] for rows in primvars.influences(influences, count))
+            skin = Skin(positions, joints, weights, normals, morphs=morphs)
+        else:
+            skin = Skin.rigid(positions, normals, morphs=morphs)
+        return _Geometry(skin, corners[triangles], points, corners, uvs, targets)
+
+    def _morphs(
+        self, prim: Any, count: int, points: Integers
+    ) -> tuple[list[Target], MorphTargets | None]:
+        channels = library.tokens(prim.GetAttribute("skel:blendShapes"))
+        paths = UsdSkel.BindingAPI(prim).GetBlendShapeTargetsRel().GetTargets() if channels else []
+        if len(paths) != len(channels):
+            raise InvalidInputError(
+                f"its {len(channels)} skel:blendShapes need as many targets, got {len(paths)}"
+            )
+        targets, names, offsets, turns = [], [], [], []
+        for channel, path in zip(channels, paths, strict=True):
+            shape = UsdSkel.BlendShape(prim.GetStage().GetPrimAtPath(path))
+            if not shape:
+                raise InvalidInputError(f"skel:blendShapeTargets must be BlendShapes, got {path}")
+            name = shape.GetPrim().GetMetadata("displayName") or channel
+            steps = [(1.0, name, shape.GetOffsetsAttr(), shape.GetNormalOffsetsAttr())] + [
+                (
+                    s.GetWeight(),
+                    f"{name}:{s.GetAttr().GetBaseName()}",
+                    s.GetAttr(),
+                    s.GetNormalOffsetsAttr(),
+                )
+                for s in shape.GetInbetweens()
+                if s.HasAuthoredWeight()
+            ]
+            with blamed(path):
+                weights = [0.0, *(step[0] for step in steps)]
+                if len(set(weights)) < len(weights) or not np.isfinite(weights).all():
+                    raise InvalidInputError(
+                        f"in-betweens need distinct weights other than 0 and 1, got {weights[2:]}"
+                    )
+                moving = library.indices(shape.GetPointIndicesAttr(), count)
+                for weight, label, position_offsets, normal_offsets in steps:
+                    self._spend(48 * len(points))
+                    targets.append(Target(channel, weight))
+                    names.append(label)
+                    offsets.append(_dense(position_offsets, moving, count)[points])
+                    turns.append(_dense(normal_offsets, moving, count)[points])
+        if not targets:
+            return [], None
+        normals = np.stack(turns) if any(turn.any() for turn in turns) else None
+        return targets, MorphTargets(np.stack(offsets), normals, None, names)
+
+    def _spend(self, size: int) -> None:
+        self._bytes += size
+        if self._bytes > MOST_BYTES:
+            raise FileError(f"its meshes need more than the limit of {MOST_BYTES:,} bytes")
+
+
+def moved(
+    matrix: Floats, positions: Floats, normals: Floats | None, morphs: MorphTargets | None
+) -> tuple[Floats, Floats | None, MorphTargets | None]:
+    """Vertices and their offsets, in float32, after an affine transform."""
+    if morphs and normals is None:
+        morphs = morphs._replace(normals=None)
+    if (matrix != np.eye(4)).any():
+        linear, across = matrix[:3, :3].T, np.linalg.inv(matrix[:3, :3])
+        positions = positions @ linear + matrix[:3, 3]
+        morphs = morphs and morphs._replace(positions=morphs.positions @ linear)
+        if normals is not None:
+            normals = normals @ across
+            lengths = np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
+            normals = normals / lengths
+            if morphs and morphs.normals is not None:
+                morphs = morphs._replace(normals=morphs.normals @ across / lengths)
+    return arrays.as_floats(positions, "points", (...,), np.float32), normals, morphs
+
+
+def _shared_path(prim: Any) -> Any:
+    return (prim.GetPrimInPrototype() if prim.IsInstanceProxy() else prim).GetPath()
+
+
+def _method(bindings: Bindings) -> Method:
+    attribute = bindings.get("primvars:skel:skinningMethod")
+    token = attribute.Get(library.EARLIEST) if attribute else METHOD_TOKENS["lbs"]
+    arrays.one_of(token, "skinningMethod", tuple(_METHODS))
+    return _METHODS[token]
+
+
+def _dense(attribute: Any, moving: Integers, count: int) -> Floats:
+    given, dense = library.floats(attribute, "count", 3), np.zeros((count, 3), np.float32)
+    if given is not None and len(given):
+        places = moving if len(moving) else np.arange(count)
+        if len(given) != len(places):
+            raise InvalidInputError(
+                f"{attribute.GetName()} must have {len(places)} elements, got {len(given)}"
+            )
+        np.add.at(dense, places, given)
+    return dense

@@ -1,0 +1,118 @@
+"""A mesh's normals, UVs and weights, however their primvars are laid out."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from versors import arrays
+from versors.arrays import Floats, Integers
+from versors.errors import InvalidInputError
+from versors.formats.usd import library
+from versors.formats.usd.library import Sdf, UsdGeom
+from versors.formats.usd.source import ORIGINAL_WEIGHTS
+
+MOST_BYTES = 2**32
+INFLUENCES = "primvars:skel:jointIndices", "primvars:skel:jointWeights"
+
+
+class Values(NamedTuple):
+    """A row for each point, or for each face corner."""
+
+    rows: Floats
+    by_corner: bool
+
+    def by_vertex(self, points: Integers, corners: Integers) -> Floats:
+        if not self.by_corner:
+            return self.rows[points]
+        found = np.zeros((len(points), self.rows.shape[1]), self.rows.dtype)
+        found[:, 1] = 1  # a point of no face still needs a unit normal
+        found[corners] = self.rows
+        return found
+
+
+def normals(schema: Any, count: int, sizes: Integers) -> Values | None:
+    """For `count` points, and faces of `sizes` corners."""
+    primvar = UsdGeom.PrimvarsAPI(schema).GetPrimvar("normals")
+    if primvar and primvar.HasAuthoredValue():
+        return _spread(primvar.GetAttr(), 3, primvar.GetInterpolation(), count, sizes)
+    return _spread(schema.GetNormalsAttr(), 3, schema.GetNormalsInterpolation(), count, sizes)
+
+
+def uvs(schema: Any, count: int, sizes: Integers) -> Values | None:
+    """`st`, or else the first set. They move no vertex, so broken ones are just not shown."""
+    sets = [
+        primvar
+        for primvar in UsdGeom.PrimvarsAPI(schema).GetPrimvarsWithAuthoredValues()
+        if primvar.GetPrimvarName() == "st"
+        or primvar.GetTypeName() == Sdf.ValueTypeNames.TexCoord2fArray
+    ]
+    if sets:
+        first = min(sets, key=lambda primvar: primvar.GetPrimvarName() != "st")
+        with suppress(InvalidInputError):
+            return _spread(first.GetAttr(), 2, first.GetInterpolation(), count, sizes)
+    return None
+
+
+def _spread(attribute: Any, width: int, kind: str, count: int, sizes: Integers) -> Values | None:
+    rows = _flattened(attribute, width)
+    if rows is None or not len(rows):
+        return None
+    expected = {"constant": 1, "uniform": len(sizes), "faceVarying": sizes.sum()}.get(kind, count)
+    if len(rows) != expected:
+        raise InvalidInputError(
+            f"{attribute.GetName()} must have {expected} {kind} elements, got {len(rows)}"
+        )
+    repeats: Any = {"constant": count, "uniform": sizes}.get(kind, 1)
+    return Values(np.repeat(rows, repeats, axis=0), kind in ("uniform", "faceVarying"))
+
+
+def influences(attributes: list[Any], count: int) -> list[Any]:
+    """Joints and weights, (points, influences)."""
+    if len(attributes) < 2:
+        raise InvalidInputError(f"needs both {' and '.join(INFLUENCES)}, got one")
+    found = []
+    for attribute, whole in zip(attributes, (True, False), strict=True):
+        primvar, name = UsdGeom.Primvar(attribute), attribute.GetName()
+        kind = primvar.GetInterpolation()
+        arrays.one_of(kind, f"the interpolation of {name}", ("constant", "vertex"))
+        values = _flattened(attribute, whole=whole)
+        rows = _in_rows(np.zeros(0) if values is None else values, primvar.GetElementSize(), name)
+        expected = 1 if kind == "constant" else count
+        if len(rows) != expected:
+            raise InvalidInputError(f"{name} must have {expected} elements, got {len(rows)}")
+        if 8 * count * rows.shape[1] > MOST_BYTES:
+            raise InvalidInputError(f"{name} is over the limit of {MOST_BYTES:,} bytes")
+        found.append(np.broadcast_to(rows, (count, rows.shape[1])))
+    return found
+
+
+def original_influences(attributes: list[Any], points: Integers) -> tuple[Integers, Floats]:
+    joints, weights = library.integers(attributes[0]), library.floats(attributes[1], "count")
+    count = int(points.max(initial=0)) + 1
+    if weights is None or len(joints) != len(weights) or len(joints) % count:
+        raise InvalidInputError(f"{ORIGINAL_WEIGHTS} no longer fits its {count} points")
+    return joints.reshape(count, -1)[points], weights.reshape(count, -1)[points]
+
+
+def _flattened(attribute: Any, *shape: int | str, whole: bool = False) -> Any:
+    """A primvar's values, through its indices if it has them. Each index picks one element."""
+    values: Any = (
+        library.integers(attribute) if whole else library.floats(attribute, "count", *shape)
+    )
+    primvar = UsdGeom.Primvar(attribute)
+    if values is None or not (primvar and primvar.IsIndexed()):
+        return values
+    elements = _in_rows(values, primvar.GetElementSize(), attribute.GetName())
+    picks = library.indices(primvar.GetIndicesAttr(), len(elements))
+    if len(picks) * elements[:1].nbytes > MOST_BYTES:
+        raise InvalidInputError(f"{attribute.GetName()} is over the limit of {MOST_BYTES:,} bytes")
+    return elements[picks].reshape(-1, *values.shape[1:])
+
+
+def _in_rows(values: Any, size: int, name: str) -> Any:
+    if size < 1 or len(values) % size:
+        raise InvalidInputError(
+            f"the elementSize of {name} must divide its {len(values)} values, got {size}"
+        )
+    return values.reshape(len(values) // size, size, *values.shape[1:])

@@ -1,0 +1,51 @@
+"""From a file to a character."""
+
+import copy
+from pathlib import Path
+
+from versors.formats.files import read_file
+from versors.formats.usd.clip_reader import ClipReader
+from versors.formats.usd.layers import Layers
+from versors.formats.usd.library import diagnosed
+from versors.formats.usd.mesh_reader import MeshReader
+from versors.formats.usd.rules import read_rules, stored_rules
+from versors.formats.usd.scene import Scene
+from versors.formats.usd.source import Source
+from versors.rig.character import Character
+
+
+def read_character(path: Path, allow_outside: bool) -> Character:
+    content, home = read_file(path), path.parent.resolve() / path.name
+    with diagnosed():
+        layers = Layers(home, home, allow_outside)
+        rules = stored_rules(layers.root)
+        scene = Scene(layers.stage, last=rules.child("helpers").json)
+        reader = MeshReader(scene)
+        found = [reader.read(prim, bindings) for prim, bindings in scene.meshes]
+        surfaces = {mesh.node: surface for mesh, surface in found}
+
+        animations = ClipReader(scene, surfaces)
+        clips, defaults = animations.read_all(), animations.default_weights()
+        meshes = [
+            m.instance(m.node, defaults[m.node]) if m.node in defaults else m for m, _ in found
+        ]
+        moved = {channel.node for clip, _ in clips for channel in clip.channels}
+        skeleton = scene.skeleton(moved - scene.prims.keys())
+        helpers, correctives = read_rules(rules, scene.numbers, skeleton, meshes)
+        character = Character(
+            skeleton, meshes, [clip for clip, _ in clips], helpers=helpers, correctives=correctives
+        )
+    original = copy.copy(character)
+    original.clips = tuple(clip for clip, _ in clips)  # as they are: with no helpers baked in
+    character.source = Source(
+        home,
+        content,
+        allow_outside,
+        scene.space,
+        original,
+        scene.prims,
+        scene.rigs,
+        surfaces,
+        dict(clips),
+    )
+    return character

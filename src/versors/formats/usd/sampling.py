@@ -1,0 +1,80 @@
+"""Curves as samples that USD's linear interpolation can follow."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from versors import arrays, quat
+from versors.arrays import Floats
+from versors.errors import FileError
+from versors.rig.clip import Channel, Clip, Path
+
+MOST_VALUES = 2**28
+_TOLERANCE = 1e-4  # radians, or a share of the largest value
+_PROBES = (0.23, 0.62)  # not the middle, where an eased curve or two whole turns meet the line
+_SHORTEST_STEP = 1e-4
+_MOST_HALVINGS = 14
+_RATES = (24.0, 30.0, 25.0, 60.0)
+
+
+def distinct(times: Iterable[Floats | Sequence[float]]) -> Floats:
+    every = np.sort(np.concatenate([np.zeros(0), *times]))
+    return every[arrays.first_of_each(every)]
+
+
+def key_times(channels: Sequence[Channel]) -> Floats:
+    """Every key's time, and the instant before each jump."""
+    parts = []
+    for channel in channels:
+        times = channel.times
+        jumps = times[1:][(channel.interpolation == "step") | (times[1:] == times[:-1])]
+        before = np.nextafter(jumps.astype(np.float32), np.float32(-np.inf))
+        parts += [times, before[before > times[0]]]
+    return distinct(parts)
+
+
+def refined(times: Floats, sample: Callable[[Floats], Floats], path: Path) -> Floats:
+    """`times`, and more between them wherever `sample`, (times, nodes, components), bends."""
+    found, starts, ends = [times], times[:-1], times[1:]
+    size = 0.0
+    for _ in range(_MOST_HALVINGS):
+        wide = ends - starts > _SHORTEST_STEP
+        if not wide.any():
+            break
+        starts, ends = starts[wide], ends[wide]
+        first, last, errors = sample(starts), sample(ends), []
+        for share in _PROBES:
+            exact = sample(starts + share * (ends - starts))
+            if path == "rotation":
+                errors.append(quat.angle_between(exact, quat.slerp(first, last, share)))
+            else:
+                errors.append(np.abs(exact - first - share * (last - first)).max(axis=-1))
+            size = 1.0 if path == "rotation" else max(size, float(np.abs(exact).max()))
+        off = np.max(errors, axis=(0, 2)) > _TOLERANCE * size
+        middles = (starts[off] + ends[off]) / 2
+        found.append(middles)
+        require_room(sum(map(len, found)), first[0].size)
+        starts, ends = np.append(starts[off], middles), np.append(middles, ends[off])
+    return distinct(found)
+
+
+def require_room(samples: int, width: int) -> None:
+    if samples * width > MOST_VALUES:
+        raise FileError(
+            f"an animation needs {samples:,} samples of {width:,} numbers, "
+            f"over the limit of {MOST_VALUES:,} numbers"
+        )
+
+
+def time_codes(times: Floats, rate: float) -> list[float]:
+    """A key that misses a frame only by its rounding to float32 goes on that frame."""
+    frames = np.rint(times * rate)
+    on_frame = (frames / rate).astype(np.float32) == times.astype(np.float32)
+    codes: list[float] = np.where(on_frame, frames, times * rate).tolist()
+    return codes
+
+
+def frame_rate(clip: Clip | None) -> float:
+    """The usual rate that puts most of the clip's keys on frames."""
+    times = distinct(channel.times for channel in clip.channels) if clip else np.zeros(0)
+    return max(_RATES, key=lambda rate: np.sum(np.abs((times * rate + 0.5) % 1 - 0.5) < 1e-3))

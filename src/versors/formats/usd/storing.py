@@ -1,0 +1,112 @@
+"""Writing a layer as a file or a package, atomically, with its links still leading somewhere."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from versors.errors import FileError
+from versors.formats.files import replacing
+from versors.formats.usd.layers import Layers, entries, files_at, read_asset
+from versors.formats.usd.library import Ar, Sdf, UsdGeom, UsdUtils, diagnosed
+from versors.formats.usd.names import identifier
+from versors.formats.usd.source import Space
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A name for USD to write to, in a folder of its own. That file then takes the place of `path`.
+
+    USD opens files itself, and picks their format by the suffix.
+    """
+    with (
+        replacing(path) as file,
+        tempfile.TemporaryDirectory(prefix=".versors-", dir=path.resolve().parent) as folder,
+    ):
+        draft = Path(folder, identifier(path.stem) + path.suffix.lower())
+        with diagnosed():
+            yield draft
+        with draft.open("rb") as finished:
+            shutil.copyfileobj(finished, file, 2**20)
+
+
+def describe_stage(stage: Any, root: Any, space: Space, rate: float) -> None:
+    stage.SetDefaultPrim(root)
+    UsdGeom.SetStageUpAxis(stage, space.up_axis)
+    UsdGeom.SetStageMetersPerUnit(stage, space.metres_per_unit)
+    stage.SetTimeCodesPerSecond(rate)
+    stage.SetFramesPerSecond(rate)
+
+
+def store(layer: Any, draft: Path) -> None:
+    """A package gets a copy of all that the layer links to."""
+    loose = draft.with_suffix(".usdc") if draft.suffix == ".usdz" else draft
+    require_written(layer.Export(str(loose)))
+    if loose != draft:
+        pack(loose, draft)
+
+
+def pack(loose: Path, draft: Path) -> None:
+    require_written(UsdUtils.CreateNewUsdzPackage(str(loose), str(draft)))
+
+
+def store_copy(layers: Layers, draft: Path, path: Path) -> None:
+    """Store a loaded root layer, whose links were made absolute, for use at `path`."""
+    target, folder = path.resolve(), path.parent.resolve()
+    if any(target in files_at(asset) for asset in layers.assets if Path(asset).is_absolute()):
+        raise FileError("the loaded file links to this one, which would be lost; choose another")
+    if layers.is_package and layers.links and draft.suffix != ".usdz" and not layers.home.exists():
+        raise FileError(f"it would link into {layers.home}, which is gone; write .usdz")
+    if draft.suffix == ".usdz" and layers.is_package:
+        _relink(layers, layers.links)
+        return _repack(layers, draft)
+    if draft.suffix == ".usdz":
+        for asset in filter(None, layers.assets):
+            layers.require_allowed(asset)
+            if not any(file.exists() for file in files_at(asset)):
+                raise FileError(
+                    f"a .usdz holds all that it links to, and {asset!r} is missing; write .usdc"
+                )
+    elif layers.is_package or folder != layers.home.parent:
+        _relink(layers, {link: _seen_from(folder, link, layers) for link in layers.links})
+    else:
+        _relink(layers, layers.links)
+    return store(layers.root, draft)
+
+
+def _relink(layers: Layers, links: dict[str, str]) -> None:
+    layers.stage = None  # or it would compose each change
+    UsdUtils.ModifyAssetPaths(
+        layers.root, lambda link: links.get(link, link), keepEmptyPathsInArrays=True
+    )
+
+
+def _seen_from(folder: Path, link: str, layers: Layers) -> str:
+    if link == layers.links[link]:
+        return link
+    outer, inner = Ar.SplitPackageRelativePathOuter(link)
+    file = layers.home if Path(outer) == layers.file else Path(outer)
+    moved = file.as_posix()
+    if file.anchor == folder.anchor:
+        moved = Path(os.path.relpath(file, folder)).as_posix()
+        moved = moved if moved.startswith("../") else f"./{moved}"
+    return str(Ar.JoinPackageRelativePath(moved, inner)) if inner else moved
+
+
+def _repack(layers: Layers, draft: Path) -> None:
+    root, *others = entries(layers.file.read_bytes())
+    part = draft.with_name("part" + Path(root).suffix)
+    require_written(layers.root.Export(str(part)))
+    with Sdf.ZipFileWriter.CreateNew(str(draft)) as package:
+        require_written(package.AddFile(str(part), root))
+        for name in others:
+            part.write_bytes(read_asset(Ar.JoinPackageRelativePath(str(layers.file), name)))
+            require_written(package.AddFile(str(part), name))
+
+
+def require_written(succeeded: object) -> None:
+    if not succeeded:
+        raise FileError("USD could not write it")
