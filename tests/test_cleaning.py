@@ -102,12 +102,6 @@ def test_fills_are_a_fifth_closer_than_scipy(shared, length):
         fills = scipy_rotation(ours), Rotation.concatenate(theirs)
         errors.append([np.sqrt(np.mean((undo * fill).magnitude() ** 2)) for fill in fills])
     ours, theirs = np.mean(errors, axis=0)
-    print(
-        length,
-        np.degrees([ours, theirs]),
-        np.mean([a / b for a, b in errors]),
-        np.degrees(errors[3]),
-    )
     assert ours < 0.8 * theirs
 
 

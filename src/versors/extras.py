@@ -5,12 +5,20 @@ from typing import Any
 
 from versors.errors import MissingExtraError
 
+_PACKAGES = {
+    "dask": "distributed",
+    "draco": "DracoPy",
+    "meshopt": "meshopt",
+    "plot": "matplotlib",
+    "usd": "usd-core",
+}
+
 
 def require(module: str, extra: str, job: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
         raise MissingExtraError(
-            f'{job} needs the "{extra}" extra. Install it with `pip install ".[{extra}]"` in the '
-            f"Versors source folder, or install {module.partition('.')[0]} yourself"
+            f'{job} needs the "{extra}" extra. Install it with `pip install {_PACKAGES[extra]}`, '
+            f'or with `pip install ".[{extra}]"` in the Versors source folder'
         ) from None

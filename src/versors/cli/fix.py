@@ -1,27 +1,30 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import versors
-from versors.cli import console
-from versors.cli.options import (
-    AllowOutside,
-    AsJson,
-    CharacterFile,
-    Tolerance,
-    fraction,
-)
+from versors import formats
+from versors.cli import console, many
+from versors.cli.options import AllowOutside, AsJson, Tolerance, fraction
 from versors.doctor.findings import counted
 from versors.doctor.survey import DEFAULT_TOLERANCE
-from versors.formats import copy_or_save, require_writable
 from versors.formats.files import refuse_overwriting
+from versors.jobs.batch import Report
 from versors.rig.correctives import Look
+
+_ADVICE = {
+    "vrm": "VRM runtimes drive the helpers through VRMC_node_constraint.",
+    "engine": "There are no clips, so your engine must run the rules stored in the file.",
+}
 
 
 def fix(
-    file: CharacterFile,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .glb, .gltf or .vrm file.")],
+    files: many.Files,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A glTF, VRM or USD file; a folder for many.")
+    ],
     max_bones: Annotated[int, typer.Option(help="The most helper bones to add.")] = 16,
     tolerance: Tolerance = str(DEFAULT_TOLERANCE),
     max_influences: Annotated[int, typer.Option(help="The most joints for a vertex.")] = 4,
@@ -32,40 +35,51 @@ def fix(
     driven: Annotated[
         bool, typer.Option("--driven", help="Your engine will run the helpers' rules.")
     ] = False,
+    to: many.To = None,
+    workers: many.Workers = None,
+    scheduler: many.Scheduler = None,
     allow_outside: AllowOutside = False,
     as_json: AsJson = False,
 ) -> None:
     """Add helper bones and refit weights, so that linear blending looks like dual quaternions."""
+    job = partial(
+        _fix,
+        allow_outside=allow_outside,
+        max_bones=max_bones,
+        tolerance=fraction(tolerance, "--tolerance"),
+        max_influences=max_influences,
+        correctives=correctives,
+        look=look,
+        driven=driven,
+    )
+    run = many.Run(job, _show, formats.MESH_SUFFIXES, formats.MESH_SUFFIXES, "Fixing")
+    run(files, output, to, workers, scheduler, as_json)
+
+
+def _fix(file: Path, output: Path, *, allow_outside: bool, **options: Any) -> Report:
     refuse_overwriting(file, output)
-    require_writable(output)
-    character = versors.load(file, allow_outside=allow_outside)
-    with console.progress_bar("Fixing") as progress:
-        fixed = versors.fix(
-            character,
-            max_bones=max_bones,
-            tolerance=fraction(tolerance, "--tolerance"),
-            max_influences=max_influences,
-            correctives=correctives,
-            look=look,
-            driven=driven,
-            progress=progress,
-        )
-    copy_or_save(fixed.character, file, output)
-    report = {"file": str(output), **fixed.as_dict()}
-    if as_json:
-        console.print_json(report)
-    elif fixed.changed:
-        _print_changes(fixed, report)
-    else:
-        within = fixed.after.worst <= fraction(tolerance, "--tolerance") * fixed.size
+    formats.require_writable(output)
+    fixed = versors.fix(versors.load(file, allow_outside=allow_outside), **options)
+    formats.copy_or_save(character := fixed.character, file, output)
+    by_vrm = character.vrm and character.vrm.version
+    return {
+        "file": str(output),
+        "source": str(file),
+        **fixed.as_dict(),
+        "tolerance": options["tolerance"],
+        "driven_by": "vrm" if by_vrm else "clips" if character.clips else "engine",
+    }
+
+
+def _show(report: Report) -> None:
+    size, before, after = report["size"], report["before"], report["after"]
+    if not report["changed"]:
+        within = after["worst"] <= report["tolerance"] * size
         verdict = "needs nothing" if within else "cannot be improved with these options"
-        console.say(
-            f"{file} {verdict}: its worst error is {fixed.after.worst / fixed.size:.2%} "
-            f"of its size. It is left as it is in {output}."
+        return console.say(
+            f"{report['source']} {verdict}: its worst error is {after['worst'] / size:.2%} "
+            f"of its size. It is left as it is in {report['file']}."
         )
-
-
-def _print_changes(fixed: versors.Fixed, report: dict[str, Any]) -> None:
     added = counted(len(report["helpers"]), "helper bone")
     if report["correctives"]:
         added += f" and {counted(report['correctives'], 'corrective morph')}"
@@ -73,13 +87,10 @@ def _print_changes(fixed: versors.Fixed, report: dict[str, Any]) -> None:
     console.print_table(
         ["error, as a share of size", "before", "after", "left"],
         (
-            [
-                name,
-                f"{before / fixed.size:.3%}",
-                f"{after / fixed.size:.3%}",
-                f"{after / before:.0%}",
-            ]
-            for name, before, after in zip(("RMS", "worst"), fixed.before, fixed.after, strict=True)
+            [name, f"{was / size:.3%}", f"{now / size:.3%}", f"{now / was:.0%}"]
+            for name, was, now in zip(
+                ("RMS", "worst"), before.values(), after.values(), strict=True
+            )
         ),
     )
     if report["helpers"]:
@@ -88,12 +99,8 @@ def _print_changes(fixed: versors.Fixed, report: dict[str, Any]) -> None:
             columns, ([helper[key] for key in columns] for helper in report["helpers"])
         )
     print()
-    if fixed.character.vrm and fixed.character.vrm.version:
-        console.say("VRM runtimes drive the helpers through VRMC_node_constraint.")
-    elif not fixed.character.clips:
-        console.say(
-            "There are no clips, so your engine must run the rules that are stored in extras."
-        )
-    console.say(
+    if advice := _ADVICE.get(report["driven_by"]):
+        console.say(advice)
+    return console.say(
         "Clips added in other tools do not move the helpers: run `versors fix` again after that."
     )

@@ -40,7 +40,7 @@ def key_faults(character: Character) -> Iterator[Finding]:
                 key = size.argmax()
                 node, time = channels[owner[key]].node, float(times[key])
                 where = f"{character.skeleton.names[node]} at {time:.2f} s"
-                summary = f"In {clip_label(character.clips, index)}, " + _describe(
+                summary = f"In {clip_label(character.clips[index].name, index)}, " + _describe(
                     code, count, size[key], where
                 )
                 found[code].append(Finding("keys", code, summary, node, index, time, count))

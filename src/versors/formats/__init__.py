@@ -5,20 +5,20 @@ from pathlib import Path
 
 from versors import motion
 from versors.errors import FileError
-from versors.formats import bvh, gltf, tables
+from versors.formats import bvh, gltf, tables, usd
 from versors.formats.bvh.reader import Offsets
 from versors.formats.files import as_path, naming, read_file, replacing, suffix_of
 from versors.rig.character import Character
 from versors.rig.clip import Clip
 
-MESH_SUFFIXES = gltf.SUFFIXES
+MESH_SUFFIXES = gltf.SUFFIXES + usd.SUFFIXES
 SUFFIXES = MESH_SUFFIXES + bvh.SUFFIXES + tables.SUFFIXES
 
 
 def load(
     path: str | os.PathLike[str], *, allow_outside: bool = False, offsets: Offsets = "replace"
 ) -> Character:
-    """Read a glTF, VRM or BVH file, or a table whose objects become root nodes.
+    """Read a glTF, VRM, USD or BVH file, or a table whose objects become root nodes.
 
     Buffers and images are never fetched from the network, and are read from outside the file's
     folder only with `allow_outside`. A BVH joint's position channels "replace" its OFFSET, or
@@ -32,7 +32,8 @@ def load(
             raise FileError("FBX is not read; export glTF instead, or convert it in Blender")
         if suffix_of(file, SUFFIXES) in bvh.SUFFIXES:
             return bvh.read(file, offsets)
-        return gltf.read(file, allow_outside)
+        read = usd.read if file.suffix.lower() in usd.SUFFIXES else gltf.read
+        return read(file, allow_outside)
 
 
 def save(character: Character, path: str | os.PathLike[str], fps: float | None = None) -> None:
@@ -46,8 +47,8 @@ def save(character: Character, path: str | os.PathLike[str], fps: float | None =
         with naming(file):
             return bvh.write(character, clip, file, fps)
     with naming(file):
-        suffix_of(file, SUFFIXES)
-        return gltf.write(character, file)
+        write = usd.write if suffix_of(file, SUFFIXES) in usd.SUFFIXES else gltf.write
+        return write(character, file)
 
 
 def is_table(path: Path) -> bool:

@@ -9,12 +9,15 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
 from versors.errors import FileError, FileWarning, InvalidInputError
 
 MOST_FILE_BYTES = 2**32
+
+_named = ContextVar[object]("named", default="the file")
 
 
 def as_path(path: object) -> Path:
@@ -28,12 +31,15 @@ def naming(path: Path) -> Iterator[None]:
     """Put the file's name in front of what goes wrong with it."""
     if "\0" in str(path):
         raise FileError(f"{str(path)!r}: a file's name cannot hold a null character")
+    token = _named.set(path)
     try:
         yield
     except FileError as error:
         raise FileError(f"{path}: {error}") from None
     except OSError as error:
         raise FileError(f"{path}: {error.strerror or error}") from error
+    finally:
+        _named.reset(token)
 
 
 def suffix_of(path: Path, known: tuple[str, ...]) -> str:
@@ -43,8 +49,9 @@ def suffix_of(path: Path, known: tuple[str, ...]) -> str:
     return path.suffix.lower()
 
 
-def warn(path: Path, message: str) -> None:
-    warnings.warn(f"{path}: {message}", FileWarning, stacklevel=2)
+def warn(message: str) -> None:
+    """About the file that `naming` names."""
+    warnings.warn(f"{_named.get()}: {message}", FileWarning, stacklevel=2)
 
 
 def require_readable(path: Path, most_bytes: int) -> None:

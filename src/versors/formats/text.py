@@ -26,6 +26,8 @@ SPACES = " "
 
 _BLOCK = 2**18
 _SAMPLE = 2**18
+# A table has so few letters that, given the choice of all encodings, the guess is often wrong.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _GAPS = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _UNIT, _RECORD = "\x1f", "\x1e"  # what parts the cells and rows of a block that had quotes
 
@@ -39,9 +41,9 @@ def open_text(path: Path) -> Iterator[TextIO]:
         sample = raw.read(_SAMPLE)
         if rest_of_line := raw.readline(_SAMPLE):  # end on a whole character, in UTF-16 too
             sample += rest_of_line + b"\0" * (len(rest_of_line) % 2)
-        match = from_bytes(sample).best()
+        match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
         if match is None:
-            raise FileError("is not a text file")
+            raise FileError("is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
         raw.seek(0)
         encoding = "utf_8_sig" if match.encoding in ("ascii", "utf_8") else match.encoding
         try:

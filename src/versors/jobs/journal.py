@@ -31,7 +31,8 @@ class Journal:
     def report(self, task: Task) -> dict[str, Any] | None:
         """Also notes the input's state, since it may change while the job runs."""
         self._keys[task] = _state(task.source)
-        return self._reports.get(self._key(task))
+        present = task.output is None or task.output.exists()
+        return self._reports.get(self._key(task)) if present else None
 
     def add(self, task: Task, report: dict[str, Any]) -> None:
         entry = {"version": VERSION, "key": self._key(task), "report": report}

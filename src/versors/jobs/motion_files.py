@@ -10,7 +10,7 @@ from versors import arrays, formats, motion
 from versors.errors import FileError, InvalidInputError
 from versors.formats import bvh, tables
 from versors.formats.bvh.reader import Offsets
-from versors.formats.files import as_path, refuse_overwriting, warn
+from versors.formats.files import as_path, naming, refuse_overwriting, warn
 from versors.formats.tables.options import Hints, Layout
 from versors.formats.tables.writer import Form
 from versors.jobs import plots
@@ -121,7 +121,9 @@ def clean(
 def choose_clip(character: Character, which: str | int) -> Clip:
     """Digits from a command line are an index, unless a clip has them as its name."""
     named = any(clip.name == which for clip in character.clips)
-    return character.clip(int(which) if str(which).isdecimal() and not named else which)
+    return character.clip(
+        int(which) if isinstance(which, str) and which.isdecimal() and not named else which
+    )
 
 
 def _paths(source: object, output: object) -> tuple[Path, Path]:
@@ -148,10 +150,11 @@ def _write(
     if isinstance(found, Recording) and formats.is_table(out):
         return tables.write_table(found, out, layout=layout, form=form)
     formats.save(_as_character(found, file), out, fps)
-    if isinstance(found, Recording) and found.extras:
-        warn(out, f"it has no room for the columns {arrays.listed(list(found.extras))}")
-    if isinstance(found, Recording) and found.times[:1].astype(np.float64).any():
-        warn(out, f"its times count from the first sample, which was at {found.times[0]}")
+    with naming(out):
+        if isinstance(found, Recording) and found.extras:
+            warn(f"it has no room for the columns {arrays.listed(list(found.extras))}")
+        if isinstance(found, Recording) and found.times[:1].astype(np.float64).any():
+            warn(f"its times count from the first sample, which was at {found.times[0]}")
     return None
 
 

@@ -42,7 +42,7 @@ def read(path: Path, offsets: Offsets) -> Character:
     if frames > 1 and not 0 < header.frame_time < 1e9:
         raise FileError(f"line {words.line}: {frames} frames need a frame time above zero")
     if len(curves) and frames != header.frames:
-        warn(path, f"it announces {header.frames} frames and holds {frames}, which were all read")
+        warn(f"it announces {header.frames} frames and holds {frames}, which were all read")
 
     times, first = np.arange(frames) * header.frame_time, 0
     channels: list[Channel] = []

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from versors.formats.files import warn
 from versors.formats.gltf.container import read_document, write_document
 from versors.formats.gltf.reader import Source, to_character
 from versors.formats.gltf.writer import Writer
@@ -27,3 +28,5 @@ def is_whole_glb(character: Character) -> bool:
 
 def write(character: Character, path: Path) -> None:
     write_document(Writer(character).document, path)
+    if character.meshes and not isinstance(character.source, Source | None):
+        warn("materials and UVs are left out: glTF gets them only from a glTF file")

@@ -77,7 +77,7 @@ class Column(NamedTuple):
 
 
 def understand(index: int, heading: str, unit: str = "") -> Column:
-    name = heading.strip().lstrip("#%").strip()
+    name = unicodedata.normalize("NFKC", heading).strip().lstrip("#%").strip()
     if len(name) > _LONGEST_NAME:
         return Column(index, heading)
     if match := _BRACKETS.search(name) or _TRAILING_UNIT.search(name):
@@ -92,8 +92,7 @@ def understand(index: int, heading: str, unit: str = "") -> Column:
         if match := pattern.search(name):
             found = {key: text for key, text in match.groupdict().items() if text is not None}
             part = found.pop("part").lower().replace("_", "")
-            owner = unicodedata.normalize("NFC", name[: match.start()])
-            return Column(index, heading, next(iter(found)), part, owner, remark)
+            return Column(index, heading, next(iter(found)), part, name[: match.start()], remark)
     return Column(index, heading, remark=remark)
 
 

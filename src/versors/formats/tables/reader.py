@@ -39,7 +39,7 @@ def read(path: Path, options: TableOptions) -> Recording:
         used = [c for body in bodies for c in (*body.rotation, *body.position, *body.breaks)]
         placed = any(body.position for body in bodies)
         rows = read_rows(
-            path, sheet, clock, used, lambda block, values: _poses(block, values, bodies, placed)
+            sheet, clock, used, lambda block, values: _poses(block, values, bodies, placed)
         )
     times, (rotations, breaks, *positions), extras, lines = rows
     marked = np.searchsorted(lines, sheet.break_lines)
@@ -67,7 +67,6 @@ def read(path: Path, options: TableOptions) -> Recording:
 
 
 def read_rows(
-    path: Path,
     sheet: Sheet,
     clock: TimeColumn,
     used: Sequence[Column],
@@ -94,7 +93,7 @@ def read_rows(
         raise FileError("none of its rows has a time")
     if untimed.any():
         count, first = untimed.sum(), lines[untimed][0]
-        warn(path, f"left out {count} of its rows, the first on line {first}, for lack of a time")
+        warn(f"left out {count} of its rows, the first on line {first}, for lack of a time")
         times, lines, *parts = (part[~untimed] for part in (times, lines, *parts))
     own, extras = len(parts) - len(others), {}
     for column, texts in zip(others, parts[own:], strict=True):
@@ -159,9 +158,7 @@ def _kitti_times(path: Path, assumed: NDArray[Any]) -> NDArray[Any]:
     """KITTI keeps its times in a file of their own."""
     beside = kitti_times_file(path)
     if not beside.exists():
-        warn(
-            path, f"it has no {beside.name} beside it, so {KITTI_RATE:g} Hz is assumed; see --rate"
-        )
+        warn(f"it has no {beside.name} beside it, so {KITTI_RATE:g} Hz is assumed; see --rate")
         return assumed
     try:
         with open_text(beside) as text:

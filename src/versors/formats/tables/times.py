@@ -86,7 +86,7 @@ class TimeColumn:
         if not self._stated:
             self._require_seconds(floats[~np.isnan(floats)])
         if self._floats_suffice or len(exact) < len(self._exact):
-            return floats / 10 ** (9 - TIME_UNITS[self.unit])
+            return floats / float(10 ** (9 - TIME_UNITS[self.unit]))
         return np.concatenate(exact).view("m8[ns]")
 
     def _require_seconds(self, values: Floats) -> None:

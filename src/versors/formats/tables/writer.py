@@ -43,7 +43,7 @@ def write(recording: Recording, path: Path, layout: Layout | None, form: Form) -
     elif form != "quaternion":
         raise FileError(f"the layout {layout} has its own form of rotation; write a .csv file")
     else:
-        headings, cells = _fixed(recording, style, layout, separator, path)
+        headings, cells = _fixed(recording, style, layout, separator)
 
     extras = dict(recording.extras)
     if recording.breaks.any() and layout != "tum":
@@ -51,7 +51,7 @@ def write(recording: Recording, path: Path, layout: Layout | None, form: Form) -
         for name, flags in zip(prefixes, recording.broken().T, strict=True):
             extras |= {f"{name}break": flags.astype(np.int8)} if flags.any() else {}
     if separator == " " and extras:
-        warn(path, f"the layout {layout} has no room for {arrays.listed(list(extras))}")
+        warn(f"the layout {layout} has no room for {arrays.listed(list(extras))}")
     elif extras:
         headings += map(_guarded, extras)
         cells += [_extra(column) for column in extras.values()]
@@ -126,7 +126,7 @@ def _in_form(rotations: Floats, form: Form) -> tuple[list[str], Floats]:
 
 
 def _fixed(
-    recording: Recording, style: Style, layout: Layout, separator: str, path: Path
+    recording: Recording, style: Style, layout: Layout, separator: str
 ) -> tuple[list[str], list[_Cells]]:
     if len(recording.names) > 1:
         raise FileError(
@@ -153,7 +153,7 @@ def _fixed(
         return texts
 
     if not positions:
-        warn(path, f"the layout {layout} needs positions, so they were written as zeros")
+        warn(f"the layout {layout} needs positions, so they were written as zeros")
     headings = [heading.removesuffix(" [s]") for heading in LAYOUT_HEADINGS[layout]]
     return headings, [numbers] if layout == "kitti" else [times, numbers]
 
