@@ -8,6 +8,8 @@ void *ozz_prepare(int nodes, int *parents, int count, float *keys, float duratio
     A key is 7 floats: node, part (translation, rotation, scale), time, value (w first).
 int ozz_play(void *prepared, int poses, float *ratios, float *out)
     A SamplingJob and a LocalToModelJob for each ratio, with one sampling context.
+int ozz_blend(int poses, int groups, int layers, float *weights, float *locals, float *out)
+    A BlendingJob for each pose. `locals` is (layers, poses, groups) of SoaTransform.
 """
 
 import ctypes
@@ -87,4 +89,25 @@ def player(character, clip, times):
     np.testing.assert_allclose(
         out.swapaxes(2, 3), expected, atol=0.1
     )  # ozz has nlerp and half floats
+    return run
+
+
+def blender(poses, weights, expected):
+    """The poses are first put in ozz's own layout, four joints to a group."""
+
+    def grouped(pose):
+        rotations = np.roll(pose.rotations, -1, axis=-1)
+        rows = np.concatenate([pose.translations, rotations, pose.scales], axis=-1)
+        rows = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4), (0, 0)), "edge")
+        return rows.reshape(len(rows), -1, 4, 10).swapaxes(2, 3).astype(np.float32)
+
+    layers = aligned_copy(np.array([grouped(pose) for pose in poses]))
+    out = aligned_copy(layers[0])
+    arguments = *out.shape[:2], len(poses), *_pointers(np.array(weights, np.float32), layers, out)
+
+    def run():
+        assert LIBRARY.ozz_blend(*arguments)
+
+    run()
+    np.testing.assert_allclose(out[:, :, :3], grouped(expected)[:, :, :3], atol=1e-5)
     return run

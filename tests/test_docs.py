@@ -10,6 +10,12 @@ from support import ROOT, run_python
 
 import versors
 
+FILES = {
+    "Fox.glb": "gltf/Fox.glb",
+    "humanoid.glb": "gltf/mannequiny.glb",
+    "walk.bvh": "bvh/cmu_12_01_walk.bvh",
+    "trajectory.txt": "trajectory/fr2_desk_groundtruth.txt",
+}
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,8 +26,9 @@ PAGES = [
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(page, request, tmp_path):
     text = page.read_text("utf-8")
-    if "Fox.glb" in text:
-        shutil.copy(request.getfixturevalue("gltf_data") / "Fox.glb", tmp_path)
+    for name, public in FILES.items():
+        if name in text:
+            shutil.copy(request.getfixturevalue("shared") / public, tmp_path / name)
     script = tmp_path / "examples.py"
     script.write_text("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), "utf-8")
     run_python("-W", "error", script, cwd=tmp_path)
@@ -32,7 +39,7 @@ def test_examples(page, request, tmp_path):
 def test_the_reference_lists_every_public_name():
     text = (ROOT / "docs" / "reference.md").read_text("utf-8")
     sections = {part.split("`")[1]: part for part in text.split("\n## ")[1:]}
-    for module in (versors, versors.quat, versors.dualquat):
+    for module in (versors, versors.quat, versors.dualquat, versors.motion, versors.jobs):
         listed = set(re.findall(r"`(\w+)[`(]", sections[module.__name__]))
         public = {name for name in module.__all__ if not inspect.ismodule(getattr(module, name))}
         assert public - listed == set()

@@ -4,7 +4,7 @@ A quaternion is the last axis of a plain array, (w, x, y, z). Matrices act on co
 Angles are radians and times are seconds.
 """
 
-from versors import dualquat, motion, quat, realtime
+from versors import dualquat, jobs, motion, quat, realtime
 from versors.doctor import Finding, Fixed, Report, check, fix
 from versors.errors import (
     FileError,
@@ -66,6 +66,7 @@ __all__ = [
     "ease",
     "fix",
     "get_threads",
+    "jobs",
     "load",
     "motion",
     "quat",
