@@ -45,7 +45,7 @@ def _bvh_file(label, path, out):
     ours, first, by_pybvh, by_pymotion = race(
         partial(character.pose, clip, times),
         lambda: versors.Clip(clip.channels).pose(skeleton, times),
-        lambda: pybvh.frames_to_node_positions(peer),
+        partial(pybvh.frames_to_node_positions, peer, peer.root_pos, peer.joint_angles),
         partial(fk, *given, np.maximum(skeleton.parents, 0)),
     )
     best = min(("pybvh", by_pybvh), ("upc-pymotion", by_pymotion), key=lambda x: x[1])

@@ -14,7 +14,7 @@ def skinner(skin, matrices, method, normals=False):
     weights = (skin.weights / skin.weights.sum(1, keepdims=True)).astype(np.float32)
     joints = Vt.IntArray.FromNumpy(skin.joints.astype(np.int32).ravel())
     influences = joints, Vt.FloatArray.FromNumpy(weights.ravel()), weights.shape[1]
-    points = Vt.Vec3fArray.FromNumpy(skin.positions)
+    points = Vt.Vec3fArray.FromNumpy(skin.positions.astype(np.float32))
     directions = Vt.Vec3fArray.FromNumpy(skin.normals) if normals else None
     token, bind, bind_turn = TOKENS[method], Gf.Matrix4f(1), Gf.Matrix3f(1)
 
