@@ -1,0 +1,97 @@
+"""What `imu.estimate` returns."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versors import quat
+from versors.arrays import Floats
+from versors.kernels.imu_state import Summary
+from versors.tracks.track import Method, RotationTrack
+
+
+class Skipped(NamedTuple):
+    """How many samples were not finite, zero or saturated: a count, or an array of one a sensor."""
+
+    gyr: Any
+    acc: Any
+    mag: Any
+
+
+def bias(summaries: Floats) -> Floats:
+    return summaries[..., Summary.bias.place].copy()
+
+
+def bias_covariance(summaries: Floats) -> Floats:
+    return summaries[..., Summary.bias_covariance.place].reshape(*summaries.shape[:-1], 3, 3).copy()
+
+
+def covariance(summaries: Floats) -> Floats:
+    leading = summaries.shape[:-1]
+    own = np.zeros((*leading, 3, 3))
+    own[..., :2, :2] = summaries[..., Summary.tilt_covariance.place].reshape(*leading, 2, 2)
+    own[..., 2, 2] = summaries[..., Summary.heading_variance.place]
+    to_world = quat.to_matrix(summaries[..., Summary.to_world.place])
+    in_world: Floats = to_world @ own @ to_world.mT
+    return (in_world + in_world.mT) / 2
+
+
+class Estimate:
+    """The attitude at each sample. Whatever the method does not estimate is None.
+
+    Attributes:
+        rotations: (samples, ..., 4) from the sensor's frame to the world's.
+        skipped: counts for `gyr`, `acc` and `mag`.
+    """
+
+    def __init__(
+        self,
+        rotations: Floats,
+        skipped: Skipped,
+        timing: NDArray[Any] | float,
+        summaries: list[Floats] | None = None,
+        bias: Floats | None = None,
+    ) -> None:
+        self.rotations, self.skipped = rotations, skipped
+        self._timing, self._summaries, self._bias = timing, summaries, bias
+
+    def __repr__(self) -> str:
+        return f"<Estimate of shape {self.rotations.shape}, {self.skipped}>"
+
+    @cached_property
+    def times(self) -> NDArray[Any]:
+        """(samples,) as they were given, or else seconds from the first sample."""
+        if isinstance(self._timing, float):
+            return np.arange(len(self.rotations)) / self._timing
+        return self._timing
+
+    @cached_property
+    def bias(self) -> Floats | None:
+        """(samples, ..., 3) of the gyroscope, in rad/s."""
+        return self._bias if self._summaries is None else self._per_sample(bias, 3)
+
+    @cached_property
+    def covariance(self) -> Floats | None:
+        """(samples, ..., 3, 3) of the error, a rotation vector in the world's frame, in rad^2."""
+        return self._per_sample(covariance, 3, 3)
+
+    @cached_property
+    def bias_covariance(self) -> Floats | None:
+        """(samples, ..., 3, 3) in (rad/s)^2."""
+        return self._per_sample(bias_covariance, 3, 3)
+
+    def track(self, method: Method = "slerp") -> RotationTrack:
+        """The rotations as a track, which can be sampled at any time."""
+        return RotationTrack(self.times, self.rotations, method)
+
+    def _per_sample(self, read: Any, *shape: int) -> Floats | None:
+        if self._summaries is None:
+            return None
+        count = len(self.rotations)
+        values = np.empty((count, len(self._summaries), *shape), self.rotations.dtype)
+        for sensor, rows in enumerate(self._summaries):
+            lengths = np.diff(rows[:, Summary.sample.place].astype(np.int64), append=count)
+            values[:, sensor] = np.repeat(read(rows), lengths, axis=0)
+        return values.reshape(*self.rotations.shape[:-1], *shape)

@@ -1,0 +1,193 @@
+"""Attitude as the samples arrive."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from versors import arrays
+from versors.arrays import FLOAT64, Floats
+from versors.clock import Clock
+from versors.errors import InvalidInputError
+from versors.imu import results, units
+from versors.imu.engine import FIRST_STEP, NO_LOG, Engine, WorldFrame, as_readings, positive
+from versors.imu.methods import Kalman, Mahony, Method, MethodName
+from versors.imu.results import Skipped
+from versors.imu.units import AccUnit, GyrUnit
+from versors.kernels import imu_complementary, imu_state
+from versors.kernels.flow import DONE
+from versors.kernels.imu_samples import Common
+
+_ONE_SAMPLE = [np.array([1, 1, with_mag, 0, 0], np.int64) for with_mag in (0, 1)]
+_NO_SCRATCH = np.empty(0, np.uint8)
+_ARRAY, _SHAPE, _STRIDES = np.ndarray, (3,), (8,)
+_SAMPLES_CHECKED = 100
+
+
+class Filter:
+    """Gives the same bits as `imu.estimate`, whose arguments these are, in constant memory.
+
+    Args:
+        rate: samples a second. Without it, each update needs `times`.
+        sensors: how many sensors share each sample, or the shape of their axes.
+    """
+
+    def __init__(
+        self,
+        rate: float | None = None,
+        *,
+        sensors: int | tuple[int, ...] = (),
+        frame: WorldFrame = "ENU",
+        method: Method | MethodName = "kalman",
+        initial: ArrayLike | None = None,
+        gyr_unit: GyrUnit = "rad/s",
+        acc_unit: AccUnit = "m/s^2",
+        gyr_range: float | None = None,
+        acc_range: float | None = None,
+        mag_range: float | None = None,
+        check_units: bool = True,
+    ) -> None:
+        options = (gyr_unit, acc_unit), (gyr_range, acc_range, mag_range), check_units
+        self._engine = Engine(arrays.as_shape(sensors), method, frame, initial, *options)
+        self._timed = rate is None
+        self._step = np.array([0.0 if rate is None else 1 / positive(rate, "rate")])
+        self._time: Any = None
+        self._opening: list[tuple[Floats, ...]] | None = [] if check_units else None
+        self._quick = False
+
+    def update(
+        self,
+        gyr: ArrayLike,
+        acc: ArrayLike,
+        mag: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+    ) -> Floats:
+        """The rotation at one (..., 3) sample, or those over a (samples, ..., 3) block.
+
+        Leave `mag` out whenever there is no new reading. `times` has one entry for each sample.
+        """
+        if (
+            self._quick
+            and type(gyr) is type(acc) is _ARRAY
+            and gyr.dtype is acc.dtype is FLOAT64
+            and gyr.shape == acc.shape == _SHAPE
+            and gyr.strides == acc.strides == _STRIDES
+            and (
+                mag is None
+                or (
+                    type(mag) is _ARRAY
+                    and mag.dtype is FLOAT64
+                    and mag.shape == _SHAPE
+                    and mag.strides == _STRIDES
+                )
+            )
+            and (self._takes(times) if self._timed else times is None)
+        ):
+            engine, rotation = self._engine, np.empty(4)
+            sizes, field = (_ONE_SAMPLE[0], acc) if mag is None else (_ONE_SAMPLE[1], mag)
+            status = engine.kernel.run(
+                0, 1, _NO_SCRATCH, sizes, engine.settings, engine.states, NO_LOG, self._step,
+                gyr, acc, field, rotation,
+            )  # fmt: skip
+            if status != DONE:
+                raise units.too_fast(engine.unit_names[0])
+            return rotation
+        return self._update(gyr, acc, mag, times)
+
+    def _takes(self, time: object) -> bool:
+        """Move on to `time`, if it is plainly the next in seconds."""
+        if isinstance(time, float) and isinstance(self._time, float):
+            step = time - self._time
+            if 0 < step < 1:
+                self._step[0], self._time = step, time
+                return True
+        return False
+
+    def _update(
+        self, gyr: ArrayLike, acc: ArrayLike, mag: ArrayLike | None, times: ArrayLike | None
+    ) -> Floats:
+        engine = self._engine
+        gyr = arrays.as_floats(gyr, "gyr", (..., *engine.sensors, 3))
+        leading = gyr.shape[: gyr.ndim - len(engine.sensors) - 1][:1]
+        readings = as_readings((*leading, *engine.sensors, 3), gyr, acc=acc, mag=mag)
+        count, sensors = leading[0] if leading else 1, len(engine.states)
+        steps, latest = self._steps(times, leading, count)
+        rotations = np.empty((*gyr.shape[:-1], 4), np.result_type(*readings))
+        readings = [a.reshape(count, sensors, 3) for a in readings]
+        self._check_opening(readings[0], readings[1], steps)
+        self._time = latest
+        engine.run(readings, steps, rotations.reshape(count, sensors, 4))
+        self._quick = self._started and self._opening is None and not engine.sensors
+        return rotations
+
+    @property
+    def _started(self) -> bool:
+        return bool(self._engine.states[:, Common.seen.place].any())
+
+    def _steps(
+        self, times: ArrayLike | None, leading: tuple[int, ...], count: int
+    ) -> tuple[Floats, Any]:
+        """The seconds before each sample, and the last one's time."""
+        if self._timed == (times is None):
+            raise InvalidInputError(
+                "give the filter a rate or each update its times, "
+                f"got {'neither' if self._timed else 'both'}"
+            )
+        steps, latest = np.full(count, self._step[0]), self._time
+        if times is not None and count:
+            what = "seconds, datetime64 or timedelta64"
+            given = arrays.as_array(times, "times", leading, "fiumM", what).reshape(count)
+            clock = Clock(given)
+            steps[1:] = clock.steps()
+            if latest is not None:
+                before = clock.to_ticks(latest, "the time of the update before")
+                steps[0] = (clock.ticks[0] - before) * clock.seconds_per_tick
+                arrays.require(steps[:1] > 0, given, "times", f"later than {latest}")
+            latest = given[-1] if given.dtype.kind in "mM" else float(given[-1])
+        if not self._started:
+            steps[:1] = FIRST_STEP
+        return steps, latest
+
+    def _check_opening(self, gyr: Floats, acc: Floats, steps: Floats) -> None:
+        """Judge the units once enough samples have come."""
+        if self._opening is None:
+            return
+        blocks = [*self._opening, (gyr, acc, steps)]
+        if sum(len(block[2]) for block in blocks) >= _SAMPLES_CHECKED:
+            gyr, acc, steps = map(np.concatenate, zip(*blocks, strict=True))
+            if self._timed:
+                units.check_steps(steps[1:])
+            units.check(gyr, acc, steps, *self._engine.unit_names)
+            self._opening = None
+        elif len(steps):
+            self._opening.append((gyr.copy(), acc.copy(), steps))
+
+    @property
+    def skipped(self) -> Skipped:
+        """The counts so far, for `gyr`, `acc` and `mag`."""
+        return self._engine.skipped
+
+    @property
+    def bias(self) -> Floats | None:
+        """(..., 3) the latest `Estimate.bias`."""
+        if isinstance(self._engine.method, Mahony):
+            bias = self._engine.states[:, imu_complementary.State.bias.place]
+            return bias.reshape(*self._engine.sensors, 3).copy()
+        return self._read(results.bias)
+
+    @property
+    def covariance(self) -> Floats | None:
+        """(..., 3, 3) the latest `Estimate.covariance`. None before the first sample."""
+        return self._read(results.covariance)
+
+    @property
+    def bias_covariance(self) -> Floats | None:
+        """(..., 3, 3) the latest `Estimate.bias_covariance`."""
+        return self._read(results.bias_covariance)
+
+    def _read(self, read: Any) -> Floats | None:
+        if not isinstance(self._engine.method, Kalman) or not self._started:
+            return None
+        traces = self._engine.states[:, imu_state.State.trace.place]
+        values: Floats = read(traces.reshape(*self._engine.sensors, -1))
+        return values

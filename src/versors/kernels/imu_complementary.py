@@ -1,0 +1,55 @@
+"""Madgwick's and Mahony's filters over a recording."""
+
+from versors.formulas import complementary, quaternion, vector
+from versors.formulas.complementary import ZERO
+from versors.kernels import imu_samples
+from versors.kernels.flow import loop, when
+from versors.kernels.imu_samples import Arrays, Common, Sample, Settings
+from versors.kernels.kernel import unchecked_kernel
+from versors.kernels.lanes import Lanes
+from versors.kernels.memory import Buffer
+from versors.kernels.record import Field
+
+
+class State(Common):
+    bias = Field(3)
+
+
+@unchecked_kernel
+def run_filter(start: Lanes, stop: Lanes, _: Buffer, given: Arrays, *, mahony: bool) -> None:
+    """The gains follow the settings. Mahony's log has the bias at each sample."""
+    settings, gains = Settings(given.settings), given.settings.view(offset=Settings.SIZE)
+    for sensor in loop(start, stop):
+        state = State(given.states.view(State.SIZE)[sensor])
+        for sample, result in imu_samples.samples(given, sensor, state):
+            with when(state.seen > 0.0):
+                _step(state, sample, gains, mahony)
+            _align(state, sample, settings)
+            result.view(1).store_components(quaternion.multiply(settings.to_frame, state.rotation))
+            if mahony:
+                with when(given.sizes[3] > 0):
+                    row = sensor * given.sizes[3] + state.seen.astype(sensor.element)
+                    given.log.view(3, 1)[row].store_components(state.bias)
+    imu_samples.report_degrees(given, start, stop, State.SIZE)
+
+
+def _step(state: State, sample: Sample, gains: Buffer, mahony: bool) -> None:
+    up = vector.choose(sample.has_acc, vector.normalize(sample.acc), ZERO)
+    field = vector.choose(sample.has_mag, vector.normalize(sample.mag), ZERO)
+    measured = sample.gyr, up, field, sample.dt
+    if mahony:
+        state.rotation, state.bias = complementary.mahony(
+            state.rotation, state.bias, *measured, gains[0], gains[1]
+        )
+    else:
+        state.rotation = complementary.madgwick(state.rotation, *measured, gains[0])
+
+
+def _align(state: State, sample: Sample, settings: Settings) -> None:
+    """Start from the first usable samples."""
+    with when((state.levelled == 0.0) & sample.has_acc):
+        state.rotation, state.levelled = imu_samples.first_attitude(settings, sample.acc), 1.0
+    with when((state.oriented < state.levelled) & sample.has_mag):
+        heading = complementary.heading_to_north(quaternion.rotate(state.rotation, sample.mag))
+        state.rotation = quaternion.multiply(complementary.about_z(heading), state.rotation)
+        state.oriented = 1.0

@@ -1,0 +1,126 @@
+"""`imu.Kalman` over a recording: integrate every sample, and correct once a block."""
+
+from versors.formulas import complementary, conversions, quaternion, vector
+from versors.formulas.inertial import BIAS, HEADING, IRON, MAG_DELAY, SCALE
+from versors.formulas.primitives import Vector, maximum, select, sqrt
+from versors.kernels import imu_heading, imu_samples, imu_tilt
+from versors.kernels.flow import loop, when
+from versors.kernels.imu_samples import Arrays, Sample, Settings
+from versors.kernels.imu_state import BLOCK_SECONDS, State, Summary, Trace, Tuning
+from versors.kernels.kernel import unchecked_kernel
+from versors.kernels.lanes import INDEX, Lanes
+from versors.kernels.memory import Buffer
+
+_TURNING = 0.2  # rad/s: a field that repeats exactly at this rate is a stale reading
+
+
+@unchecked_kernel
+def run_filter(start: Lanes, stop: Lanes, _: Buffer, given: Arrays) -> None:
+    """The tuning follows the settings. `sizes[4]` is that of a `Summary` or of a `Trace`."""
+    settings, tuning = Settings(given.settings), Tuning(given.settings.view(offset=Settings.SIZE))
+    for sensor in loop(start, stop):
+        state = State(given.states.view(State.SIZE)[sensor])
+        for sample, result in imu_samples.samples(given, sensor, state):
+            first = state.seen == 0.0
+            with when(first):
+                imu_tilt.begin(state, tuning)
+            levels = (state.levelled == 0.0) & sample.has_acc
+            with when(levels):
+                state.rotation = imu_samples.first_attitude(settings, sample.acc)
+                state.levelled = 1.0
+            _integrate(state, sample, moves=~(first | levels))
+            orients = (state.oriented < state.levelled) & sample.has_mag
+            with when(first | levels | orients | (state.block.seconds > BLOCK_SECONDS)):
+                _correct(state, settings, tuning)
+                _log(given, sensor, state)
+            result.view(1).store_components(quaternion.multiply(state.to_world, state.rotation))
+    imu_samples.report_degrees(given, start, stop, State.SIZE)
+
+
+def _times(m: Vector, v: Vector) -> Vector:
+    return tuple(vector.dot(m[k : k + 3], v) for k in range(0, len(m), 3))
+
+
+def _integrate(state: State, sample: Sample, moves: Lanes) -> None:
+    """A rate is the mean over the step that ends with its sample."""
+    block, dt = state.block, sample.dt
+    unbiased = vector.subtract(sample.gyr, state.tilt[BIAS])
+    rate = vector.subtract(unbiased, _times(state.tilt[SCALE], unbiased))
+    rate_squared = vector.dot(rate, rate)
+    turn = vector.scale(rate, select(moves, dt, 0.0))
+    coning = vector.scale(vector.cross(state.last_turn, turn), 1.0 / 12.0)
+    q = complementary.turned(state.rotation, vector.add(turn, coning))
+    state.rotation, state.last_turn = q, turn
+
+    with when(moves & (sample.gap > 0.0)):
+        acceleration = 1.0 + 3.0 * sqrt(rate_squared)  # a guess, in rad/s^2
+        block.unknown_turn += acceleration * sample.gap * maximum(state.blind, 0.5 * sample.gap)
+
+    m = conversions.to_matrix(q)
+    block.seconds += dt
+    block.axes = vector.add(block.axes, vector.scale(m, dt))
+    block.turning = vector.add(block.turning, tuple(x * y for x in m for y in turn))
+    block.gyr = vector.add(block.gyr, vector.scale(sample.gyr, dt))
+    block.rate_squared += rate_squared * dt
+    with when(sample.has_acc):
+        gained = vector.scale(sample.acc, dt)
+        block.acc_seconds += dt
+        block.acc = vector.add(block.acc, gained)
+        block.force = vector.add(block.force, _times(m, gained))
+        turning = _times(m[:6], vector.cross(rate, gained))
+        block.force_turning = vector.add(block.force_turning, turning)
+
+    change = vector.subtract(sample.mag, state.last_mag)
+    stale = (vector.dot(change, change) == 0.0) & (rate_squared > _TURNING**2)
+    with when(sample.has_mag & ~stale):
+        field, delay = vector.subtract(sample.mag, state.full[IRON]), state.full.mean[MAG_DELAY]
+        # Turn it back through the delay, to second order.
+        halfway = vector.subtract(field, vector.scale(vector.cross(rate, field), 0.5 * delay))
+        turning = _times(m, vector.cross(rate, halfway))
+        current = vector.subtract(_times(m, field), vector.scale(turning, delay))
+        state.last_mag = sample.mag
+        block.field_count += 1.0
+        block.field = vector.add(block.field, current)
+        block.field_turning = vector.add(block.field_turning, turning)
+        block.field_axes = vector.add(block.field_axes, m)
+        block.field_squared += vector.dot(sample.mag, sample.mag)
+
+
+def _correct(state: State, settings: Settings, tuning: Tuning) -> None:
+    trace = state.trace
+    trace.before, trace.with_field = state.rotation, state.oriented
+    evidence = imu_tilt.assess(state, tuning)
+    with when(state.oriented > 0.0):
+        imu_heading.predict(state, tuning, evidence)
+    correction = imu_tilt.correct(state, tuning, evidence)
+    imu_heading.correct(state, tuning, correction)
+    imu_tilt.apply(state, correction)
+    trace.heading = select(state.oriented > 0.0, state.full.mean[HEADING], 0.0)
+    state.to_world = quaternion.multiply(settings.to_frame, complementary.about_z(trace.heading))
+    trace.sample, trace.after, trace.to_world = state.seen, state.rotation, state.to_world
+    _summarize(state)
+    trace.block.copy_from(state.block)
+    state.block.clear()
+
+
+def _summarize(state: State) -> None:
+    trace, tilt, full = state.trace, state.tilt, state.full
+    trace.tilt_covariance = tuple(tilt.covariance[i, j] for i in (0, 1) for j in (0, 1))
+    for kalman, applies in ((tilt, state.oriented == 0.0), (full, state.oriented > 0.0)):
+        with when(applies):
+            trace.bias = kalman[BIAS]
+            trace.bias_covariance = tuple(kalman.covariance[i, j] for i in BIAS for j in BIAS)
+            trace.heading_variance = kalman.covariance[HEADING, HEADING]
+    for i in range(3):
+        trace.attitude_rows[i, 0] = tilt.covariance[i].load(0, tilt.size)
+    trace.heading_row[0, 0] = full.covariance[HEADING].load(0, full.size)
+
+
+def _log(given: Arrays, sensor: Lanes, state: State) -> None:
+    rows, size, row = given.sizes[3], given.sizes[4], state.logged.astype(INDEX)
+    with when(row < rows):
+        entry = given.log.view(offset=(sensor * rows + row) * size)
+        Summary(entry).copy_from(state.trace)
+        with when(size == Trace.SIZE):
+            Trace(entry).copy_from(state.trace)
+        state.logged += 1.0

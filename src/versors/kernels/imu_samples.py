@@ -1,0 +1,109 @@
+"""The loop over IMU samples that every method shares: units, ranges, skipping and counting."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from versors.formulas import complementary, quaternion, vector
+from versors.formulas.primitives import Mask, Real, Vector, maximum, minimum, select
+from versors.kernels.flow import either, leave, loop, when
+from versors.kernels.lanes import Lanes
+from versors.kernels.memory import Buffer
+from versors.kernels.record import Field, Record
+
+LONGEST_HOLD = 0.25
+"""Seconds for which a rate stands in for missing ones."""
+_TOO_FAST_RUN = 25
+
+
+class Settings(Record):
+    to_frame = Field(4)  # from North-West-Up
+    up = Field(3)  # in the user's frame
+    factors = Field(2)  # to rad/s and m/s^2
+    ranges = Field(3)  # in the user's units
+    fastest = Field()  # a lasting rate above this suggests degrees
+
+
+class Arrays(NamedTuple):
+    sizes: Buffer  # samples, sensors, whether there is a magnetometer, rows of `log` per sensor
+    settings: Buffer
+    states: Buffer  # (sensors, the method's state)
+    log: Buffer  # (sensors, rows, the method's entry)
+    steps: Buffer  # (samples,) seconds since the sample before
+    gyr: Buffer  # (samples, sensors, 3)
+    acc: Buffer
+    mag: Buffer
+    rotations: Buffer  # (samples, sensors, 4)
+
+
+class Common(Record):
+    """The start of every method's state."""
+
+    rotation = Field(4)
+    levelled = Field()  # whether it has met gravity, or was given
+    oriented = Field()  # likewise the field
+    skipped = Field(3)
+    seen = Field()
+    logged = Field()
+    gyr = Field(3)  # the latest usable rate
+    blind = Field()  # seconds since then
+    usual_step = Field()
+    too_fast = Field()  # samples in a row
+
+
+class Sample(NamedTuple):
+    dt: Real  # to integrate over
+    gap: Real  # seconds since the sample before, if the rate over them is a guess, and else zero
+    gyr: Vector
+    acc: Vector
+    mag: Vector
+    has_acc: Mask
+    has_mag: Mask
+
+
+def samples(given: Arrays, sensor: Lanes, state: Common) -> Iterator[tuple[Sample, Buffer]]:
+    """Each sample of one sensor in SI units, and where its rotation goes."""
+    settings, with_mag = Settings(given.settings), given.sizes[2] != 0
+    for index in loop(0, given.sizes[0]):
+        row, step = index * given.sizes[1] + sensor, given.steps[index]
+        longest = 2.5 * select(state.seen < 2.0, step, state.usual_step)
+        dt = maximum(minimum(step, maximum(longest, LONGEST_HOLD)), 1e-9)
+        state.usual_step = select(state.seen < 2.0, dt, 0.9 * state.usual_step + 0.1 * dt)
+        raw = [tuple(a.view(3)[row, k] for k in range(3)) for a in (given.gyr, given.acc, given.mag)]
+        usable = [
+            (abs(x) < limit) & (abs(y) < limit) & (abs(z) < limit)
+            for (x, y, z), limit in zip(raw, settings.ranges, strict=True)
+        ]
+        gyr, acc = map(vector.scale, raw, settings.factors)
+        has_gyr = usable[0]
+        has_acc = usable[1] & (vector.dot(acc, acc) > 1e-30)
+        has_mag = usable[2] & (vector.dot(raw[2], raw[2]) > 1e-30) & with_mag
+        for k, missing in enumerate((~has_gyr, ~has_acc, ~has_mag & with_mag)):
+            with when(missing):
+                state.row[Common.skipped.start + k] += 1.0
+        for fresh in either(has_gyr):
+            if fresh:
+                state.gyr, state.blind = gyr, 0.0
+            else:
+                state.blind += step
+                state.gyr = vector.choose(state.blind < LONGEST_HOLD, state.gyr, (0.0,) * 3)
+        with when(state.too_fast < _TOO_FAST_RUN):
+            speed, limit = vector.dot(gyr, gyr), settings.fastest * settings.fastest
+            like_degrees = (speed > limit) & (speed < 57.3**2 * limit)
+            state.too_fast = select(like_degrees, state.too_fast + 1.0, 0.0)
+        gap = select(has_gyr & (step < longest), 0.0, step)
+        sample = Sample(dt, gap, state.gyr, acc, raw[2], has_acc, has_mag)
+        yield sample, given.rotations.view(4)[row]
+        state.seen += 1.0
+
+
+def report_degrees(given: Arrays, start: Lanes, stop: Lanes, state_size: int) -> None:
+    """Once all the work is done, leave with the first sensor whose rates look like degrees."""
+    for sensor in loop(start, stop):
+        with when(Common(given.states.view(state_size)[sensor]).too_fast >= _TOO_FAST_RUN):
+            leave(sensor)
+
+
+def first_attitude(settings: Settings, acc: Vector) -> Vector:
+    """Level, by the least turn in the user's frame."""
+    in_frame = complementary.levelling(acc, settings.up)
+    return quaternion.multiply(quaternion.conjugate(settings.to_frame), in_frame)

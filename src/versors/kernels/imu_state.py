@@ -1,0 +1,130 @@
+"""What `imu.Kalman` keeps in memory.
+
+It is two filters around one strapdown attitude. `tilt` never sees the magnetometer and corrects
+that attitude; `full` sees everything and supplies only the heading and the reported bias.
+"""
+
+from versors.formulas.inertial import WITH_FIELD, WITHOUT_FIELD
+from versors.kernels.imu_samples import Common
+from versors.kernels.kalman import Kalman
+from versors.kernels.record import Field, Part, Record, Table
+
+BLOCK_SECONDS = 0.099
+"""A block ends with the first sample past this. Round rates then make it a tenth of a second."""
+
+
+class Tuning(Record):
+    """The fields of `imu.Kalman`, which explains them."""
+
+    gyr_noise = Field()
+    turn_noise = Field()
+    gyr_bias = Field()
+    bias_drift = Field()
+    gyr_scale = Field()
+    scale_drift = Field()
+    acc_noise = Field()
+    acc_bias = Field()
+    acc_drift = Field()
+    travel_time = Field()
+    travel_floor = Field()
+    travel_factor = Field()
+    cruise = Field()
+    recovery = Field()
+    mag_noise = Field()
+    mag_blur = Field()
+    iron = Field()
+    iron_drift = Field()
+    earth_drift = Field()
+    disturbance = Field()
+    first_disturbance = Field()
+    disturbance_time = Field()
+    disturbance_growth = Field()
+    jump_gate = Field()
+    iron_jump = Field()
+    field_jump = Field()
+    heading_noise = Field()
+    heading_recovery = Field()
+
+
+class Block(Record):
+    """Integrals over the samples since the last correction, in the strapdown frame."""
+
+    seconds = Field()
+    axes = Field(9)  # of the attitude's matrix
+    turning = Field(27)  # of each of its elements times each rate
+    gyr = Field(3)  # in the sensor's frame
+    rate_squared = Field()
+    unknown_turn = Field()  # radians that gaps may have hidden
+    acc_seconds = Field()
+    acc = Field(3)  # in the sensor's frame
+    force = Field(3)
+    force_turning = Field(2)  # of rate x force, which a delay multiplies
+    field_count = Field()  # the field has plain sums, since it may come at any rate
+    field = Field(3)
+    field_turning = Field(3)
+    field_axes = Field(9)
+    field_squared = Field()
+    # Where the model was made linear.
+    fading = Field()
+    heading = Field()
+    expected_field = Field(3)
+
+
+class Summary(Record):
+    """What users can read, from one correction until the next."""
+
+    sample = Field()
+    bias = Field(3)
+    bias_covariance = Field(9)
+    tilt_covariance = Field(4)  # in the strapdown frame
+    heading_variance = Field()
+    to_world = Field(4)  # from the strapdown frame
+
+
+class Trace(Summary):
+    """What the smoother needs of one correction."""
+
+    block = Part(Block)
+    before = Field(4)  # the strapdown attitude
+    after = Field(4)
+    heading = Field()
+    bias_noise = Field()
+    aligning = Field()  # the attitude was set from gravity, not filtered
+    lost = Field()  # and has nothing to do with that of the block before
+    resting = Field()
+    with_field = Field()  # `full` ran
+    field_aligning = Field()
+    field_used = Field()
+    attitude_rows = Table(3, WITHOUT_FIELD)
+    heading_row = Table(1, WITH_FIELD)
+    tilt_gains = Table(5, WITHOUT_FIELD + 2)  # travel, then rest
+    full_gains = Table(8, WITH_FIELD + 2)  # travel, rest, then the field
+
+
+class State(Common):
+    to_world = Field(4)
+    last_turn = Field(3)
+    last_mag = Field(3)
+    age = Field()  # seconds of gravity since the attitude was last unknown
+    field_age = Field()
+    mean_force = Field(3)
+    slow_force = Field(3)
+    motion = Field()  # the mean square of the travel
+    still = Field()  # seconds
+    still_gyr = Field(3)
+    still_acc = Field(3)
+    still_noise = Field()
+    strength = Field()  # the mean square of the field
+    strange = Field()  # seconds for which the field has been far from that
+    block = Part(Block)
+    trace = Part(Trace)
+    _tilt = Table(WITHOUT_FIELD + 1, WITHOUT_FIELD)
+    _full = Table(WITH_FIELD + 1, WITH_FIELD)
+
+    @property
+    def tilt(self) -> Kalman:
+        return Kalman(self._tilt, WITHOUT_FIELD)
+
+    @property
+    def full(self) -> Kalman:
+        return Kalman(self._full, WITH_FIELD)

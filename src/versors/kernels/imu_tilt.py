@@ -1,0 +1,187 @@
+"""What the gyroscope and the accelerometer say about one block.
+
+The accelerometer is not taken for gravity. It is integrated, and the measurement is that the
+velocity stays bounded: a wrong tilt makes it grow, and motion to and fro does not.
+"""
+
+from typing import NamedTuple
+
+from versors.formulas import complementary, conversions, inertial, quaternion, vector
+from versors.formulas.inertial import (
+    ACC_BIAS,
+    ACC_DELAY,
+    ATTITUDE,
+    BIAS,
+    GRAVITY,
+    HEADING,
+    SCALE,
+    TILT,
+    TRAVEL,
+    VELOCITY,
+)
+from versors.formulas.primitives import Real, Vector, maximum, minimum, select
+from versors.kernels.flow import Variable, when
+from versors.kernels.imu_state import State, Tuning
+from versors.kernels.kalman import Kalman
+from versors.kernels.memory import Buffer
+
+ALIGNING_SECONDS = 0.5  # the mean force sets the tilt until it is good enough to be linear about
+_LOST_TURN = 0.5  # radians
+_LOST_COSINE = 0.7
+_SLOW_SECONDS = 1.5
+_MOTION_SECONDS = 3.0
+_USUAL_LEAN = 0.03  # radians that ordinary motion leaves in the slow force
+_DELAY = 0.005  # seconds
+_REST_SECONDS = 1.0
+_REST_WOBBLE = 0.02  # rad/s
+_REST_SHAKE = 0.2  # m/s^2
+_REST_RATE = 0.035  # rad/s
+
+
+class Evidence(NamedTuple):
+    """What both filters take from a block. Noises are variances."""
+
+    inputs: Vector  # added to the attitude, then to the velocity
+    turn_noise: Real
+    tilt_noise: Real
+    velocity_noise: Real
+    travel_noise: Real
+    rest_noise: Real
+
+
+def squared(v: Vector) -> Real:
+    return vector.dot(v, v)
+
+
+def toward(old: Vector, new: Vector, share: Real) -> Vector:
+    return vector.add(old, vector.scale(vector.subtract(new, old), share))
+
+
+def begin(state: State, tuning: Tuning) -> None:
+    state.tilt.widen(BIAS, tuning.gyr_bias * tuning.gyr_bias)
+    state.tilt.widen(SCALE, tuning.gyr_scale * tuning.gyr_scale)
+    state.tilt.widen(ACC_BIAS, tuning.acc_bias * tuning.acc_bias)
+    state.tilt.widen([ACC_DELAY], _DELAY**2)
+    with when(state.levelled > 0.0):  # the user gave the attitude
+        state.age, state.mean_force, state.slow_force = ALIGNING_SECONDS, *[(0.0, 0.0, GRAVITY)] * 2
+        _start_moving(state.tilt, 0.05**2)
+        state.oriented, state.field_age = 0.0, -1.0
+
+
+def _start_moving(kalman: Kalman, tilt_variance: Real) -> None:
+    kalman.forget(TILT, tilt_variance)
+    kalman.forget([*VELOCITY, *TRAVEL], 0.01 + 10.0 * tilt_variance)
+
+
+def assess(state: State, tuning: Tuning) -> Evidence:
+    block, trace, tilt, dt = state.block, state.trace, state.tilt, state.block.seconds
+    has_acc = block.acc_seconds > 0.0
+    fill = select(has_acc, dt / block.acc_seconds, 0.0)  # the usable samples stand for the others
+    block.force, block.acc = vector.scale(block.force, fill), vector.scale(block.acc, fill)
+    block.force_turning = vector.scale(block.force_turning, fill)
+    force, slow = vector.divide(block.force, dt), state.slow_force
+
+    astray = (slow[2] < 0.0) | (slow[2] * slow[2] < _LOST_COSINE**2 * squared(slow))
+    astray &= (squared(slow) > (0.5 * GRAVITY) ** 2) & (state.age >= ALIGNING_SECONDS)
+    lost = (block.unknown_turn > _LOST_TURN) | astray
+    state.age = select(lost, 0.0, state.age)
+    trace.lost, trace.aligning = (
+        select(flag, dt.like(1.0), 0.0) for flag in (lost, state.age < ALIGNING_SECONDS)
+    )
+    with when(has_acc):
+        state.age += dt
+        share = dt / minimum(state.age, _SLOW_SECONDS)
+        state.mean_force = toward(state.mean_force, force, minimum(share, 1.0))
+        share = select(trace.aligning > 0.0, 1.0, dt / (dt + _SLOW_SECONDS))
+        state.slow_force = toward(slow, state.mean_force, share)
+
+    travel = squared(tilt[TRAVEL])
+    (state.motion,) = toward((state.motion,), (travel,), dt / (dt + _MOTION_SECONDS))
+    lean = maximum(squared(state.slow_force[:2]) * GRAVITY**-2 - _USUAL_LEAN**2, 0.0)
+    unknown = minimum(block.unknown_turn, 2.0)
+    # The strapdown already took this calibration off, so the model must not do so twice.
+    used = [
+        vector.dot(block.axes[3 * i : 3 * i + 3], tilt[BIAS])
+        + vector.dot(block.turning[9 * i : 9 * i + 9], tilt[SCALE])
+        for i in ATTITUDE
+    ]
+    return Evidence(
+        inputs=(*used, *block.force[:2]),
+        turn_noise=squared((tuning.gyr_noise,)) * dt
+        + squared((tuning.turn_noise,)) * block.rate_squared
+        + unknown * unknown,
+        tilt_noise=squared((tuning.recovery,)) * lean * dt,
+        velocity_noise=(squared((tuning.acc_noise,)) + squared((tuning.cruise,)) * travel) * dt
+        + select(has_acc, 0.0, dt)
+        + GRAVITY * unknown * unknown,
+        travel_noise=(
+            squared((tuning.travel_floor,))
+            + squared((tuning.travel_factor,)) * (state.motion + travel)
+        )
+        / dt,
+        rest_noise=_detect_rest(state, tuning),
+    )
+
+
+def _detect_rest(state: State, tuning: Tuning) -> Real:
+    """At rest both sensors hold steady, and the rate is one that the bias could explain."""
+    block, tilt, dt = state.block, state.tilt, state.block.seconds
+    gyr, acc = vector.divide(block.gyr, dt), vector.divide(block.acc, dt)
+    wobble = squared(vector.subtract(gyr, state.still_gyr))
+    shake = squared(vector.subtract(acc, state.still_acc))
+    steady = (wobble < _REST_WOBBLE**2) & (shake < _REST_SHAKE**2) & (block.unknown_turn < 0.01)
+    state.still = select(steady, state.still + dt, 0.0)
+    share = dt / (dt + minimum(state.still, 5.0))
+    state.still_gyr = toward(state.still_gyr, gyr, share)
+    state.still_acc = toward(state.still_acc, acc, share)
+    (state.still_noise,) = toward((state.still_noise,), (select(steady, wobble, 0.0),), share)
+
+    rate = squared(vector.subtract(state.still_gyr, tilt[BIAS]))
+    doubt = sum(tilt.covariance[i, i] for i in BIAS)
+    resting = (state.still > _REST_SECONDS) & (rate < _REST_RATE**2 + 9.0 * doubt)
+    state.trace.resting = select(resting, dt.like(1.0), 0.0)
+    drift = squared((tuning.bias_drift,)) + select(resting, 1e-3 * rate, 0.0)
+    state.trace.bias_noise = drift * dt
+    return squared((tuning.gyr_noise,)) / dt + state.still_noise + wobble
+
+
+def advance(kalman: Kalman, state: State, tuning: Tuning, seen: Evidence, gains: Buffer) -> None:
+    """Take either filter across the block."""
+    block, trace, dt = state.block, state.trace, state.block.seconds
+    kalman.predict(inertial.transition(block, tuning, kalman.size == inertial.WITH_FIELD))
+    moved = [*ATTITUDE, *VELOCITY]
+    kalman[moved] = vector.add(kalman[moved], seen.inputs)
+    kalman.widen(ATTITUDE, seen.turn_noise)
+    kalman.widen(TILT, seen.tilt_noise)
+    kalman.widen(VELOCITY, seen.velocity_noise)
+    kalman.widen(BIAS, trace.bias_noise)
+    kalman.widen(SCALE, squared((tuning.scale_drift,)) * dt)
+    kalman.widen(ACC_BIAS, squared((tuning.acc_drift,)) * dt)
+    with when(trace.aligning > 0.0):
+        shaking = squared(vector.subtract(vector.divide(block.force, dt), state.mean_force))
+        _start_moving(kalman, 0.05**2 + minimum(shaking * GRAVITY**-2, 0.25))
+    with when((trace.aligning == 0.0) & (block.acc_seconds > 0.0)):
+        for k, i in enumerate(TRAVEL):
+            kalman.observe({i: 1.0}, 0.0, seen.travel_noise, gains[k])
+    with when(trace.resting > 0.0):
+        for k, i in enumerate(BIAS):
+            kalman.observe({i: 1.0}, block.gyr[k] / dt, seen.rest_noise, gains[2 + k])
+
+
+def correct(state: State, tuning: Tuning, seen: Evidence) -> Vector:
+    """The rotation that should be applied to the strapdown attitude."""
+    advance(state.tilt, state, tuning, seen, state.trace.tilt_gains)
+    correction = Variable(*conversions.from_rotvec(state.tilt[ATTITUDE]))
+    with when(state.trace.aligning > 0.0):
+        state.tilt[[HEADING]] = (0.0,)
+        level = complementary.levelling(state.mean_force)
+        correction.set(*vector.choose(state.age > 0.0, level, quaternion.IDENTITY))
+    return correction.get()
+
+
+def apply(state: State, correction: Vector) -> None:
+    state.rotation = vector.normalize(quaternion.multiply(correction, state.rotation))
+    state.mean_force = quaternion.rotate(correction, state.mean_force)
+    state.slow_force = quaternion.rotate(correction, state.slow_force)
+    state.full[ATTITUDE] = vector.subtract(state.full[ATTITUDE], state.tilt[ATTITUDE])
+    state.tilt[ATTITUDE] = (0.0,) * 3
