@@ -136,3 +136,79 @@ def simulate(
         for clean, size in zip((gyr, acc, mag), sizes, strict=True)
     ]
     return Recording(*readings, rate, truth.as_quat(scalar_first=True), t >= 5)
+
+
+def _seconds(recording):
+    return np.arange(len(recording.gyr)) / recording.rate
+
+
+def in_the_room(recording, field):
+    """With this (samples, 3) field added in the world's frame."""
+    known = np.isfinite(recording.truth).all(axis=-1)
+    latest = np.maximum.accumulate(np.where(known, np.arange(len(known)), known.argmax()))
+    truth = Rotation.from_quat(recording.truth[latest], scalar_first=True)
+    return recording._replace(mag=recording.mag + truth.inv().apply(field))
+
+
+def _from(recording, second):
+    return recording._replace(counts=recording.counts & (_seconds(recording) > second))
+
+
+@cache
+def simulations(seed=0):
+    """Other sensors, motions and faults than those of BROAD. Seed 0 took part in the tuning."""
+
+    def make(number, motion="handheld", **options):
+        return simulate(motion, seed=100 * seed + number, **options)
+
+    t = _seconds(glitch := make(7))
+    glitch.gyr[3000:3010] += [2, 2, 1]
+    warming = make(10)
+    warming.gyr[:] += np.radians(0.3) * np.outer(t / 90, [1, -1, 1])
+    bad_start = in_the_room(make(8), np.outer(np.clip((8 - t) / 2, 0, 1), [15, 0, 10]))
+    return {
+        "In the hand": make(0),
+        "In the hand, a good sensor": make(11, noise=0.3, scale=0, bias=0.1),
+        "Never at rest": make(1, rest=0),
+        "A poor sensor at 50 Hz, dip 30°": make(2, noise=3, bias=3, scale=0.015, rate=50, dip=30),
+        "A poor sensor, never at rest, dip -50°": make(
+            3, noise=3, bias=2, scale=0.01, rest=0, dip=-50, iron=0.05, delay=0.02
+        ),
+        "Walking": make(4, "walking"),
+        "Walking, never at rest": make(5, "walking", rest=0, bias=1),
+        "Driving": make(6, "driving", seconds=120),
+        "An unflagged gyroscope fault of 17°": glitch,
+        "A bias that drifts by 0.5°/s": warming,
+        "Starting beside a magnet, from 40 s": _from(bad_start, 40),
+        "Passing a magnet": in_the_room(
+            make(9), np.outer(np.clip((10 - abs(t - 40)) / 2, 0, 1), [20, 5, 10])
+        ),
+        "Hard iron of 30%, from 20 s": _from(make(12, iron=0.3), 20),
+    }
+
+
+@cache
+def altered_trials():
+    """BROAD at 100 Hz, made harder. These took part in the tuning too."""
+    at_100 = {name[:2]: trial.resampled(100) for name, trial in trials().items()}
+
+    def in_motion(number, start):
+        whole, part = at_100[number], slice(100 * start, 14_000)
+        return _from(Recording(*(a if np.isscalar(a) else a[part] for a in whole)), 5)
+
+    def with_magnet(number, start, field):
+        nearness = np.clip((_seconds(at_100[number]) - start) / 2, 0, 1)
+        return at_100[number]._replace(mag=at_100[number].mag + np.outer(nearness, field))
+
+    t = _seconds(at_100["02"])
+    clutter = _waves(np.random.default_rng(1), t, 5, 0.02, 0.3)
+    return {
+        "30, started in motion": in_motion("30", 35),
+        "16, started in motion": in_motion("16", 50),
+        "02, started in motion": in_motion("02", 50),
+        "24, a strong magnet attached": with_magnet("24", 38, [25, -30, 40]),
+        "11, a weak magnet attached": with_magnet("11", 60, [4, 3, -5]),
+        "02, in a cluttered field": in_the_room(
+            at_100["02"], clutter * ((t > 45) * np.sin(t / 9) ** 2)[:, None]
+        ),
+    }

@@ -43,34 +43,39 @@ class Mahony(_Parameters):
 class Kalman(_Parameters):
     """DOC"""
 
-    gyr_noise: float = 0.0002
-    turn_noise: float = 0.0003
-    gyr_bias: float = 0.015
-    bias_drift: float = 2e-05
-    gyr_scale: float = 0.004
-    scale_drift: float = 2e-05
+    gyr_noise: float = 0.0005
+    turn_noise: float = 0.0006
+    gyr_bias: float = 0.02
+    bias_drift: float = 0.00015
+    gyr_scale: float = 0.007
+    scale_drift: float = 1e-05
     acc_noise: float = 0.005
     acc_bias: float = 0.05
-    acc_drift: float = 0.001
-    travel_time: float = 1.0
-    travel_floor: float = 0.01
-    travel_factor: float = 1.0
-    cruise: float = 0.1
-    recovery: float = 0.03
-    mag_noise: float = 0.007
-    mag_blur: float = 0.0002
+    acc_drift: float = 0.0003
+    travel_time: float = 1.2
+    travel_floor: float = 0.12
+    travel_factor: float = 0.8
+    cruise: float = 0.04
+    recovery: float = 0.6
+    calm_recovery: float = 0.1
+    usual_lean: float = 0.03
+    heading_noise: float = 0.0003
+    slow: float = 1.5
+    hshare: float = 0.2
+    mtime: float = 3.0
+    attack: float = 1.0
+    mag_noise: float = 0.05
+    mag_blur: float = 0.001
     iron: float = 0.01
     iron_drift: float = 0.0003
-    earth_drift: float = 0.001
-    disturbance: float = 0.015
+    earth_drift: float = 0.0003
+    disturbance: float = 0.03
     first_disturbance: float = 0.005
-    disturbance_time: float = 10.0
-    disturbance_growth: float = 1.0
-    jump_gate: float = 4.0
-    iron_jump: float = 1.0
-    field_jump: float = 1.0
-    heading_noise: float = 0.0001
-    heading_recovery: float = 0.01
+    disturbance_time: float = 20.0
+    disturbance_growth: float = 0.5
+    jump_gate: float = 1.0
+    iron_jump: float = 3.0
+    field_jump: float = 0.5
 
 
 Method: TypeAlias = Kalman | Madgwick | Mahony

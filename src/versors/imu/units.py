@@ -17,7 +17,7 @@ ACC_UNITS = {"m/s^2": 1.0, "g": GRAVITY}
 
 FASTEST_TURN = 70.0
 """In rad/s. It is 4,000 degrees a second, the widest range of common gyroscopes."""
-LEAST_SAMPLES = 20
+LEAST_SAMPLES = 8
 """Fewer say nothing plain."""
 _PLACES, _WINDOW_SECONDS, _MOST_IN_WINDOW = 128, 0.1, 32
 _OVERRULE = "If the unit is right, pass check_units=False"

@@ -16,6 +16,9 @@ _DELAY = 0.02  # seconds
 _STRANGE_RATIO = 25.0  # of squared strengths
 _STRANGE_SECONDS = 20.0
 _STRENGTH_SECONDS = 30.0
+_SAME_FIELD = 0.1
+_TURNING = 0.1  # rad/s
+_LEAST_RIVAL_SECONDS, _MOST_TRUST_SECONDS = 4.0, 30.0
 
 
 def predict(state: State, tuning: Tuning, seen: Evidence) -> None:
@@ -30,57 +33,75 @@ def predict(state: State, tuning: Tuning, seen: Evidence) -> None:
     full.widen(DISTURBANCE, 2.0 * block.fading * (usual + present))
     full.widen(IRON, squared((tuning.iron_drift,)) * state.strength * moving)
     full.widen(EARTH, squared((tuning.earth_drift,)) * state.strength * moving)
-    sideways = minimum(passing[1] * passing[1] / state.strength, 1.0)
-    doubt = squared((tuning.heading_noise,)) + squared((tuning.heading_recovery,)) * sideways
-    full.widen([HEADING], doubt * moving)
+    full.widen([HEADING], squared((tuning.heading_noise,)) * moving)
 
 
 def correct(state: State, tuning: Tuning, correction: Vector) -> None:
     block, trace, dt = state.block, state.trace, state.block.seconds
-    trace.field_aligning = trace.field_used = 0.0
+    trace.field_aligning = trace.iron_forgotten = trace.field_used = 0.0
     state.field_age = select(trace.aligning > 0.0, 0.0, state.field_age)
-    with when((block.field_count > 0.0) & (state.levelled > 0.0)):
-        strength = block.field_squared / block.field_count
+    state.field_wait += dt
+    with when(block.field_count > 0.0):
+        strength, dt = block.field_squared / block.field_count, minimum(state.field_wait, 1.0)
+        state.field_wait = 0.0
         familiar = (strength < _STRANGE_RATIO * state.strength) & (
             state.strength < _STRANGE_RATIO * strength
         )
         state.strange = select(familiar, 0.0, state.strange + dt)
-        afresh = (state.field_age <= 0.0) | (
-            state.strange > minimum(state.field_age, _STRANGE_SECONDS)
-        )
-        for aligning in either(afresh):
+        with when(state.strange > minimum(state.field_age, _STRANGE_SECONDS)):
+            _forget_iron(state, tuning, strength)
+        replaced = state.rival_seconds > state.trusted + _LEAST_RIVAL_SECONDS
+        for aligning in either((state.field_age <= 0.0) | (trace.iron_forgotten > 0.0) | replaced):
             if aligning:
-                _align(state, tuning, correction, strength)
+                _align(state, tuning, correction)
             else:
                 with when(familiar):
                     state.strength += (strength - state.strength) * (dt / _STRENGTH_SECONDS)
                     state.field_age += dt
-                    _observe(state, tuning)
+                    _weigh_rival(state, _observe(state, tuning), dt)
 
 
-def _align(state: State, tuning: Tuning, correction: Vector, strength: Real) -> None:
+def _forget_iron(state: State, tuning: Tuning, strength: Real) -> None:
+    """For the first field, and for one whose strength shows that the first was nonsense."""
+    block, full = state.block, state.full
+    taken_off = tuple(vector.dot(block.field_axes[k : k + 3], full[IRON]) for k in (0, 3, 6))
+    block.field = vector.add(block.field, taken_off)
+    full.forget(IRON, squared((tuning.iron,)) * strength)
+    state.strength, state.strange, state.trace.iron_forgotten = strength, 0.0, 1.0
+
+
+def _weigh_rival(state: State, measured: Vector, dt: Real) -> None:
+    """The Earth's field is the one that holds steady for longer while the sensor turns."""
+    north, up = state.full[EARTH]
+    tolerance = _SAME_FIELD**2 * (north * north + up * up)
+    seconds = select(state.block.rate_squared > _TURNING**2 * state.block.seconds, dt, 0.0)
+    agrees = squared(vector.subtract(measured, (north, 0.0, up))) < tolerance
+    steady = ~agrees & (squared(vector.subtract(measured, state.rival)) < tolerance)
+    state.trusted = minimum(state.trusted + select(agrees, seconds, 0.0), _MOST_TRUST_SECONDS)
+    state.rival_seconds = select(steady, state.rival_seconds + seconds, 0.5 * state.rival_seconds)
+    state.rival = imu_tilt.toward(state.rival, measured, dt / (dt + state.rival_seconds))
+
+
+def _align(state: State, tuning: Tuning, correction: Vector) -> None:
     """Take this block's field for the Earth's."""
-    block, full, tilt = state.block, state.full, state.tilt
+    block, full, tilt, strength = state.block, state.full, state.tilt, state.strength
     with when(state.oriented == 0.0):
         for i in loop(0, tilt.size):
             full.covariance[i, 0] = tilt.covariance[i].load(0, tilt.size)
         full.mean[0] = tilt.mean.load(0, tilt.size)
         full.widen([MAG_DELAY], _DELAY**2)
-    iron = tuple(vector.dot(block.field_axes[k : k + 3], full[IRON]) for k in (0, 3, 6))
-    measured = vector.divide(vector.add(block.field, iron), block.field_count)
-    x, y, z = quaternion.rotate(correction, measured)
-    given = state.field_age < 0.0  # the user's attitude, whose heading stands
-    full.forget([HEADING], select(given, 0.05**2, strength.like(0.5**2)))
-    full.forget(IRON, squared((tuning.iron,)) * strength)
+    x, y, z = quaternion.rotate(correction, vector.divide(block.field, block.field_count))
+    full.forget([HEADING], 0.5**2)
     full.forget(EARTH, 0.25 * strength)
     full.forget(DISTURBANCE, squared((tuning.first_disturbance,)) * strength)
-    heading = select(given, 0.0, complementary.heading_to_north((x, y, z)))
+    heading = complementary.heading_to_north((x, y, z))
     full[[HEADING, *EARTH]] = heading + tilt.mean[HEADING], sqrt(x * x + y * y), z
     state.oriented = state.trace.field_aligning = 1.0
-    state.strength, state.field_age, state.strange = strength, block.seconds, 0.0
+    state.field_age, state.trusted, state.rival_seconds = block.seconds, 0.0, 0.0
 
 
-def _observe(state: State, tuning: Tuning) -> None:
+def _observe(state: State, tuning: Tuning) -> Vector:
+    """Returns the field that it measured, in the world."""
     block, full, strength = state.block, state.full, state.strength
     north, up = full[EARTH]
     expected = vector.add(full[DISTURBANCE], (north, 0.0, up))
@@ -101,3 +122,4 @@ def _observe(state: State, tuning: Tuning) -> None:
     for k, (row, value) in enumerate(zip(rows, values, strict=True)):
         full.observe(row, value, noise, state.trace.full_gains[5 + k])
     state.trace.field_used = 1.0
+    return measured

@@ -28,8 +28,10 @@ def run_filter(start: Lanes, stop: Lanes, _: Buffer, given: Arrays) -> None:
             with when(levels):
                 state.rotation = imu_samples.first_attitude(settings, sample.acc)
                 state.levelled = 1.0
-            _integrate(state, sample, moves=~(first | levels))
-            orients = (state.oriented < state.levelled) & sample.has_mag
+            # Before there is a level, and at the attitude that the user gave, the field must wait.
+            has_field = sample.has_mag & (state.levelled > 0.0) & (levels | ~first)
+            _integrate(state, sample._replace(has_mag=has_field), moves=~(first | levels))
+            orients = (state.oriented == 0.0) & has_field
             with when(first | levels | orients | (state.block.seconds > BLOCK_SECONDS)):
                 _correct(state, settings, tuning)
                 _log(given, sensor, state)

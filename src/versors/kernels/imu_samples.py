@@ -74,7 +74,8 @@ def samples(given: Arrays, sensor: Lanes, state: Common) -> Iterator[tuple[Sampl
             for (x, y, z), limit in zip(raw, settings.ranges, strict=True)
         ]
         gyr, acc = map(vector.scale, raw, settings.factors)
-        has_gyr = usable[0]
+        # A rate of zero is a reading, unless it comes in a row of zeros.
+        has_gyr = usable[0] & ~(vector.dot(gyr, gyr) + vector.dot(acc, acc) == 0.0)
         has_acc = usable[1] & (vector.dot(acc, acc) > 1e-30)
         has_mag = usable[2] & (vector.dot(raw[2], raw[2]) > 1e-30) & with_mag
         for k, missing in enumerate((~has_gyr, ~has_acc, ~has_mag & with_mag)):

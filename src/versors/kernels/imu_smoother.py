@@ -36,8 +36,9 @@ def smooth(settings: Buffer, log: Buffer, rows: Lanes, rotations: Buffer, sample
     # What the block after hands back. A fix takes the strapdown attitude to the smoothed one.
     fix, heading = Variable(*map(zero.like, quaternion.IDENTITY)), Variable(last.heading)
     bias, stop = Variable(*last.bias), Variable(samples)
+    offset = Variable(zero)  # of the heading, from a later field that proved better
     ending = Variable(*last.to_world)
-    inherits = Variable(True, True)  # the fix and the heading, for want of a link to the past
+    inherits = Variable(True, False)  # the fix and the heading, for want of a link to the past
     for countdown in loop(0, rows):
         trace = Trace(traces[rows - 1 - countdown])
         own_fix = conversions.from_rotvec(tuple(tilt.shift(trace.attitude_rows[i]) for i in ATTITUDE))
@@ -45,7 +46,8 @@ def smooth(settings: Buffer, log: Buffer, rows: Lanes, rotations: Buffer, sample
         own_heading = trace.heading + full.shift(trace.heading_row[0]) - turned
         own_heading = select(trace.with_field + trace.field_aligning > 0.0, own_heading, 0.0)
         fix.set(*vector.choose(inherits.get()[0], fix.get(), own_fix))
-        heading.set(select(inherits.get()[1], heading.get()[0], own_heading))
+        offset.set(select(inherits.get()[1], heading.get()[0] - own_heading, offset.get()[0]))
+        heading.set(own_heading + offset.get()[0])
         to_world = multiply(to_frame, complementary.about_z(*heading.get()))
         beginning = multiply(to_world, fix.get())
 
@@ -57,7 +59,9 @@ def smooth(settings: Buffer, log: Buffer, rows: Lanes, rotations: Buffer, sample
 
         _step_back(tilt, trace, trace.tilt_gains)
         with when(trace.field_aligning > 0.0):
-            full.forget([HEADING, *IRON, *EARTH, *DISTURBANCE])
+            full.forget([HEADING, *EARTH, *DISTURBANCE])
+        with when(trace.iron_forgotten > 0.0):
+            full.forget(IRON)
         with when(trace.field_used > 0.0):
             for k, row in reversed(list(enumerate(inertial.field_rows(trace.block)))):
                 full.observe(row, trace.full_gains[5 + k])
@@ -72,10 +76,10 @@ def smooth(settings: Buffer, log: Buffer, rows: Lanes, rotations: Buffer, sample
         fix.set(*multiply(fix.get(), multiply(trace.after, conjugate(trace.before))))
         ending.set(*multiply(to_world, fix.get()))
         linked = trace.lost == 0.0
-        unaligned = (trace.aligning > 0.0) | (trace.field_aligning > 0.0)
-        inherits.set(
-            linked & (trace.aligning > 0.0), linked & (unaligned | (trace.with_field == 0.0))
-        )
+        brief = (trace.with_field == 0.0) | (trace.aligning > 0.0) | (2 * start < samples)
+        superseded = (trace.aligning > 0.0) | ((trace.field_aligning > 0.0) & brief)
+        inherits.set(linked & (trace.aligning > 0.0), linked & superseded)
+        offset.set(select(linked & (trace.field_aligning == 0.0), offset.get()[0], 0.0))
         with when(~linked):
             previous = Trace(traces[maximum(rows - 2 - countdown, 0)])
             ending.set(*previous.to_world)

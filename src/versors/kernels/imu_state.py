@@ -30,6 +30,13 @@ class Tuning(Record):
     travel_factor = Field()
     cruise = Field()
     recovery = Field()
+    calm_recovery = Field()
+    usual_lean = Field()
+    heading_noise = Field()
+    slow = Field()
+    hshare = Field()
+    mtime = Field()
+    attack = Field()
     mag_noise = Field()
     mag_blur = Field()
     iron = Field()
@@ -42,8 +49,6 @@ class Tuning(Record):
     jump_gate = Field()
     iron_jump = Field()
     field_jump = Field()
-    heading_noise = Field()
-    heading_recovery = Field()
 
 
 class Block(Record):
@@ -94,6 +99,7 @@ class Trace(Summary):
     resting = Field()
     with_field = Field()  # `full` ran
     field_aligning = Field()
+    iron_forgotten = Field()
     field_used = Field()
     attitude_rows = Table(3, WITHOUT_FIELD)
     heading_row = Table(1, WITH_FIELD)
@@ -107,15 +113,21 @@ class State(Common):
     last_mag = Field(3)
     age = Field()  # seconds of gravity since the attitude was last unknown
     field_age = Field()
+    field_wait = Field()  # seconds since a block had a field
     mean_force = Field(3)
     slow_force = Field(3)
+    shaking = Field()  # the variance of the force while aligning, in g^2
     motion = Field()  # the mean square of the travel
+    activity = Field()  # the mean square of the rate
     still = Field()  # seconds
     still_gyr = Field(3)
     still_acc = Field(3)
     still_noise = Field()
     strength = Field()  # the mean square of the field
     strange = Field()  # seconds for which the field has been far from that
+    trusted = Field()  # seconds of turning that bear out the Earth's field as we have it
+    rival = Field(3)  # another steady field
+    rival_seconds = Field()
     block = Part(Block)
     trace = Part(Trace)
     _tilt = Table(WITHOUT_FIELD + 1, WITHOUT_FIELD)

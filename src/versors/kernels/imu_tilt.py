@@ -19,22 +19,24 @@ from versors.formulas.inertial import (
     TRAVEL,
     VELOCITY,
 )
-from versors.formulas.primitives import Real, Vector, maximum, minimum, select
+from versors.formulas.primitives import Real, Vector, maximum, minimum, select, sqrt
 from versors.kernels.flow import Variable, when
+from versors.kernels.imu_samples import LONGEST_HOLD
 from versors.kernels.imu_state import State, Tuning
 from versors.kernels.kalman import Kalman
 from versors.kernels.memory import Buffer
 
-ALIGNING_SECONDS = 0.5  # the mean force sets the tilt until it is good enough to be linear about
+_ALIGNING_SECONDS, _SHAKEN_SECONDS = 0.5, 3.5
 _LOST_TURN = 0.5  # radians
 _LOST_COSINE = 0.7
 _SLOW_SECONDS = 1.5
 _MOTION_SECONDS = 3.0
 _USUAL_LEAN = 0.03  # radians that ordinary motion leaves in the slow force
+_ACTIVITY_SECONDS = 5.0
 _DELAY = 0.005  # seconds
-_REST_SECONDS = 1.0
+_REST_SECONDS = 1.5
 _REST_WOBBLE = 0.02  # rad/s
-_REST_SHAKE = 0.2  # m/s^2
+_REST_SHAKE = 0.15  # m/s^2
 _REST_RATE = 0.035  # rad/s
 
 
@@ -62,15 +64,16 @@ def begin(state: State, tuning: Tuning) -> None:
     state.tilt.widen(SCALE, tuning.gyr_scale * tuning.gyr_scale)
     state.tilt.widen(ACC_BIAS, tuning.acc_bias * tuning.acc_bias)
     state.tilt.widen([ACC_DELAY], _DELAY**2)
+    state.trace.aligning = 1.0 - state.levelled
     with when(state.levelled > 0.0):  # the user gave the attitude
-        state.age, state.mean_force, state.slow_force = ALIGNING_SECONDS, *[(0.0, 0.0, GRAVITY)] * 2
-        _start_moving(state.tilt, 0.05**2)
-        state.oriented, state.field_age = 0.0, -1.0
+        state.mean_force = state.slow_force = 0.0, 0.0, GRAVITY
+        _start_moving(state.tilt, state.shaking)
+        state.oriented = 0.0
 
 
-def _start_moving(kalman: Kalman, tilt_variance: Real) -> None:
-    kalman.forget(TILT, tilt_variance)
-    kalman.forget([*VELOCITY, *TRAVEL], 0.01 + 10.0 * tilt_variance)
+def _start_moving(kalman: Kalman, shaking: Real) -> None:
+    kalman.forget(TILT, 0.05**2 + minimum(shaking, 0.05))
+    kalman.forget([*VELOCITY, *TRAVEL], 0.01 + 10.0 * minimum(shaking, 1.0))
 
 
 def assess(state: State, tuning: Tuning) -> Evidence:
@@ -79,25 +82,17 @@ def assess(state: State, tuning: Tuning) -> Evidence:
     fill = select(has_acc, dt / block.acc_seconds, 0.0)  # the usable samples stand for the others
     block.force, block.acc = vector.scale(block.force, fill), vector.scale(block.acc, fill)
     block.force_turning = vector.scale(block.force_turning, fill)
-    force, slow = vector.divide(block.force, dt), state.slow_force
 
-    astray = (slow[2] < 0.0) | (slow[2] * slow[2] < _LOST_COSINE**2 * squared(slow))
-    astray &= (squared(slow) > (0.5 * GRAVITY) ** 2) & (state.age >= ALIGNING_SECONDS)
-    lost = (block.unknown_turn > _LOST_TURN) | astray
-    state.age = select(lost, 0.0, state.age)
-    trace.lost, trace.aligning = (
-        select(flag, dt.like(1.0), 0.0) for flag in (lost, state.age < ALIGNING_SECONDS)
-    )
-    with when(has_acc):
-        state.age += dt
-        share = dt / minimum(state.age, _SLOW_SECONDS)
-        state.mean_force = toward(state.mean_force, force, minimum(share, 1.0))
-        share = select(trace.aligning > 0.0, 1.0, dt / (dt + _SLOW_SECONDS))
-        state.slow_force = toward(slow, state.mean_force, share)
-
+    _follow_force(state, tuning)
     travel = squared(tilt[TRAVEL])
-    (state.motion,) = toward((state.motion,), (travel,), dt / (dt + _MOTION_SECONDS))
-    lean = maximum(squared(state.slow_force[:2]) * GRAVITY**-2 - _USUAL_LEAN**2, 0.0)
+    (state.motion,) = toward((state.motion,), (travel,), dt / (dt + tuning.mtime))
+    rest_noise = _detect_rest(state, tuning)
+    (state.activity,) = toward(
+        (state.activity,), (block.rate_squared / dt,), dt / (dt + _ACTIVITY_SECONDS)
+    )
+    # A lasting lean is a wrong tilt after brisk turns or at rest, and else more likely a vehicle.
+    blame = minimum(state.activity + trace.resting + squared((tuning.calm_recovery,)), 1.0)
+    lean = maximum(squared(state.slow_force[:2]) * GRAVITY**-2 - tuning.usual_lean*tuning.usual_lean, 0.0)
     unknown = minimum(block.unknown_turn, 2.0)
     # The strapdown already took this calibration off, so the model must not do so twice.
     used = [
@@ -110,17 +105,43 @@ def assess(state: State, tuning: Tuning) -> Evidence:
         turn_noise=squared((tuning.gyr_noise,)) * dt
         + squared((tuning.turn_noise,)) * block.rate_squared
         + unknown * unknown,
-        tilt_noise=squared((tuning.recovery,)) * lean * dt,
+        tilt_noise=squared((tuning.recovery,)) * lean * blame * dt,
         velocity_noise=(squared((tuning.acc_noise,)) + squared((tuning.cruise,)) * travel) * dt
         + select(has_acc, 0.0, dt)
         + GRAVITY * unknown * unknown,
         travel_noise=(
             squared((tuning.travel_floor,))
-            + squared((tuning.travel_factor,)) * (state.motion + travel)
+            + squared((tuning.travel_factor,)) * (state.motion + tuning.attack*travel)
         )
         / dt,
-        rest_noise=_detect_rest(state, tuning),
+        rest_noise=rest_noise,
     )
+
+
+def _follow_force(state: State, tuning: Tuning) -> None:
+    """Smooth the force, and decide whether it must set the tilt outright.
+
+    It does so at the start, and when the attitude is lost, until it is good enough to be linear
+    about. That takes longer the harder the sensor is shaken.
+    """
+    block, trace, slow, dt = state.block, state.trace, state.slow_force, state.block.seconds
+    astray = (slow[2] < 0.0) | (slow[2] * slow[2] < _LOST_COSINE**2 * squared(slow))
+    astray &= (squared(slow) > (0.5 * GRAVITY) ** 2) & (trace.aligning == 0.0)
+    lost = (block.unknown_turn > _LOST_TURN) | (state.blind > LONGEST_HOLD) | astray
+    state.age = select(lost, 0.0, state.age)
+    needed = _ALIGNING_SECONDS + minimum(8.0 * sqrt(state.shaking), _SHAKEN_SECONDS)
+    aligning = lost | ((trace.aligning > 0.0) & (state.age < needed))
+    trace.lost, trace.aligning = (select(flag, dt.like(1.0), 0.0) for flag in (lost, aligning))
+    with when(block.acc_seconds > 0.0):
+        force = vector.divide(block.force, dt)
+        state.age += dt
+        share = dt / select(aligning, state.age, dt + tuning.slow)
+        state.mean_force = toward(state.mean_force, force, share)
+        state.slow_force = toward(slow, state.mean_force, select(aligning, 1.0, share))
+        with when(aligning):
+            shaking = squared(vector.subtract(force, state.mean_force)) * GRAVITY**-2
+            (state.shaking,) = toward((state.shaking,), (shaking,), share)
+            state.motion = minimum(state.shaking, 1.0)
 
 
 def _detect_rest(state: State, tuning: Tuning) -> Real:
@@ -138,7 +159,7 @@ def _detect_rest(state: State, tuning: Tuning) -> Real:
 
     rate = squared(vector.subtract(state.still_gyr, tilt[BIAS]))
     doubt = sum(tilt.covariance[i, i] for i in BIAS)
-    resting = (state.still > _REST_SECONDS) & (rate < _REST_RATE**2 + 9.0 * doubt)
+    resting = (state.still > _REST_SECONDS) & (rate < _REST_RATE**2 + 3.0 * doubt)
     state.trace.resting = select(resting, dt.like(1.0), 0.0)
     drift = squared((tuning.bias_drift,)) + select(resting, 1e-3 * rate, 0.0)
     state.trace.bias_noise = drift * dt
@@ -153,13 +174,13 @@ def advance(kalman: Kalman, state: State, tuning: Tuning, seen: Evidence, gains:
     kalman[moved] = vector.add(kalman[moved], seen.inputs)
     kalman.widen(ATTITUDE, seen.turn_noise)
     kalman.widen(TILT, seen.tilt_noise)
+    kalman.widen([HEADING], seen.tilt_noise * tuning.hshare)
     kalman.widen(VELOCITY, seen.velocity_noise)
     kalman.widen(BIAS, trace.bias_noise)
     kalman.widen(SCALE, squared((tuning.scale_drift,)) * dt)
     kalman.widen(ACC_BIAS, squared((tuning.acc_drift,)) * dt)
     with when(trace.aligning > 0.0):
-        shaking = squared(vector.subtract(vector.divide(block.force, dt), state.mean_force))
-        _start_moving(kalman, 0.05**2 + minimum(shaking * GRAVITY**-2, 0.25))
+        _start_moving(kalman, state.shaking)
     with when((trace.aligning == 0.0) & (block.acc_seconds > 0.0)):
         for k, i in enumerate(TRAVEL):
             kalman.observe({i: 1.0}, 0.0, seen.travel_noise, gains[k])
