@@ -163,9 +163,11 @@ def simulations(seed=0):
 
     t = _seconds(glitch := make(7))
     glitch.gyr[3000:3010] += [2, 2, 1]
+    slip = make(13)
+    slip.gyr[4000:4010] += [-1, 0.5, -0.3]
     warming = make(10)
     warming.gyr[:] += np.radians(0.3) * np.outer(t / 90, [1, -1, 1])
-    bad_start = in_the_room(make(8), np.outer(np.clip((8 - t) / 2, 0, 1), [15, 0, 10]))
+    at_first = np.clip((8 - t) / 2, 0, 1)[:, None]
     return {
         "In the hand": make(0),
         "In the hand, a good sensor": make(11, noise=0.3, scale=0, bias=0.1),
@@ -178,11 +180,16 @@ def simulations(seed=0):
         "Walking, never at rest": make(5, "walking", rest=0, bias=1),
         "Driving": make(6, "driving", seconds=120),
         "An unflagged gyroscope fault of 17°": glitch,
+        "One of 7°": slip,
         "A bias that drifts by 0.5°/s": warming,
-        "Starting beside a magnet, from 40 s": _from(bad_start, 40),
+        "Starting beside a magnet, from 40 s": _from(
+            in_the_room(make(8), at_first * [15, 0, 10]), 40
+        ),
+        "Starting in a field that is 5° off": in_the_room(make(14), at_first * [2, 0, 1]),
         "Passing a magnet": in_the_room(
             make(9), np.outer(np.clip((10 - abs(t - 40)) / 2, 0, 1), [20, 5, 10])
         ),
+        "Hard iron of 4%": make(15, iron=0.04),
         "Hard iron of 30%, from 20 s": _from(make(12, iron=0.3), 20),
     }
 

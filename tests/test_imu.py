@@ -138,7 +138,9 @@ def test_a_stream_needs_no_more_memory_as_it_goes():
 def test_many_sensors_match_one_at_a_time(mode):
     recordings = [simulate(seconds=30, seed=seed) for seed in range(6)]
     recordings[4].acc[:33] = np.nan
-    together = [np.stack(a, axis=1).reshape(-1, 2, 3, 3) for a in list(zip(*recordings, strict=True))[:3]]
+    together = [
+        np.stack(a, axis=1).reshape(-1, 2, 3, 3) for a in list(zip(*recordings, strict=True))[:3]
+    ]
     found = imu.estimate(*together, rate=100, **mode)
     assert found.skipped.acc.tolist() == [[0, 0, 0], [0, 33, 0]]
     for place, recording in zip(np.ndindex(2, 3), recordings, strict=True):

@@ -3,7 +3,7 @@
 The world is North-West-Up. `up` and `field` are measured unit vectors, or zero where missing.
 """
 
-from versors.formulas import aiming, conversions, elementary, quaternion, vector
+from versors.formulas import aiming, conversions, elementary, inertial, quaternion, vector
 from versors.formulas.primitives import Real, Vector, sqrt
 
 UP = (0.0, 0.0, 1.0)
@@ -33,7 +33,7 @@ def turned(q: Vector, rotvec: Vector) -> Vector:
 def _expected(q: Vector, field: Vector) -> tuple[Vector, Vector, Real, Real]:
     """Up and the field as the sensor should see them, then the field's north and up parts."""
     m = conversions.to_matrix(q)
-    x, y, upward = (vector.dot(m[k : k + 3], field) for k in (0, 3, 6))
+    x, y, upward = inertial.times(m, field)
     north = sqrt(x * x + y * y)
     return m[6:], vector.add(vector.scale(m[:3], north), vector.scale(m[6:], upward)), north, upward
 

@@ -26,9 +26,20 @@ EARTH = range(27, 29)  # north and up
 DISTURBANCE = range(29, 32)  # a passing field, fixed in the world
 WITH_FIELD = 32
 
-CALIBRATION = range(BIAS.start, ACC_DELAY + 1)
-
 Row = dict[int, Real]
+
+
+def square(x: Real) -> Real:
+    return x * x
+
+
+def squared(v: Vector) -> Real:
+    return vector.dot(v, v)
+
+
+def times(m: Vector, v: Vector) -> Vector:
+    """Rows of three, each times `v`."""
+    return tuple(vector.dot(m[k : k + 3], v) for k in range(0, len(m), 3))
 
 
 def _terms(states: range, weights: Vector, factor: Real = 1.0) -> Row:
@@ -62,7 +73,7 @@ def about_z(v: Vector, cosine: Real, sine: Real) -> Vector:
 
 
 def field_rows(block: Any) -> list[Row]:
-    """How the expected field less the measured one changes with the state, along each world axis."""
+    """How the expected field less the measured one changes with the state, on each world axis."""
     turn = elementary.cos_and_sin(block.heading)
     x, y, z = block.expected_field
     mean = 1.0 / block.field_count

@@ -1,4 +1,4 @@
-"""The filters' memory, and calls of their kernels on it. Everything here vouches for the kernels."""
+"""The filters' memory, and calls of their kernels on it. This vouches for every index."""
 
 from dataclasses import astuple
 from typing import Any, Literal
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from versors import arrays, quat
 from versors.arrays import FLOAT64, Floats
 from versors.errors import InvalidInputError
+from versors.formulas import quaternion
 from versors.imu import units
 from versors.imu.methods import Kalman, Mahony, as_method
 from versors.imu.results import Skipped
@@ -28,6 +29,7 @@ FIRST_STEP = 1e-3
 _ROWS_AT_ONCE = 16_384  # of arrays that need converting: the copies then stay in the cache
 _SAMPLE_NS = 60.0
 _STRONGEST_FORCE, _STRONGEST_FIELD = 1000.0, 1e12
+_LEAST_SCALES = 250 * units.GYR_UNITS["deg/s"], 2 * units.ACC_UNITS["g"]
 _ALL = slice(None)
 NO_LOG = np.empty((0, 0, 0))
 
@@ -57,7 +59,7 @@ class Engine:
             size = imu_complementary.State.SIZE
         self.states = arrays.aligned_empty((int(np.prod(sensors)), size), FLOAT64)
         self.states[:] = 0
-        self.states[:, Common.rotation.place] = quat.conjugate(_FROM_NWU[frame])
+        self.states[:, Common.rotation.place] = quaternion.conjugate(_FROM_NWU[frame])
         if initial is not None:
             self._start_from(initial)
 
@@ -73,6 +75,10 @@ class Engine:
         self.settings[Settings.ranges.place] = [
             default if given is None else 0.995 * positive(given, f"{name}_range")
             for name, given, default in zip(Skipped._fields, ranges, widest, strict=True)
+        ]
+        self.settings[Settings.least_scales.place] = [
+            least if given is None else np.inf
+            for least, given in zip(_LEAST_SCALES, ranges, strict=False)
         ]
         suspicious = check_units and ranges[0] is None and self.unit_names[0] == "rad/s"
         self.settings[Settings.fastest.place] = units.FASTEST_TURN if suspicious else np.inf
@@ -94,14 +100,19 @@ class Engine:
         return Skipped(*(c.reshape(self.sensors) if self.sensors else int(c[0]) for c in counts))
 
     def run(
-        self, readings: list[Floats], steps: Floats, out: Floats, log: NDArray[Any] = NO_LOG, which: slice = _ALL
+        self,
+        readings: list[Floats],
+        steps: Floats,
+        out: Floats,
+        log: NDArray[Any] = NO_LOG,
+        which: slice = _ALL,
     ) -> None:
-        """Filter (samples, sensors, 3) readings into `out`, and fill the (sensors, rows, size) log."""
+        """Filter (samples, sensors, 3) readings into `out`. `log` is (sensors, rows, size)."""
         count, sensors, _ = out.shape
         length = max(_ROWS_AT_ONCE // max(sensors, 1), 64)
         for start in range(0, count, length):
             part = slice(start, start + length)
-            given = [np.require(a[part], FLOAT64, "CA") for a in (steps, *readings)]
+            given = [np.require(a[part], FLOAT64, ("C", "A")) for a in (steps, *readings)]
             result = out[part] if out.dtype == FLOAT64 else np.empty(out[part].shape)
             sizes = np.array([len(result), sensors, len(readings) - 2, *log.shape[1:]], np.int64)
             arguments = sizes, self.settings, self.states[which], log, *given[:3], given[-1], result

@@ -1,7 +1,7 @@
 """The methods, and their parameters."""
 
 from dataclasses import dataclass, fields
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 from versors import arrays
 from versors.errors import InvalidInputError
@@ -9,10 +9,13 @@ from versors.errors import InvalidInputError
 
 @dataclass(frozen=True)
 class _Parameters:
+    _LEAST: ClassVar[float] = 0.0
+
     def __post_init__(self) -> None:
         for field in fields(self):
             value = arrays.finite_floats(getattr(self, field.name), field.name, ())
-            arrays.require((value >= 0) & (value <= 1e6), value, field.name, "from 0 to 1e6")
+            within = (value >= self._LEAST) & (value <= 1000)
+            arrays.require(within, value, field.name, f"from {self._LEAST:g} to 1000")
 
 
 @dataclass(frozen=True)
@@ -41,41 +44,56 @@ class Mahony(_Parameters):
 
 @dataclass(frozen=True, kw_only=True)
 class Kalman(_Parameters):
-    """DOC"""
+    """An error-state extended Kalman filter that calibrates the sensor as it goes.
 
-    gyr_noise: float = 0.0005
-    turn_noise: float = 0.0006
-    gyr_bias: float = 0.02
-    bias_drift: float = 0.00015
-    gyr_scale: float = 0.007
-    scale_drift: float = 1e-05
-    acc_noise: float = 0.005
-    acc_bias: float = 0.05
-    acc_drift: float = 0.0003
-    travel_time: float = 1.2
-    travel_floor: float = 0.12
-    travel_factor: float = 0.8
-    cruise: float = 0.04
-    recovery: float = 0.6
-    calm_recovery: float = 0.1
-    usual_lean: float = 0.03
-    heading_noise: float = 0.0003
-    slow: float = 1.5
-    hshare: float = 0.2
-    mtime: float = 3.0
-    attack: float = 1.0
-    mag_noise: float = 0.05
-    mag_blur: float = 0.001
-    iron: float = 0.01
-    iron_drift: float = 0.0003
-    earth_drift: float = 0.0003
-    disturbance: float = 0.03
-    first_disturbance: float = 0.005
-    disturbance_time: float = 20.0
-    disturbance_growth: float = 0.5
-    jump_gate: float = 1.0
-    iron_jump: float = 3.0
-    field_jump: float = 0.5
+    The defaults suit MEMS sensors at any rate. Sizes are standard deviations, and those of the
+    magnetic field are fractions of its strength.
+
+    Args:
+        gyr_noise: the attitude's random walk, in rad per root second. It stands for all that the
+            model leaves out, so it is well above a data sheet's figure.
+        gyr_bias: at the start, in rad/s.
+        bias_drift: in rad/s per root second.
+        gyr_scale: the errors of scale and alignment, as a fraction.
+        acc_noise: the velocity's random walk, in m/s per root second.
+        acc_bias: in m/s^2.
+        travel_time: the seconds over which the velocity is smoothed into the travel, which is
+            expected to stay near zero.
+        travel_floor: how near, in m/s times root seconds, in the gentlest motion.
+        travel_factor: how much further for each m/s of recent travel, in root seconds.
+        usual_lean: radians by which the smoothed force leans in ordinary motion.
+        recovery: how fast a greater lean is put down to a wrong tilt, per root second.
+        mag_noise: the field's error over a tenth of a second, a room's unevenness included.
+        iron: an offset that turns with the sensor. Larger ones are found as jumps.
+        disturbance: the Earth's field against the local one, from place to place.
+        first_disturbance: the same where the recording starts.
+        disturbance_time: the seconds of motion that a disturbance lasts.
+        jump: a change in the field beyond this is a magnet.
+        iron_jump: the share of the jump's square by which the iron's variance grows.
+        field_jump: the same for the disturbance.
+    """
+
+    _LEAST = 1e-9
+
+    gyr_noise: float = 0.0012
+    gyr_bias: float = 0.025
+    bias_drift: float = 0.0002
+    gyr_scale: float = 0.006
+    acc_noise: float = 0.02
+    acc_bias: float = 0.03
+    travel_time: float = 0.9
+    travel_floor: float = 0.11
+    travel_factor: float = 1.0
+    recovery: float = 0.5
+    usual_lean: float = 0.025
+    mag_noise: float = 0.13
+    iron: float = 0.004
+    disturbance: float = 0.02
+    first_disturbance: float = 0.004
+    disturbance_time: float = 40.0
+    jump: float = 0.1
+    iron_jump: float = 1.5
+    field_jump: float = 0.25
 
 
 Method: TypeAlias = Kalman | Madgwick | Mahony

@@ -126,11 +126,11 @@ def _spread(
         )
     spread = np.full(shape, np.nan, given.dtype)
     spread[places[inside]] = given[inside]
-    return spread, shape[0] - np.count_nonzero(np.bincount(places[inside]))
+    return spread, shape[0] - int(np.count_nonzero(np.bincount(places[inside])))
 
 
 def _log_rows(steps: Floats) -> int:
-    """At most: whole blocks, and the three short ones in which a filter finds its first attitude."""
+    """At most: whole blocks, and three short ones while the first attitude is found."""
     return int(min(len(steps), (steps.sum() + 1e-9 * len(steps)) / BLOCK_SECONDS + 4))
 
 

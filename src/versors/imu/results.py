@@ -92,6 +92,6 @@ class Estimate:
         count = len(self.rotations)
         values = np.empty((count, len(self._summaries), *shape), self.rotations.dtype)
         for sensor, rows in enumerate(self._summaries):
-            lengths = np.diff(rows[:, Summary.sample.place].astype(np.int64), append=count)
-            values[:, sensor] = np.repeat(read(rows), lengths, axis=0)
+            latest = np.searchsorted(rows[:, Summary.sample.place], np.arange(count), "right") - 1
+            values[:, sensor] = read(rows)[latest]
         return values.reshape(*self.rotations.shape[:-1], *shape)

@@ -43,8 +43,9 @@ def too_fast(unit: str) -> InvalidInputError:
 def check_steps(steps: Floats) -> None:
     """Timestamps in milliseconds or finer would be read as samples that are seconds apart."""
     if len(steps) >= LEAST_SAMPLES and np.count_nonzero(steps > 0.6) > len(steps) / 2:
+        typical = np.sort(steps)[len(steps) // 2]
         raise InvalidInputError(
-            f"times must be in seconds, but most steps are near {np.sort(steps)[len(steps) // 2]:g}:"
+            f"times must be in seconds, but most steps are near {typical:g}:"
             f" they look like milliseconds or finer. Scale them, or pass timedelta64. {_OVERRULE}"
         )
 

@@ -5,14 +5,24 @@ moves those states and not the heading. Turning the sensor then tells the two ap
 """
 
 from versors.formulas import complementary, conversions, inertial, quaternion, vector
-from versors.formulas.inertial import DISTURBANCE, EARTH, HEADING, IRON, MAG_DELAY, TILT
+from versors.formulas.inertial import (
+    DISTURBANCE,
+    EARTH,
+    HEADING,
+    IRON,
+    MAG_DELAY,
+    TILT,
+    square,
+    squared,
+)
 from versors.formulas.primitives import Real, Vector, maximum, minimum, select, sqrt
 from versors.kernels import imu_tilt
 from versors.kernels.flow import either, loop, when
 from versors.kernels.imu_state import State, Tuning
-from versors.kernels.imu_tilt import Evidence, squared
+from versors.kernels.imu_tilt import Evidence
 
 _DELAY = 0.02  # seconds
+_DRIFT = 3e-4  # of the strength, per root second of motion
 _STRANGE_RATIO = 25.0  # of squared strengths
 _STRANGE_SECONDS = 20.0
 _STRENGTH_SECONDS = 30.0
@@ -28,12 +38,10 @@ def predict(state: State, tuning: Tuning, seen: Evidence) -> None:
     block.fading = moving / (moving + tuning.disturbance_time)
     imu_tilt.advance(full, state, tuning, seen, state.trace.full_gains)
     passing = full[DISTURBANCE]
-    usual = squared((tuning.disturbance,)) * state.strength
-    present = squared((tuning.disturbance_growth,)) * squared(passing)
+    usual = square(tuning.disturbance) * state.strength
+    present = 0.25 * squared(passing)  # a large one also changes more
     full.widen(DISTURBANCE, 2.0 * block.fading * (usual + present))
-    full.widen(IRON, squared((tuning.iron_drift,)) * state.strength * moving)
-    full.widen(EARTH, squared((tuning.earth_drift,)) * state.strength * moving)
-    full.widen([HEADING], squared((tuning.heading_noise,)) * moving)
+    full.widen([*IRON, *EARTH], _DRIFT**2 * state.strength * moving)
 
 
 def correct(state: State, tuning: Tuning, correction: Vector) -> None:
@@ -53,6 +61,10 @@ def correct(state: State, tuning: Tuning, correction: Vector) -> None:
         replaced = state.rival_seconds > state.trusted + _LEAST_RIVAL_SECONDS
         for aligning in either((state.field_age <= 0.0) | (trace.iron_forgotten > 0.0) | replaced):
             if aligning:
+                x, y, z = state.rival
+                change = vector.subtract((sqrt(x * x + y * y), z), state.full[EARTH])
+                same = squared(change) < (0.5 * _SAME_FIELD) ** 2 * squared(state.rival)
+                trace.heading_slipped = select(replaced & same, dt.like(1.0), 0.0)
                 _align(state, tuning, correction)
             else:
                 with when(familiar):
@@ -64,9 +76,8 @@ def correct(state: State, tuning: Tuning, correction: Vector) -> None:
 def _forget_iron(state: State, tuning: Tuning, strength: Real) -> None:
     """For the first field, and for one whose strength shows that the first was nonsense."""
     block, full = state.block, state.full
-    taken_off = tuple(vector.dot(block.field_axes[k : k + 3], full[IRON]) for k in (0, 3, 6))
-    block.field = vector.add(block.field, taken_off)
-    full.forget(IRON, squared((tuning.iron,)) * strength)
+    block.field = vector.add(block.field, inertial.times(block.field_axes, full[IRON]))
+    full.forget(IRON, square(tuning.iron) * strength)
     state.strength, state.strange, state.trace.iron_forgotten = strength, 0.0, 1.0
 
 
@@ -79,7 +90,7 @@ def _weigh_rival(state: State, measured: Vector, dt: Real) -> None:
     steady = ~agrees & (squared(vector.subtract(measured, state.rival)) < tolerance)
     state.trusted = minimum(state.trusted + select(agrees, seconds, 0.0), _MOST_TRUST_SECONDS)
     state.rival_seconds = select(steady, state.rival_seconds + seconds, 0.5 * state.rival_seconds)
-    state.rival = imu_tilt.toward(state.rival, measured, dt / (dt + state.rival_seconds))
+    state.rival = vector.lerp(state.rival, measured, dt / (dt + state.rival_seconds))
 
 
 def _align(state: State, tuning: Tuning, correction: Vector) -> None:
@@ -93,7 +104,7 @@ def _align(state: State, tuning: Tuning, correction: Vector) -> None:
     x, y, z = quaternion.rotate(correction, vector.divide(block.field, block.field_count))
     full.forget([HEADING], 0.5**2)
     full.forget(EARTH, 0.25 * strength)
-    full.forget(DISTURBANCE, squared((tuning.first_disturbance,)) * strength)
+    full.forget(DISTURBANCE, square(tuning.first_disturbance) * strength)
     heading = complementary.heading_to_north((x, y, z))
     full[[HEADING, *EARTH]] = heading + tilt.mean[HEADING], sqrt(x * x + y * y), z
     state.oriented = state.trace.field_aligning = 1.0
@@ -113,10 +124,9 @@ def _observe(state: State, tuning: Tuning) -> Vector:
     errors, rows = vector.subtract(measured, expected), inertial.field_rows(block)
     values = [error + full.expected(row) for error, row in zip(errors, rows, strict=True)]
 
-    blur = tuning.mag_blur * block.rate_squared / block.seconds
-    noise = strength * (squared((tuning.mag_noise,)) * (1.0 + 4.0 / block.field_count) + blur * blur)
-    foreseen = sum(map(full.variance, rows)) + 3.0 * noise
-    jump = maximum(squared(errors) - tuning.jump_gate * foreseen, 0.0)
+    noise = strength * square(tuning.mag_noise)
+    foreseen = sum(map(full.variance, rows))
+    jump = maximum(squared(errors) - foreseen - square(tuning.jump) * strength, 0.0)
     full.widen(IRON, tuning.iron_jump * jump)
     full.widen(DISTURBANCE, tuning.field_jump * jump)
     for k, (row, value) in enumerate(zip(rows, values, strict=True)):

@@ -1,8 +1,8 @@
 """`imu.Kalman` over a recording: integrate every sample, and correct once a block."""
 
 from versors.formulas import complementary, conversions, quaternion, vector
-from versors.formulas.inertial import BIAS, HEADING, IRON, MAG_DELAY, SCALE
-from versors.formulas.primitives import Vector, maximum, select, sqrt
+from versors.formulas.inertial import BIAS, HEADING, IRON, MAG_DELAY, SCALE, squared, times
+from versors.formulas.primitives import maximum, select, sqrt
 from versors.kernels import imu_heading, imu_samples, imu_tilt
 from versors.kernels.flow import loop, when
 from versors.kernels.imu_samples import Arrays, Sample, Settings
@@ -39,23 +39,19 @@ def run_filter(start: Lanes, stop: Lanes, _: Buffer, given: Arrays) -> None:
     imu_samples.report_degrees(given, start, stop, State.SIZE)
 
 
-def _times(m: Vector, v: Vector) -> Vector:
-    return tuple(vector.dot(m[k : k + 3], v) for k in range(0, len(m), 3))
-
-
 def _integrate(state: State, sample: Sample, moves: Lanes) -> None:
     """A rate is the mean over the step that ends with its sample."""
     block, dt = state.block, sample.dt
     unbiased = vector.subtract(sample.gyr, state.tilt[BIAS])
-    rate = vector.subtract(unbiased, _times(state.tilt[SCALE], unbiased))
-    rate_squared = vector.dot(rate, rate)
+    rate = vector.subtract(unbiased, times(state.tilt[SCALE], unbiased))
+    rate_squared = squared(rate)
     turn = vector.scale(rate, select(moves, dt, 0.0))
     coning = vector.scale(vector.cross(state.last_turn, turn), 1.0 / 12.0)
     q = complementary.turned(state.rotation, vector.add(turn, coning))
     state.rotation, state.last_turn = q, turn
 
     with when(moves & (sample.gap > 0.0)):
-        acceleration = 1.0 + 3.0 * sqrt(rate_squared)  # a guess, in rad/s^2
+        acceleration = 1.0 + 5.0 * sqrt(rate_squared)  # a guess, in rad/s^2
         block.unknown_turn += acceleration * sample.gap * maximum(state.blind, 0.5 * sample.gap)
 
     m = conversions.to_matrix(q)
@@ -68,24 +64,25 @@ def _integrate(state: State, sample: Sample, moves: Lanes) -> None:
         gained = vector.scale(sample.acc, dt)
         block.acc_seconds += dt
         block.acc = vector.add(block.acc, gained)
-        block.force = vector.add(block.force, _times(m, gained))
-        turning = _times(m[:6], vector.cross(rate, gained))
+        block.force = vector.add(block.force, times(m, gained))
+        turning = times(m[:6], vector.cross(rate, gained))
         block.force_turning = vector.add(block.force_turning, turning)
 
-    change = vector.subtract(sample.mag, state.last_mag)
-    stale = (vector.dot(change, change) == 0.0) & (rate_squared > _TURNING**2)
+    stale = (squared(vector.subtract(sample.mag, state.last_mag)) == 0.0) & (
+        rate_squared > _TURNING**2
+    )
     with when(sample.has_mag & ~stale):
         field, delay = vector.subtract(sample.mag, state.full[IRON]), state.full.mean[MAG_DELAY]
         # Turn it back through the delay, to second order.
         halfway = vector.subtract(field, vector.scale(vector.cross(rate, field), 0.5 * delay))
-        turning = _times(m, vector.cross(rate, halfway))
-        current = vector.subtract(_times(m, field), vector.scale(turning, delay))
+        turning = times(m, vector.cross(rate, halfway))
+        current = vector.subtract(times(m, field), vector.scale(turning, delay))
         state.last_mag = sample.mag
         block.field_count += 1.0
         block.field = vector.add(block.field, current)
         block.field_turning = vector.add(block.field_turning, turning)
         block.field_axes = vector.add(block.field_axes, m)
-        block.field_squared += vector.dot(sample.mag, sample.mag)
+        block.field_squared += squared(sample.mag)
 
 
 def _correct(state: State, settings: Settings, tuning: Tuning) -> None:

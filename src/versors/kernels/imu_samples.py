@@ -1,10 +1,13 @@
 """The loop over IMU samples that every method shares: units, ranges, skipping and counting."""
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import and_, or_
 from typing import NamedTuple
 
 from versors.formulas import complementary, quaternion, vector
-from versors.formulas.primitives import Mask, Real, Vector, maximum, minimum, select
+from versors.formulas.inertial import squared
+from versors.formulas.primitives import Mask, Real, Vector, maximum, minimum, select, shortcut
 from versors.kernels.flow import either, leave, loop, when
 from versors.kernels.lanes import Lanes
 from versors.kernels.memory import Buffer
@@ -20,6 +23,7 @@ class Settings(Record):
     up = Field(3)  # in the user's frame
     factors = Field(2)  # to rad/s and m/s^2
     ranges = Field(3)  # in the user's units
+    least_scales = Field(2)  # in SI units, for noticing saturation where no range is given
     fastest = Field()  # a lasting rate above this suggests degrees
 
 
@@ -47,6 +51,8 @@ class Common(Record):
     gyr = Field(3)  # the latest usable rate
     blind = Field()  # seconds since then
     usual_step = Field()
+    last_gyr = Field(3)  # usable or not
+    last_acc = Field(3)
     too_fast = Field()  # samples in a row
 
 
@@ -68,33 +74,60 @@ def samples(given: Arrays, sensor: Lanes, state: Common) -> Iterator[tuple[Sampl
         longest = 2.5 * select(state.seen < 2.0, step, state.usual_step)
         dt = maximum(minimum(step, maximum(longest, LONGEST_HOLD)), 1e-9)
         state.usual_step = select(state.seen < 2.0, dt, 0.9 * state.usual_step + 0.1 * dt)
-        raw = [tuple(a.view(3)[row, k] for k in range(3)) for a in (given.gyr, given.acc, given.mag)]
-        usable = [
-            (abs(x) < limit) & (abs(y) < limit) & (abs(z) < limit)
-            for (x, y, z), limit in zip(raw, settings.ranges, strict=True)
-        ]
-        gyr, acc = map(vector.scale, raw, settings.factors)
+
+        gyr, acc, mag = (
+            tuple(array.view(3)[row, k] for k in range(3))
+            for array in (given.gyr, given.acc, given.mag)
+        )
+        has_gyr, has_acc, has_mag = map(_within, (gyr, acc, mag), settings.ranges)
+        gyr, acc = map(vector.scale, (gyr, acc), settings.factors)
         # A rate of zero is a reading, unless it comes in a row of zeros.
-        has_gyr = usable[0] & ~(vector.dot(gyr, gyr) + vector.dot(acc, acc) == 0.0)
-        has_acc = usable[1] & (vector.dot(acc, acc) > 1e-30)
-        has_mag = usable[2] & (vector.dot(raw[2], raw[2]) > 1e-30) & with_mag
+        has_gyr &= ~(squared(gyr) + squared(acc) == 0.0)
+        has_gyr &= ~_clipped(gyr, state.last_gyr, settings.least_scales[0])
+        has_acc &= (squared(acc) > 1e-30) & ~_clipped(acc, state.last_acc, settings.least_scales[1])
+        has_mag &= (squared(mag) > 1e-30) & with_mag
+        state.last_gyr, state.last_acc = gyr, acc
         for k, missing in enumerate((~has_gyr, ~has_acc, ~has_mag & with_mag)):
             with when(missing):
                 state.row[Common.skipped.start + k] += 1.0
-        for fresh in either(has_gyr):
-            if fresh:
-                state.gyr, state.blind = gyr, 0.0
-            else:
-                state.blind += step
-                state.gyr = vector.choose(state.blind < LONGEST_HOLD, state.gyr, (0.0,) * 3)
-        with when(state.too_fast < _TOO_FAST_RUN):
-            speed, limit = vector.dot(gyr, gyr), settings.fastest * settings.fastest
-            like_degrees = (speed > limit) & (speed < 57.3**2 * limit)
-            state.too_fast = select(like_degrees, state.too_fast + 1.0, 0.0)
+
+        _follow_rate(state, settings, gyr, has_gyr, step)
         gap = select(has_gyr & (step < longest), 0.0, step)
-        sample = Sample(dt, gap, state.gyr, acc, raw[2], has_acc, has_mag)
-        yield sample, given.rotations.view(4)[row]
+        yield Sample(dt, gap, state.gyr, acc, mag, has_acc, has_mag), given.rotations.view(4)[row]
         state.seen += 1.0
+
+
+def _within(reading: Vector, limit: Real) -> Mask:
+    return reduce(and_, (abs(x) < limit for x in reading))
+
+
+def _clipped(reading: Vector, last: Vector, least_scale: Real) -> Mask:
+    """Whether one axis sticks at 1, 2, 4 or 8 times the least common full scale, as others move."""
+    stuck = [(x == y) & (abs(x) > 0.99 * least_scale) for x, y in zip(reading, last, strict=True)]
+
+    def at_full_scale() -> Vector:
+        size = vector.largest_magnitude(reading) / least_scale
+        usual = reduce(or_, (abs(size - k) < 0.005 * k for k in (1.0, 2.0, 4.0, 8.0)))
+        return (usual & (squared(vector.subtract(reading, last)) > 0.0),)
+
+    suspect = reduce(or_, stuck)
+    return shortcut(~suspect, (suspect,), at_full_scale)[0]
+
+
+def _follow_rate(state: Common, settings: Settings, gyr: Vector, usable: Mask, step: Real) -> None:
+    for fresh in either(usable):
+        if fresh:
+            state.gyr, state.blind = gyr, 0.0
+        else:
+            state.blind += step
+            held = vector.choose(state.blind < LONGEST_HOLD, state.gyr, complementary.ZERO)
+            # A rate that ran into the limit smoothly is still the best guess. A spike is not.
+            near = squared(vector.subtract(gyr, state.gyr)) < 0.25 * squared(state.gyr)
+            state.gyr = vector.choose(near, gyr, held)
+    with when(state.too_fast < _TOO_FAST_RUN):
+        limit = settings.fastest * settings.fastest
+        like_degrees = (squared(gyr) > limit) & (squared(gyr) < 57.3**2 * limit)
+        state.too_fast = select(like_degrees, state.too_fast + 1.0, 0.0)
 
 
 def report_degrees(given: Arrays, start: Lanes, stop: Lanes, state_size: int) -> None:

@@ -14,76 +14,90 @@ from versors.formulas.inertial import (
     WITH_FIELD,
     WITHOUT_FIELD,
 )
-from versors.formulas.primitives import Vector, maximum, select
+from versors.formulas.primitives import Vector, select
 from versors.formulas.quaternion import conjugate, multiply
-from versors.kernels.flow import Variable, loop, when
+from versors.kernels.flow import loop, when
 from versors.kernels.imu_samples import Settings
 from versors.kernels.imu_state import Trace, Tuning
 from versors.kernels.kalman import Adjoint
 from versors.kernels.kernel import unchecked_kernel
 from versors.kernels.lanes import INDEX, Lanes
 from versors.kernels.memory import Buffer
+from versors.kernels.record import Field, Record
+
+
+class _Later(Record):
+    """What a block hands to the one before it."""
+
+    start = Field()
+    fix = Field(4)  # from the strapdown attitude to the smoothed one, less its heading
+    heading = Field()
+    bias = Field(3)
+    linked = Field()  # whether the gyroscope connects the two
+    passes_fix = Field()  # it must serve, since the filter began anew here
+    passes_heading = Field()
+    offset = Field()  # of the heading, from a later field that proved better
 
 
 @unchecked_kernel
 def smooth(settings: Buffer, log: Buffer, rows: Lanes, rotations: Buffer, samples: Lanes) -> None:
     """Rewrite one sensor's `rotations`, and the biases in its `log` of `Trace`s."""
     to_frame, tuning = Settings(settings).to_frame, Tuning(settings.view(offset=Settings.SIZE))
-    traces, rotations = log.view(Trace.SIZE), rotations.view(4, 1)
+    traces = log.view(Trace.SIZE)
     tilt, full = Adjoint(log, WITHOUT_FIELD), Adjoint(log, WITH_FIELD)
-    last = Trace(traces[rows - 1])
-    zero = last.heading.like(0.0)
-    # What the block after hands back. A fix takes the strapdown attitude to the smoothed one.
-    fix, heading = Variable(*map(zero.like, quaternion.IDENTITY)), Variable(last.heading)
-    bias, stop = Variable(*last.bias), Variable(samples)
-    offset = Variable(zero)  # of the heading, from a later field that proved better
-    ending = Variable(*last.to_world)
-    inherits = Variable(True, False)  # the fix and the heading, for want of a link to the past
+    later = _Later(log.on_stack(_Later.SIZE))
+    later.clear()
+    later.start, later.bias = samples.astype(log.element), Trace(traces[rows - 1]).bias
     for countdown in loop(0, rows):
         trace = Trace(traces[rows - 1 - countdown])
-        own_fix = conversions.from_rotvec(tuple(tilt.shift(trace.attitude_rows[i]) for i in ATTITUDE))
-        turned = tilt.shift(trace.attitude_rows[HEADING])
-        own_heading = trace.heading + full.shift(trace.heading_row[0]) - turned
-        own_heading = select(trace.with_field + trace.field_aligning > 0.0, own_heading, 0.0)
-        fix.set(*vector.choose(inherits.get()[0], fix.get(), own_fix))
-        offset.set(select(inherits.get()[1], heading.get()[0] - own_heading, offset.get()[0]))
-        heading.set(own_heading + offset.get()[0])
-        to_world = multiply(to_frame, complementary.about_z(*heading.get()))
-        beginning = multiply(to_world, fix.get())
+        shift = tuple(tilt.shift(trace.attitude_rows[i]) for i in ATTITUDE)
+        fix = vector.choose(later.passes_fix > 0.0, later.fix, conversions.from_rotvec(shift))
+        heading = trace.heading + full.shift(trace.heading_row[0]) - shift[HEADING]
+        heading = select(trace.with_field + trace.field_aligning > 0.0, heading, 0.0)
+        later.offset = select(later.passes_heading > 0.0, later.heading - heading, later.offset)
+        heading += later.offset
 
-        start = trace.sample.astype(INDEX)
+        linked = later.linked > 0.0
+        ends = vector.choose(linked, (later.heading, *later.fix), (heading, *fix))
         undo = conjugate(trace.to_world)
-        ending.set(*vector.choose(inherits.get()[0], beginning, ending.get()))
-        _blend(rotations, start, *stop.get(), multiply(beginning, undo), multiply(ending.get(), undo))
-        trace.bias = bias.get()
+        _blend(
+            rotations.view(4, 1),
+            span=(trace.sample, later.start),
+            turns=[multiply(to_frame, complementary.about_z(x)) for x in (heading, ends[0])],
+            fixes=[multiply(q, undo) for q in (fix, ends[1:])],
+        )
+        trace.bias = later.bias
+        _undo_correction(tilt, full, trace, tuning, later)
 
-        _step_back(tilt, trace, trace.tilt_gains)
-        with when(trace.field_aligning > 0.0):
-            full.forget([HEADING, *EARTH, *DISTURBANCE])
-        with when(trace.iron_forgotten > 0.0):
-            full.forget(IRON)
-        with when(trace.field_used > 0.0):
-            for k, row in reversed(list(enumerate(inertial.field_rows(trace.block)))):
-                full.observe(row, trace.full_gains[5 + k])
-        with when(trace.with_field > 0.0):
-            _step_back(full, trace, trace.full_gains)
-        pull = [select(trace.with_field > 0.0, full.pull[i], tilt.pull[i]) for i in BIAS]
-        bias.set(*vector.subtract(bias.get(), vector.scale(tuple(pull), trace.bias_noise)))
-        tilt.predict(inertial.transition(trace.block, tuning, with_field=False))
-        with when(trace.with_field > 0.0):
-            full.predict(inertial.transition(trace.block, tuning, with_field=True))
+        later.fix = multiply(fix, multiply(trace.after, conjugate(trace.before)))
+        later.start, later.heading, later.linked = trace.sample, heading, 1.0 - trace.lost
+        later.passes_fix = trace.aligning * later.linked
+        # A new field also speaks for the time before it, if there was none or that was shorter.
+        longer = (2 * trace.sample.astype(INDEX) < samples) & (trace.heading_slipped == 0.0)
+        passes = select((trace.with_field == 0.0) | longer, trace.field_aligning, 0.0)
+        later.passes_heading = (passes + trace.aligning) * later.linked
+        later.offset *= later.linked * (1.0 - trace.field_aligning)
 
-        fix.set(*multiply(fix.get(), multiply(trace.after, conjugate(trace.before))))
-        ending.set(*multiply(to_world, fix.get()))
-        linked = trace.lost == 0.0
-        brief = (trace.with_field == 0.0) | (trace.aligning > 0.0) | (2 * start < samples)
-        superseded = (trace.aligning > 0.0) | ((trace.field_aligning > 0.0) & brief)
-        inherits.set(linked & (trace.aligning > 0.0), linked & superseded)
-        offset.set(select(linked & (trace.field_aligning == 0.0), offset.get()[0], 0.0))
-        with when(~linked):
-            previous = Trace(traces[maximum(rows - 2 - countdown, 0)])
-            ending.set(*previous.to_world)
-        stop.set(start)
+
+def _undo_correction(
+    tilt: Adjoint, full: Adjoint, trace: Trace, tuning: Tuning, later: _Later
+) -> None:
+    _step_back(tilt, trace, trace.tilt_gains)
+    with when(trace.field_aligning > 0.0):
+        full.forget([HEADING, *EARTH, *DISTURBANCE])
+    with when(trace.iron_forgotten > 0.0):
+        full.forget(IRON)
+    with when(trace.field_used > 0.0):
+        for k, row in reversed(list(enumerate(inertial.field_rows(trace.block)))):
+            full.observe(row, trace.full_gains[5 + k])
+    with when(trace.with_field > 0.0):
+        _step_back(full, trace, trace.full_gains)
+    # The bias only wanders, so its smoothed steps are its noise times the pull.
+    pull = tuple(select(trace.with_field > 0.0, full.pull[i], tilt.pull[i]) for i in BIAS)
+    later.bias = vector.subtract(later.bias, vector.scale(pull, trace.bias_noise))
+    tilt.predict(inertial.transition(trace.block, tuning, with_field=False))
+    with when(trace.with_field > 0.0):
+        full.predict(inertial.transition(trace.block, tuning, with_field=True))
 
 
 def _step_back(adjoint: Adjoint, trace: Trace, gains: Buffer) -> None:
@@ -98,11 +112,19 @@ def _step_back(adjoint: Adjoint, trace: Trace, gains: Buffer) -> None:
         adjoint.forget([*TILT, *VELOCITY, *TRAVEL])
 
 
-def _blend(rotations: Buffer, start: Lanes, stop: Lanes, first: Vector, last: Vector) -> None:
-    """Turn these samples by a rotation that goes evenly from `first` to `last`."""
-    change = vector.subtract(quaternion.align(last, first), first)
-    slope = vector.divide(change, (stop - start).astype(rotations.element))
-    for index in loop(start, stop):
-        turn = vector.add(first, vector.scale(slope, (index - start).astype(rotations.element)))
-        q = multiply(turn, tuple(rotations[index, k, 0] for k in range(4)))
+def _blend(rotations: Buffer, span: Vector, turns: list[Vector], fixes: list[Vector]) -> None:
+    """Apply to these samples a fix and then a turn, each going evenly from its first to its last.
+    They blend apart, so that the turn cannot touch the tilt."""
+    start, stop = span
+    slopes = [
+        vector.divide(vector.subtract(quaternion.align(last, first), first), stop - start)
+        for first, last in (fixes, turns)
+    ]
+    for index in loop(start.astype(INDEX), stop.astype(INDEX)):
+        q, elapsed = (
+            tuple(rotations[index, k, 0] for k in range(4)),
+            index.astype(start.element) - start,
+        )
+        for (first, _), slope in zip((fixes, turns), slopes, strict=True):
+            q = multiply(vector.add(first, vector.scale(slope, elapsed)), q)
         rotations[index].store_components(vector.normalize(q))

@@ -18,6 +18,8 @@ from versors.formulas.inertial import (
     TILT,
     TRAVEL,
     VELOCITY,
+    square,
+    squared,
 )
 from versors.formulas.primitives import Real, Vector, maximum, minimum, select, sqrt
 from versors.kernels.flow import Variable, when
@@ -26,12 +28,16 @@ from versors.kernels.imu_state import State, Tuning
 from versors.kernels.kalman import Kalman
 from versors.kernels.memory import Buffer
 
+AGEING_SECONDS = 36_000.0
+"""In this time, a calibration may drift by as much as it was unknown at the start."""
 _ALIGNING_SECONDS, _SHAKEN_SECONDS = 0.5, 3.5
 _LOST_TURN = 0.5  # radians
 _LOST_COSINE = 0.7
-_SLOW_SECONDS = 1.5
-_MOTION_SECONDS = 3.0
-_USUAL_LEAN = 0.03  # radians that ordinary motion leaves in the slow force
+_SLOW_SECONDS = 1.8
+_MOTION_SECONDS = 0.8
+_LEAST_BLAME = 0.01
+_TURN_NOISE = 2e-4  # what the scale errors leave out, for each rad/s
+_CRUISING = 0.04  # how fast a lasting velocity is forgotten
 _ACTIVITY_SECONDS = 5.0
 _DELAY = 0.005  # seconds
 _REST_SECONDS = 1.5
@@ -51,18 +57,10 @@ class Evidence(NamedTuple):
     rest_noise: Real
 
 
-def squared(v: Vector) -> Real:
-    return vector.dot(v, v)
-
-
-def toward(old: Vector, new: Vector, share: Real) -> Vector:
-    return vector.add(old, vector.scale(vector.subtract(new, old), share))
-
-
 def begin(state: State, tuning: Tuning) -> None:
-    state.tilt.widen(BIAS, tuning.gyr_bias * tuning.gyr_bias)
-    state.tilt.widen(SCALE, tuning.gyr_scale * tuning.gyr_scale)
-    state.tilt.widen(ACC_BIAS, tuning.acc_bias * tuning.acc_bias)
+    state.tilt.widen(BIAS, square(tuning.gyr_bias))
+    state.tilt.widen(SCALE, square(tuning.gyr_scale))
+    state.tilt.widen(ACC_BIAS, square(tuning.acc_bias))
     state.tilt.widen([ACC_DELAY], _DELAY**2)
     state.trace.aligning = 1.0 - state.levelled
     with when(state.levelled > 0.0):  # the user gave the attitude
@@ -85,35 +83,33 @@ def assess(state: State, tuning: Tuning) -> Evidence:
 
     _follow_force(state, tuning)
     travel = squared(tilt[TRAVEL])
-    (state.motion,) = toward((state.motion,), (travel,), dt / (dt + tuning.mtime))
+    (state.motion,) = vector.lerp((state.motion,), (travel,), dt / (dt + _MOTION_SECONDS))
     rest_noise = _detect_rest(state, tuning)
-    (state.activity,) = toward(
+    (state.activity,) = vector.lerp(
         (state.activity,), (block.rate_squared / dt,), dt / (dt + _ACTIVITY_SECONDS)
     )
     # A lasting lean is a wrong tilt after brisk turns or at rest, and else more likely a vehicle.
-    blame = minimum(state.activity + trace.resting + squared((tuning.calm_recovery,)), 1.0)
-    lean = maximum(squared(state.slow_force[:2]) * GRAVITY**-2 - tuning.usual_lean*tuning.usual_lean, 0.0)
-    unknown = minimum(block.unknown_turn, 2.0)
+    blame = minimum(state.activity + trace.resting + _LEAST_BLAME, 1.0)
+    wrong = blame * maximum(
+        squared(state.slow_force[:2]) * GRAVITY**-2 - square(tuning.usual_lean), 0.0
+    )
+    unknown = square(minimum(block.unknown_turn, 2.0))
     # The strapdown already took this calibration off, so the model must not do so twice.
     used = [
         vector.dot(block.axes[3 * i : 3 * i + 3], tilt[BIAS])
         + vector.dot(block.turning[9 * i : 9 * i + 9], tilt[SCALE])
         for i in ATTITUDE
     ]
+    turn_noise = square(tuning.gyr_noise) * dt + _TURN_NOISE**2 * block.rate_squared + unknown
+    velocity_noise = square(tuning.acc_noise) + _CRUISING**2 * travel
+    motion = state.motion / (1.0 + wrong / square(tuning.usual_lean))  # a wrong tilt mimics it
+    travel_noise = square(tuning.travel_floor) + square(tuning.travel_factor) * motion
     return Evidence(
         inputs=(*used, *block.force[:2]),
-        turn_noise=squared((tuning.gyr_noise,)) * dt
-        + squared((tuning.turn_noise,)) * block.rate_squared
-        + unknown * unknown,
-        tilt_noise=squared((tuning.recovery,)) * lean * blame * dt,
-        velocity_noise=(squared((tuning.acc_noise,)) + squared((tuning.cruise,)) * travel) * dt
-        + select(has_acc, 0.0, dt)
-        + GRAVITY * unknown * unknown,
-        travel_noise=(
-            squared((tuning.travel_floor,))
-            + squared((tuning.travel_factor,)) * (state.motion + tuning.attack*travel)
-        )
-        / dt,
+        turn_noise=turn_noise,
+        tilt_noise=square(tuning.recovery) * wrong * dt,
+        velocity_noise=velocity_noise * dt + GRAVITY * unknown + select(has_acc, 0.0, dt),
+        travel_noise=travel_noise / dt,
         rest_noise=rest_noise,
     )
 
@@ -135,12 +131,12 @@ def _follow_force(state: State, tuning: Tuning) -> None:
     with when(block.acc_seconds > 0.0):
         force = vector.divide(block.force, dt)
         state.age += dt
-        share = dt / select(aligning, state.age, dt + tuning.slow)
-        state.mean_force = toward(state.mean_force, force, share)
-        state.slow_force = toward(slow, state.mean_force, select(aligning, 1.0, share))
+        share = dt / select(aligning, state.age, dt + _SLOW_SECONDS)
+        state.mean_force = vector.lerp(state.mean_force, force, share)
+        state.slow_force = vector.lerp(slow, state.mean_force, select(aligning, 1.0, share))
         with when(aligning):
             shaking = squared(vector.subtract(force, state.mean_force)) * GRAVITY**-2
-            (state.shaking,) = toward((state.shaking,), (shaking,), share)
+            (state.shaking,) = vector.lerp((state.shaking,), (shaking,), share)
             state.motion = minimum(state.shaking, 1.0)
 
 
@@ -153,17 +149,17 @@ def _detect_rest(state: State, tuning: Tuning) -> Real:
     steady = (wobble < _REST_WOBBLE**2) & (shake < _REST_SHAKE**2) & (block.unknown_turn < 0.01)
     state.still = select(steady, state.still + dt, 0.0)
     share = dt / (dt + minimum(state.still, 5.0))
-    state.still_gyr = toward(state.still_gyr, gyr, share)
-    state.still_acc = toward(state.still_acc, acc, share)
-    (state.still_noise,) = toward((state.still_noise,), (select(steady, wobble, 0.0),), share)
+    state.still_gyr = vector.lerp(state.still_gyr, gyr, share)
+    state.still_acc = vector.lerp(state.still_acc, acc, share)
+    (state.still_noise,) = vector.lerp((state.still_noise,), (select(steady, wobble, 0.0),), share)
 
     rate = squared(vector.subtract(state.still_gyr, tilt[BIAS]))
     doubt = sum(tilt.covariance[i, i] for i in BIAS)
     resting = (state.still > _REST_SECONDS) & (rate < _REST_RATE**2 + 3.0 * doubt)
     state.trace.resting = select(resting, dt.like(1.0), 0.0)
-    drift = squared((tuning.bias_drift,)) + select(resting, 1e-3 * rate, 0.0)
+    drift = square(tuning.bias_drift) + select(resting, 1e-3 * rate, 0.0)
     state.trace.bias_noise = drift * dt
-    return squared((tuning.gyr_noise,)) / dt + state.still_noise + wobble
+    return square(tuning.gyr_noise) / dt + state.still_noise + wobble
 
 
 def advance(kalman: Kalman, state: State, tuning: Tuning, seen: Evidence, gains: Buffer) -> None:
@@ -174,11 +170,10 @@ def advance(kalman: Kalman, state: State, tuning: Tuning, seen: Evidence, gains:
     kalman[moved] = vector.add(kalman[moved], seen.inputs)
     kalman.widen(ATTITUDE, seen.turn_noise)
     kalman.widen(TILT, seen.tilt_noise)
-    kalman.widen([HEADING], seen.tilt_noise * tuning.hshare)
     kalman.widen(VELOCITY, seen.velocity_noise)
     kalman.widen(BIAS, trace.bias_noise)
-    kalman.widen(SCALE, squared((tuning.scale_drift,)) * dt)
-    kalman.widen(ACC_BIAS, squared((tuning.acc_drift,)) * dt)
+    kalman.widen(SCALE, square(tuning.gyr_scale) * (dt / AGEING_SECONDS))
+    kalman.widen(ACC_BIAS, square(tuning.acc_bias) * (dt / AGEING_SECONDS))
     with when(trace.aligning > 0.0):
         _start_moving(kalman, state.shaking)
     with when((trace.aligning == 0.0) & (block.acc_seconds > 0.0)):

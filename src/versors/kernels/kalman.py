@@ -64,9 +64,9 @@ class Kalman:
         for i, finished in zip(transition, rows, strict=True):
             self.covariance[i, 0] = finished
         for i in transition:  # rounding must not build up into asymmetry
-            for j in transition:
-                if j < i:
-                    self.covariance[i, j] = self.covariance[j, i]
+            for k in transition:
+                if k < i:
+                    self.covariance[i, k] = self.covariance[k, i]
 
     def observe(self, row: Row, value: Real, noise: Real, trace: Buffer) -> None:
         """Take in a measurement of `row` with the variance `noise`. `trace` gets `size + 2`
