@@ -304,3 +304,16 @@ def test_a_refused_update_changes_nothing():
             stream.update(*arguments)
     rest = stream.update(GYR[600:], ACC[600:], times=TIMES[600:])
     assert np.array_equal(rest, imu.estimate(GYR, ACC, times=TIMES).rotations[600:])
+
+
+def test_saturation_is_noticed_without_a_range():
+    t = np.arange(1500) / 100
+    rate = 4.6 * np.exp(-(((t - 8) / 0.3) ** 2))
+    noise = np.random.default_rng(0).normal(0, 1e-3, (1500, 3))
+    limit, (acc,) = np.radians(250 * 32767 / 32768), steady((0, 0, 9.81), count=1500)
+    gyr = np.minimum(np.outer(rate, [0, 0, 1]) + noise, limit)
+    found, stated = (imu.estimate(gyr, acc, rate=100, gyr_range=x) for x in (None, limit))
+    assert found.skipped.gyr + 1 == stated.skipped.gyr == np.count_nonzero(gyr == limit) > 5
+    assert_same_rotation(found.rotations[-1], z(np.degrees(gyr[:, 2].sum() / 100)), 0.01)
+    exactly = steady((0, 0, limit), (0, 0, 9.81))
+    assert imu.estimate(*exactly, rate=100).skipped.gyr == 0  # a turntable, simulated

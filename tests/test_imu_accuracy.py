@@ -34,7 +34,7 @@ def test_broad(broad, offline, share):
 @pytest.mark.parametrize("rate", [50, 100, 1000])
 def test_other_rates(broad, rate):
     need(find_spec("vqf"), "needs vqf")
-    recordings = [r.resampled(rate) for r in list(broad.values())[:: 3 if rate > 300 else 1]]
+    recordings = [r.resampled(rate) for r in broad.values()]
     for offline, share in ((False, 0.85), (True, 0.75)):
         ours = np.mean([errors(r, offline=offline) for r in recordings], axis=0)
         theirs = np.mean([r.errors(vqf(r, offline)) for r in recordings], axis=0)
@@ -189,3 +189,18 @@ def test_an_hour_stays_accurate():
     recording = simulate(seconds=3600, rate=25.0)
     recording.counts[:-5000] = False
     assert errors(recording)[0] < 1
+
+
+@pytest.mark.parametrize("offline", [False, True])
+@pytest.mark.parametrize("microtesla", [10, 60, 400])
+def test_a_magnet_is_attached_and_taken_off(microtesla, offline):
+    recording = simulate(seed=3)
+    recording.mag[2000:7000] += microtesla * np.array([0.5, 0.7, -0.5])
+    assert errors(recording, offline=offline)[0] < 1.5
+
+
+def test_a_bad_first_field_is_replaced():
+    recording = simulations(1)["Starting beside a magnet, from 40 s"]
+    assert errors(recording)[0] < 1
+    throughout = recording._replace(counts=np.ones(9000, bool))
+    assert errors(throughout, offline=True)[0] < 1

@@ -4,7 +4,7 @@ The world is North-West-Up. `up` and `field` are measured unit vectors, or zero 
 """
 
 from versors.formulas import aiming, conversions, elementary, inertial, quaternion, vector
-from versors.formulas.primitives import Real, Vector, sqrt
+from versors.formulas.primitives import Real, Vector, shortcut, sqrt
 
 UP = (0.0, 0.0, 1.0)
 ZERO = (0.0, 0.0, 0.0)
@@ -28,6 +28,14 @@ def about_z(angle: Real) -> Vector:
 def turned(q: Vector, rotvec: Vector) -> Vector:
     """`q` after a turn in its own frame."""
     return quaternion.multiply(q, conversions.from_rotvec(rotvec))
+
+
+def _renormalized(q: Vector) -> Vector:
+    """Within 1e-6 of unit length. Each step waits for this, so it avoids a root where it can."""
+    half = 0.5 * vector.dot(q, q)
+    return shortcut(
+        abs(half - 0.5) < 5e-4, vector.scale(q, 1.5 - half), lambda: vector.normalize(q)
+    )
 
 
 def _expected(q: Vector, field: Vector) -> tuple[Vector, Vector, Real, Real]:
@@ -56,7 +64,7 @@ def madgwick(q: Vector, rate: Vector, up: Vector, field: Vector, dt: Real, gain:
     # The constant keeps a gradient of mere rounding errors from becoming a whole step.
     step = gain * dt / sqrt(vector.dot(gradient, gradient) + 1e-16)
     moved = turned(q, vector.scale(rate, dt))
-    return vector.normalize(vector.subtract(moved, vector.scale(gradient, step)))
+    return _renormalized(vector.subtract(moved, vector.scale(gradient, step)))
 
 
 def mahony(
@@ -65,6 +73,8 @@ def mahony(
     """One step of the explicit complementary filter: the new attitude and bias."""
     seen_up, seen_field, _, _ = _expected(q, field)
     error = vector.add(vector.cross(up, seen_up), vector.cross(field, seen_field))
+    # The correction is small, so it is added to the exact turn and does not wait for a sine.
+    w, *turn = conversions.from_rotvec(vector.scale(vector.subtract(rate, bias), dt))
+    step = w, *vector.add(tuple(turn), vector.scale(error, 0.5 * dt * (kp + ki * dt)))
     bias = vector.subtract(bias, vector.scale(error, ki * dt))
-    rate = vector.add(vector.subtract(rate, bias), vector.scale(error, kp))
-    return vector.normalize(turned(q, vector.scale(rate, dt))), bias
+    return _renormalized(quaternion.multiply(q, step)), bias

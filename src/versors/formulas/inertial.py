@@ -46,29 +46,23 @@ def _terms(states: range, weights: Vector, factor: Real = 1.0) -> Row:
     return dict(zip(states, vector.scale(weights, factor), strict=True))
 
 
-def transition(block: Any, tuning: Any, with_field: bool) -> dict[int, Row]:
+def transition(block: Any, tuning: Any) -> dict[int, Row]:
     """Across one block, from its integrals."""
     rows: dict[int, Row] = {}
     axes, turning, force = block.axes, block.turning, block.force
     for i in ATTITUDE:
         rows[i] = {i: 1.0} | _terms(BIAS, axes[3 * i : 3 * i + 3], -1.0)
         rows[i] |= _terms(SCALE, turning[9 * i : 9 * i + 9], -1.0)
-    share = travel_share(block, tuning)
+    share = block.seconds / (block.seconds + tuning.travel_time)
     for k, (velocity, travel) in enumerate(zip(VELOCITY, TRAVEL, strict=True)):
         gained = {1 - k: -force[2] if k else force[2], ACC_DELAY: -block.force_turning[k]}
         gained |= _terms(ACC_BIAS, axes[3 * k : 3 * k + 3], -1.0)
         rows[velocity] = {velocity: 1.0} | gained
         rows[travel] = {travel: 1.0 - share, velocity: share}
-    if with_field:
-        rows |= {i: {i: 1.0 - block.fading} for i in DISTURBANCE}
     return rows
 
 
-def travel_share(block: Any, tuning: Any) -> Real:
-    return block.seconds / (block.seconds + tuning.travel_time)
-
-
-def about_z(v: Vector, cosine: Real, sine: Real) -> Vector:
+def _turned(v: Vector, cosine: Real, sine: Real) -> Vector:
     return cosine * v[0] - sine * v[1], sine * v[0] + cosine * v[1], v[2]
 
 
@@ -78,13 +72,13 @@ def field_rows(block: Any) -> list[Row]:
     x, y, z = block.expected_field
     mean = 1.0 / block.field_count
     columns = {
-        0: vector.cross((x, y, z), about_z((1.0, 0.0, 0.0), *turn)),
-        1: vector.cross((x, y, z), about_z((0.0, 1.0, 0.0), *turn)),
+        0: vector.cross((x, y, z), _turned((1.0, 0.0, 0.0), *turn)),
+        1: vector.cross((x, y, z), _turned((0.0, 1.0, 0.0), *turn)),
         HEADING: (y, -x, 0.0),
-        MAG_DELAY: about_z(vector.scale(block.field_turning, mean), *turn),
+        MAG_DELAY: _turned(vector.scale(block.field_turning, mean), *turn),
     }
     for k, state in enumerate(IRON):
-        columns[state] = about_z(vector.scale(block.field_axes[k::3], mean), *turn)
+        columns[state] = _turned(vector.scale(block.field_axes[k::3], mean), *turn)
     rows = [{i: c[k] for i, c in columns.items()} | {DISTURBANCE[k]: 1.0} for k in range(3)]
     rows[0][EARTH[0]] = rows[2][EARTH[1]] = 1.0
     return rows

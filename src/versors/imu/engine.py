@@ -1,6 +1,5 @@
 """The filters' memory, and calls of their kernels on it. This vouches for every index."""
 
-from dataclasses import astuple
 from typing import Any, Literal
 
 import numpy as np
@@ -48,7 +47,9 @@ class Engine:
         check_units: bool,
     ) -> None:
         self.sensors, self.method, self.unit_names = sensors, as_method(method), unit_names
-        self.settings = np.append(np.zeros(Settings.SIZE), astuple(self.method))
+        names = imu_state.Tuning.names() if isinstance(self.method, Kalman) else vars(self.method)
+        parameters = [float(getattr(self.method, name)) for name in names]
+        self.settings = np.append(np.zeros(Settings.SIZE), parameters)
         self._configure(frame, ranges, check_units)
         if isinstance(self.method, Kalman):
             self.kernel, size = imu_kalman.run_filter(FLOAT64), imu_state.State.SIZE

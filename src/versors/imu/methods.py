@@ -75,24 +75,24 @@ class Kalman(_Parameters):
 
     _LEAST = 1e-9
 
-    gyr_noise: float = 0.0012
+    gyr_noise: float = 0.0015
     gyr_bias: float = 0.025
     bias_drift: float = 0.0002
-    gyr_scale: float = 0.006
+    gyr_scale: float = 0.005
     acc_noise: float = 0.02
     acc_bias: float = 0.03
-    travel_time: float = 0.9
-    travel_floor: float = 0.11
-    travel_factor: float = 1.0
-    recovery: float = 0.5
-    usual_lean: float = 0.025
-    mag_noise: float = 0.13
-    iron: float = 0.004
+    travel_time: float = 0.75
+    travel_floor: float = 0.12
+    travel_factor: float = 1.3
+    usual_lean: float = 0.015
+    recovery: float = 0.3
+    mag_noise: float = 0.16
+    iron: float = 0.002
     disturbance: float = 0.02
-    first_disturbance: float = 0.004
-    disturbance_time: float = 40.0
-    jump: float = 0.1
-    iron_jump: float = 1.5
+    first_disturbance: float = 0.003
+    disturbance_time: float = 60.0
+    jump: float = 0.09
+    iron_jump: float = 2.5
     field_jump: float = 0.25
 
 

@@ -25,7 +25,8 @@ def run_filter(start: Lanes, stop: Lanes, _: Buffer, given: Arrays, *, mahony: b
             with when(state.seen > 0.0):
                 _step(state, sample, gains, mahony)
             _align(state, sample, settings)
-            result.view(1).store_components(quaternion.multiply(settings.to_frame, state.rotation))
+            q = quaternion.multiply(settings.to_frame, state.rotation)
+            result.view(1).store_components(vector.normalize(q))
             if mahony:
                 with when(given.sizes[3] > 0):
                     row = sensor * given.sizes[3] + state.seen.astype(sensor.element)

@@ -15,7 +15,7 @@ from versors.formulas.inertial import (
     square,
     squared,
 )
-from versors.formulas.primitives import Real, Vector, maximum, minimum, select, sqrt
+from versors.formulas.primitives import Mask, Real, Vector, maximum, minimum, select, sqrt
 from versors.kernels import imu_tilt
 from versors.kernels.flow import either, loop, when
 from versors.kernels.imu_state import State, Tuning
@@ -23,8 +23,8 @@ from versors.kernels.imu_tilt import Evidence
 
 _DELAY = 0.02  # seconds
 _DRIFT = 3e-4  # of the strength, per root second of motion
-_STRANGE_RATIO = 25.0  # of squared strengths
-_STRANGE_SECONDS = 20.0
+_STRANGE_CONTRAST = 25.0  # of squared strengths
+_SPIKE_SECONDS, _STRANGE_SECONDS = 0.5, 20.0
 _STRENGTH_SECONDS = 30.0
 _SAME_FIELD = 0.1
 _TURNING = 0.1  # rad/s
@@ -37,6 +37,7 @@ def predict(state: State, tuning: Tuning, seen: Evidence) -> None:
     moving = select(state.trace.resting > 0.0, 0.02 * dt, dt)
     block.fading = moving / (moving + tuning.disturbance_time)
     imu_tilt.advance(full, state, tuning, seen, state.trace.full_gains)
+    full.fade(DISTURBANCE, 1.0 - block.fading)
     passing = full[DISTURBANCE]
     usual = square(tuning.disturbance) * state.strength
     present = 0.25 * squared(passing)  # a large one also changes more
@@ -45,19 +46,13 @@ def predict(state: State, tuning: Tuning, seen: Evidence) -> None:
 
 
 def correct(state: State, tuning: Tuning, correction: Vector) -> None:
-    block, trace, dt = state.block, state.trace, state.block.seconds
+    block, trace = state.block, state.trace
     trace.field_aligning = trace.iron_forgotten = trace.field_used = 0.0
     state.field_age = select(trace.aligning > 0.0, 0.0, state.field_age)
-    state.field_wait += dt
+    state.field_wait += block.seconds
     with when(block.field_count > 0.0):
-        strength, dt = block.field_squared / block.field_count, minimum(state.field_wait, 1.0)
-        state.field_wait = 0.0
-        familiar = (strength < _STRANGE_RATIO * state.strength) & (
-            state.strength < _STRANGE_RATIO * strength
-        )
-        state.strange = select(familiar, 0.0, state.strange + dt)
-        with when(state.strange > minimum(state.field_age, _STRANGE_SECONDS)):
-            _forget_iron(state, tuning, strength)
+        dt, state.field_wait = minimum(state.field_wait, 1.0), 0.0
+        usable = _follow_strength(state, tuning, dt)
         replaced = state.rival_seconds > state.trusted + _LEAST_RIVAL_SECONDS
         for aligning in either((state.field_age <= 0.0) | (trace.iron_forgotten > 0.0) | replaced):
             if aligning:
@@ -67,10 +62,24 @@ def correct(state: State, tuning: Tuning, correction: Vector) -> None:
                 trace.heading_slipped = select(replaced & same, dt.like(1.0), 0.0)
                 _align(state, tuning, correction)
             else:
-                with when(familiar):
-                    state.strength += (strength - state.strength) * (dt / _STRENGTH_SECONDS)
+                with when(usable):
                     state.field_age += dt
                     _weigh_rival(state, _observe(state, tuning), dt)
+
+
+def _follow_strength(state: State, tuning: Tuning, dt: Real) -> Mask:
+    """Whether the field is of use. A spike is not, but a strong magnet that stays can be learnt."""
+    strength = state.block.field_squared / state.block.field_count
+    contrast = maximum(strength / state.strength, state.strength / strength)
+    familiar, absurd = contrast < _STRANGE_CONTRAST, ~(contrast < _STRANGE_CONTRAST**3)
+    state.strange = select(familiar, 0.0, state.strange + dt)
+    outlasts = state.strange > minimum(state.field_age, _STRANGE_SECONDS)
+    with when(outlasts & (absurd | (state.field_age < _SPIKE_SECONDS))):
+        _forget_iron(state, tuning, strength)
+    usable = familiar | (~absurd & (state.strange > _SPIKE_SECONDS))
+    change = minimum(strength - state.strength, state.strength) * (dt / _STRENGTH_SECONDS)
+    state.strength += select(usable, change, 0.0)
+    return usable
 
 
 def _forget_iron(state: State, tuning: Tuning, strength: Real) -> None:

@@ -8,7 +8,7 @@ from versors.kernels.flow import loop, when
 from versors.kernels.imu_samples import Arrays, Sample, Settings
 from versors.kernels.imu_state import BLOCK_SECONDS, State, Summary, Trace, Tuning
 from versors.kernels.kernel import unchecked_kernel
-from versors.kernels.lanes import INDEX, Lanes
+from versors.kernels.lanes import INDEX, Lanes, concatenate, shuffle, spread
 from versors.kernels.memory import Buffer
 
 _TURNING = 0.2  # rad/s: a field that repeats exactly at this rate is a stale reading
@@ -56,8 +56,10 @@ def _integrate(state: State, sample: Sample, moves: Lanes) -> None:
 
     m = conversions.to_matrix(q)
     block.seconds += dt
-    block.axes = vector.add(block.axes, vector.scale(m, dt))
-    block.turning = vector.add(block.turning, tuple(x * y for x in m for y in turn))
+    each = concatenate([spread(x, 2) for x in (*turn, dt)])
+    weights = shuffle(each, each, range(0, 8, 2))
+    for k, element in enumerate(m):
+        block.moments[k, 0] = block.moments[k].load(0, 4) + weights * element
     block.gyr = vector.add(block.gyr, vector.scale(sample.gyr, dt))
     block.rate_squared += rate_squared * dt
     with when(sample.has_acc):
@@ -82,7 +84,7 @@ def _integrate(state: State, sample: Sample, moves: Lanes) -> None:
         block.field = vector.add(block.field, current)
         block.field_turning = vector.add(block.field_turning, turning)
         block.field_axes = vector.add(block.field_axes, m)
-        block.field_squared += squared(sample.mag)
+        block.field_squared += squared(field)
 
 
 def _correct(state: State, settings: Settings, tuning: Tuning) -> None:

@@ -91,13 +91,14 @@ def _undo_correction(
         for k, row in reversed(list(enumerate(inertial.field_rows(trace.block)))):
             full.observe(row, trace.full_gains[5 + k])
     with when(trace.with_field > 0.0):
+        full.fade(DISTURBANCE, 1.0 - trace.block.fading)
         _step_back(full, trace, trace.full_gains)
     # The bias only wanders, so its smoothed steps are its noise times the pull.
     pull = tuple(select(trace.with_field > 0.0, full.pull[i], tilt.pull[i]) for i in BIAS)
     later.bias = vector.subtract(later.bias, vector.scale(pull, trace.bias_noise))
-    tilt.predict(inertial.transition(trace.block, tuning, with_field=False))
+    tilt.predict(inertial.transition(trace.block, tuning))
     with when(trace.with_field > 0.0):
-        full.predict(inertial.transition(trace.block, tuning, with_field=True))
+        full.predict(inertial.transition(trace.block, tuning))
 
 
 def _step_back(adjoint: Adjoint, trace: Trace, gains: Buffer) -> None:

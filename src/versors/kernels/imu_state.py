@@ -5,6 +5,7 @@ that attitude; `full` sees everything and supplies only the heading and the repo
 """
 
 from versors.formulas.inertial import WITH_FIELD, WITHOUT_FIELD
+from versors.formulas.primitives import Vector
 from versors.kernels.imu_samples import Common
 from versors.kernels.kalman import Kalman
 from versors.kernels.record import Field, Part, Record, Table
@@ -25,8 +26,8 @@ class Tuning(Record):
     travel_time = Field()
     travel_floor = Field()
     travel_factor = Field()
-    recovery = Field()
     usual_lean = Field()
+    recovery = Field()
     mag_noise = Field()
     iron = Field()
     disturbance = Field()
@@ -40,9 +41,8 @@ class Tuning(Record):
 class Block(Record):
     """Integrals over the samples since the last correction, in the strapdown frame."""
 
+    moments = Table(9, 4)  # of each element of the attitude's matrix: times each rate, and alone
     seconds = Field()
-    axes = Field(9)  # of the attitude's matrix
-    turning = Field(27)  # of each of its elements times each rate
     gyr = Field(3)  # in the sensor's frame
     rate_squared = Field()
     unknown_turn = Field()  # radians that gaps may have hidden
@@ -54,11 +54,19 @@ class Block(Record):
     field = Field(3)
     field_turning = Field(3)
     field_axes = Field(9)
-    field_squared = Field()
+    field_squared = Field()  # less the iron
     # Where the model was made linear.
     fading = Field()
     heading = Field()
     expected_field = Field(3)
+
+    @property
+    def turning(self) -> Vector:
+        return tuple(self.moments[i, k] for i in range(9) for k in range(3))
+
+    @property
+    def axes(self) -> Vector:
+        return tuple(self.moments[i, 3] for i in range(9))
 
 
 class Summary(Record):

@@ -165,7 +165,7 @@ def _detect_rest(state: State, tuning: Tuning) -> Real:
 def advance(kalman: Kalman, state: State, tuning: Tuning, seen: Evidence, gains: Buffer) -> None:
     """Take either filter across the block."""
     block, trace, dt = state.block, state.trace, state.block.seconds
-    kalman.predict(inertial.transition(block, tuning, kalman.size == inertial.WITH_FIELD))
+    kalman.predict(inertial.transition(block, tuning))
     moved = [*ATTITUDE, *VELOCITY]
     kalman[moved] = vector.add(kalman[moved], seen.inputs)
     kalman.widen(ATTITUDE, seen.turn_noise)

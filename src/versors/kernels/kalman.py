@@ -5,10 +5,14 @@ A row of the covariance is one wide `Lanes`, so a step costs a few instructions 
 
 from collections.abc import Iterable, Mapping
 
-from versors.formulas.primitives import Real, Vector, sqrt
+from versors.formulas.primitives import Real, Vector, rounded, sqrt
 from versors.kernels.flow import loop
-from versors.kernels.lanes import Lanes
+from versors.kernels.lanes import Lanes, shuffle, spread
 from versors.kernels.memory import Buffer
+from versors.kernels.rows import transpose
+
+MOVING = 8
+"""Only so many states, the first ones, may have a transition. Sizes are multiples of this."""
 
 Row = Mapping[int, Real]
 """A linear combination of states: their indices and coefficients."""
@@ -32,8 +36,8 @@ class Kalman:
     def expected(self, row: Row) -> Real:
         return sum(self.mean[i] * weight for i, weight in row.items())
 
-    def covariance_with(self, row: Row) -> Real:
-        return sum(self.covariance[i].load(0, self.size) * weight for i, weight in row.items())
+    def covariance_with(self, row: Row, start: int = 0, count: int | None = None) -> Real:
+        return sum(self.covariance[i].load(start, count or self.size) * x for i, x in row.items())
 
     def variance(self, row: Row) -> Real:
         return _combine(self.covariance_with(row), row)
@@ -54,19 +58,29 @@ class Kalman:
     def predict(self, transition: Transition) -> None:
         """Carry the mean and the covariance forward. The caller adds inputs and noise."""
         self[transition] = tuple(map(self.expected, transition.values()))
-        halfway = self.covariance.on_stack(len(transition), self.size)
-        for k, row in enumerate(transition.values()):
-            halfway[k, 0] = self.covariance_with(row)
-        for j in loop(0, self.size):
-            for k, i in enumerate(transition):
-                self.covariance[j, i] = halfway[k, j]
-        rows = [self.covariance_with(row) for row in transition.values()]
-        for i, finished in zip(transition, rows, strict=True):
-            self.covariance[i, 0] = finished
-        for i in transition:  # rounding must not build up into asymmetry
-            for k in transition:
-                if k < i:
-                    self.covariance[i, k] = self.covariance[k, i]
+        rows = [transition.get(i, {i: 1.0}) for i in range(MOVING)]
+        tiles = [
+            tuple(self.covariance_with(row, start, MOVING) for row in rows)
+            for start in range(0, self.size, MOVING)
+        ]
+        # A tile of the new rows, transposed, is also the start of as many other rows.
+        for start, tile in zip(range(0, self.size, MOVING), tiles, strict=True):
+            for k, column in enumerate(transpose(tile)):
+                self.covariance[k, start] = tile[k]
+                self.covariance[start + k, 0] = column
+        corner = tuple(self.covariance_with(row, 0, MOVING) for row in rows)
+        for k, column in enumerate(transpose(corner)):  # rounding must not build up an asymmetry
+            self.covariance[k, 0] = (rounded(corner[k]) + column) * 0.5
+
+    def fade(self, states: range, factor: Real) -> None:
+        """Multiply some of the last `MOVING` states by `factor`."""
+        start, one = self.size - MOVING, spread(factor.like(1.0), MOVING)
+        picks = [k + MOVING * (start + k in states) for k in range(MOVING)]
+        factors = shuffle(one, one.like(factor), picks)
+        for i in range(self.size + 1):  # the mean too
+            self.covariance[i, start] = self.covariance[i].load(start, MOVING) * factors
+        for i in states:
+            self.covariance[i, 0] = self.covariance[i].load(0, self.size) * factor
 
     def observe(self, row: Row, value: Real, noise: Real, trace: Buffer) -> None:
         """Take in a measurement of `row` with the variance `noise`. `trace` gets `size + 2`
@@ -91,7 +105,9 @@ class Adjoint:
     def shift(self, covariance_row: Buffer) -> Real:
         """The smoothed value of a state less its filtered one, given its row of the covariance."""
         products = covariance_row.load(0, self.size) * self.pull.load(0, self.size)
-        return sum(sum(products[i] for i in range(k, self.size, 4)) for k in range(4))
+        tiles = (range(k, k + MOVING) for k in range(0, self.size, MOVING))
+        folded: Real = sum(shuffle(products, products, tile) for tile in tiles)
+        return sum(folded[k] for k in range(MOVING))
 
     def forget(self, states: Iterable[int]) -> None:
         for i in states:
@@ -102,6 +118,10 @@ class Adjoint:
         self.forget(transition)
         for i, row in transition.items():
             self._add(row, later[i])
+
+    def fade(self, states: range, factor: Real) -> None:
+        for i in states:
+            self.pull[i] *= factor
 
     def observe(self, row: Row, trace: Buffer) -> None:
         self._add(row, (trace[self.size + 1] - self.shift(trace)) * trace[self.size])

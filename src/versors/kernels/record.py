@@ -67,6 +67,11 @@ class Record:
     def __init__(self, row: Buffer) -> None:
         self.row = row.view()
 
+    @classmethod
+    def names(cls) -> list[str]:
+        """Of the fields that this class adds, in order."""
+        return [name for name, field in vars(cls).items() if isinstance(field, Field)]
+
     def clear(self) -> None:
         for start, width in self._pieces():
             self.row[start] = self.row.load(start, width).like(0.0)
