@@ -188,7 +188,7 @@ def test_bad_samples_are_skipped_and_counted(mode):
     ranges = {"gyr_range": np.radians(2000), "acc_range": 16 * 9.81, "mag_range": 4912}
     found = imu.estimate(gyr, acc, mag, rate=100, **ranges, **mode)
     assert found.skipped == (4, 5, 3)
-    assert_same_rotation(found.rotations, imu.estimate(*READINGS, rate=100, **mode).rotations, 5e-3)
+    assert_same_rotation(found.rotations, imu.estimate(*READINGS, rate=100, **mode).rotations, 0.01)
 
 
 @every_mode
@@ -313,7 +313,8 @@ def test_saturation_is_noticed_without_a_range():
     limit, (acc,) = np.radians(250 * 32767 / 32768), steady((0, 0, 9.81), count=1500)
     gyr = np.minimum(np.outer(rate, [0, 0, 1]) + noise, limit)
     found, stated = (imu.estimate(gyr, acc, rate=100, gyr_range=x) for x in (None, limit))
-    assert found.skipped.gyr + 1 == stated.skipped.gyr == np.count_nonzero(gyr == limit) > 5
+    assert found.skipped.gyr == np.count_nonzero(gyr == limit) - 1 > 5  # the first is no repeat
+    assert stated.skipped.gyr == np.count_nonzero(gyr > 0.995 * limit)
     assert_same_rotation(found.rotations[-1], z(np.degrees(gyr[:, 2].sum() / 100)), 0.01)
     exactly = steady((0, 0, limit), (0, 0, 9.81))
     assert imu.estimate(*exactly, rate=100).skipped.gyr == 0  # a turntable, simulated

@@ -60,6 +60,7 @@ def correct(state: State, tuning: Tuning, correction: Vector) -> None:
                 change = vector.subtract((sqrt(x * x + y * y), z), state.full[EARTH])
                 same = squared(change) < (0.5 * _SAME_FIELD) ** 2 * squared(state.rival)
                 trace.heading_slipped = select(replaced & same, dt.like(1.0), 0.0)
+                state.strength = select(replaced, squared(state.rival), state.strength)
                 _align(state, tuning, correction)
             else:
                 with when(usable):

@@ -2,7 +2,7 @@
 
 from versors.formulas import complementary, conversions, quaternion, vector
 from versors.formulas.inertial import BIAS, HEADING, IRON, MAG_DELAY, SCALE, squared, times
-from versors.formulas.primitives import maximum, select, sqrt
+from versors.formulas.primitives import Vector, maximum, select, sqrt
 from versors.kernels import imu_heading, imu_samples, imu_tilt
 from versors.kernels.flow import loop, when
 from versors.kernels.imu_samples import Arrays, Sample, Settings
@@ -11,6 +11,7 @@ from versors.kernels.kernel import unchecked_kernel
 from versors.kernels.lanes import INDEX, Lanes, concatenate, shuffle, spread
 from versors.kernels.memory import Buffer
 
+_JOLT = 10.0  # rad/s: a greater change from one sample to the next is not to be trusted
 _TURNING = 0.2  # rad/s: a field that repeats exactly at this rate is a stale reading
 
 
@@ -54,6 +55,10 @@ def _integrate(state: State, sample: Sample, moves: Lanes) -> None:
         acceleration = 1.0 + 5.0 * sqrt(rate_squared)  # a guess, in rad/s^2
         block.unknown_turn += acceleration * sample.gap * maximum(state.blind, 0.5 * sample.gap)
 
+    change, state.last_rate = squared(vector.subtract(rate, state.last_rate)), rate
+    with when(moves & (change > _JOLT**2)):
+        block.unknown_turn += 0.5 * (sqrt(change) - _JOLT) * dt
+
     m = conversions.to_matrix(q)
     block.seconds += dt
     each = concatenate([spread(x, 2) for x in (*turn, dt)])
@@ -62,17 +67,26 @@ def _integrate(state: State, sample: Sample, moves: Lanes) -> None:
         block.moments[k, 0] = block.moments[k].load(0, 4) + weights * element
     block.gyr = vector.add(block.gyr, vector.scale(sample.gyr, dt))
     block.rate_squared += rate_squared * dt
+    _add_force(state, sample, m, rate)
+    _add_field(state, sample, m, rate)
+
+
+def _add_force(state: State, sample: Sample, m: Vector, rate: Vector) -> None:
+    block, dt = state.block, sample.dt
     with when(sample.has_acc):
         gained = vector.scale(sample.acc, dt)
         block.acc_seconds += dt
+        block.acc_roughness += squared(vector.subtract(sample.acc, state.last_force)) * (dt * dt)
+        state.last_force = sample.acc
         block.acc = vector.add(block.acc, gained)
         block.force = vector.add(block.force, times(m, gained))
         turning = times(m[:6], vector.cross(rate, gained))
         block.force_turning = vector.add(block.force_turning, turning)
 
-    stale = (squared(vector.subtract(sample.mag, state.last_mag)) == 0.0) & (
-        rate_squared > _TURNING**2
-    )
+
+def _add_field(state: State, sample: Sample, m: Vector, rate: Vector) -> None:
+    block, repeats = state.block, squared(vector.subtract(sample.mag, state.last_mag)) == 0.0
+    stale = repeats & (squared(rate) > _TURNING**2)
     with when(sample.has_mag & ~stale):
         field, delay = vector.subtract(sample.mag, state.full[IRON]), state.full.mean[MAG_DELAY]
         # Turn it back through the delay, to second order.

@@ -46,6 +46,7 @@ class Block(Record):
     gyr = Field(3)  # in the sensor's frame
     rate_squared = Field()
     unknown_turn = Field()  # radians that gaps may have hidden
+    acc_roughness = Field()  # squared changes of velocity from the changes between samples
     acc_seconds = Field()
     acc = Field(3)  # in the sensor's frame
     force = Field(3)
@@ -105,6 +106,8 @@ class Trace(Summary):
 class State(Common):
     to_world = Field(4)
     last_turn = Field(3)
+    last_rate = Field(3)
+    last_force = Field(3)
     last_mag = Field(3)
     age = Field()  # seconds of gravity since the attitude was last unknown
     field_age = Field()

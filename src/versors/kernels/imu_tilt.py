@@ -37,6 +37,7 @@ _SLOW_SECONDS = 1.8
 _MOTION_SECONDS = 0.8
 _LEAST_BLAME = 0.01
 _TURN_NOISE = 2e-4  # what the scale errors leave out, for each rad/s
+_ALIASING = 0.03  # the share of a shock that its samples get wrong, as a variance
 _CRUISING = 0.04  # how fast a lasting velocity is forgotten
 _ACTIVITY_SECONDS = 5.0
 _DELAY = 0.005  # seconds
@@ -102,13 +103,14 @@ def assess(state: State, tuning: Tuning) -> Evidence:
     ]
     turn_noise = square(tuning.gyr_noise) * dt + _TURN_NOISE**2 * block.rate_squared + unknown
     velocity_noise = square(tuning.acc_noise) + _CRUISING**2 * travel
+    unseen = _ALIASING * block.acc_roughness + GRAVITY * unknown + select(has_acc, 0.0, dt)
     motion = state.motion / (1.0 + wrong / square(tuning.usual_lean))  # a wrong tilt mimics it
     travel_noise = square(tuning.travel_floor) + square(tuning.travel_factor) * motion
     return Evidence(
         inputs=(*used, *block.force[:2]),
         turn_noise=turn_noise,
         tilt_noise=square(tuning.recovery) * wrong * dt,
-        velocity_noise=velocity_noise * dt + GRAVITY * unknown + select(has_acc, 0.0, dt),
+        velocity_noise=velocity_noise * dt + unseen,
         travel_noise=travel_noise / dt,
         rest_noise=rest_noise,
     )
