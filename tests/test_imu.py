@@ -318,3 +318,10 @@ def test_saturation_is_noticed_without_a_range():
     assert_same_rotation(found.rotations[-1], z(np.degrees(gyr[:, 2].sum() / 100)), 0.01)
     exactly = steady((0, 0, limit), (0, 0, 9.81))
     assert imu.estimate(*exactly, rate=100).skipped.gyr == 0  # a turntable, simulated
+
+
+def test_a_moment_of_falling_is_not_taken_for_other_units():
+    gyr, acc = steady((0, 0, 0), (0, 0, 1.5), count=20)
+    assert imu.estimate(gyr, acc, rate=100).skipped.acc == 0
+    with pytest.raises(InvalidInputError, match="looks like g"):
+        imu.estimate(gyr, acc / 1.5, rate=100)

@@ -62,19 +62,20 @@ def check(gyr: Floats, acc: Floats, steps: Floats, gyr_unit: str, acc_unit: str)
     chosen = rows, places[:, None] % sensors
     with np.errstate(all="ignore"):  # unusable samples become NaN, and are left out
         forces = acc[chosen].astype(np.float64)
-        _check_acc(np.linalg.norm(forces[:, 0], axis=-1), acc_unit)
+        _check_acc(np.linalg.norm(forces[:, 0], axis=-1), acc_unit, brief=count * step < 0.9)
         turns = np.einsum("ijk,ij->ik", gyr[chosen][:, 1:], steps[rows[:, 1:]])
         _check_gyr(turns * GYR_UNITS[gyr_unit], forces[:, 0], forces[:, -1], gyr_unit)
 
 
-def _check_acc(sizes: Floats, unit: str) -> None:
+def _check_acc(sizes: Floats, unit: str, brief: bool) -> None:
     sizes = np.sort(sizes[np.isfinite(sizes) & (sizes > 0)])
     if not len(sizes):
         return
     typical = sizes[len(sizes) // 2]
     gravities = {name: typical * scale / GRAVITY for name, scale in ACC_UNITS.items()}
     (other,) = ACC_UNITS.keys() - {unit}
-    if 0.3 < gravities[unit] < 7:
+    # For a moment a sensor may fall or be struck, so then only a close match is plain.
+    if 0.3 < gravities[unit] < 7 or (brief and abs(gravities[other] - 1) > 0.05):
         return
     if 0.6 < gravities[other] < 3:
         advice = f'looks like {other}. Pass acc_unit="{other}"'

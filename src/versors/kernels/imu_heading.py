@@ -21,12 +21,12 @@ from versors.kernels.flow import either, loop, when
 from versors.kernels.imu_state import State, Tuning
 from versors.kernels.imu_tilt import Evidence
 
-_DELAY = 0.02  # seconds
+_DELAY = 0.02  # the magnetometer's likely one, in seconds
 _DRIFT = 3e-4  # of the strength, per root second of motion
 _STRANGE_CONTRAST = 25.0  # of squared strengths
 _SPIKE_SECONDS, _STRANGE_SECONDS = 0.5, 20.0
 _STRENGTH_SECONDS = 30.0
-_SAME_FIELD = 0.1
+_SAME_FIELD = 0.1  # of the strength
 _TURNING = 0.1  # rad/s
 _LEAST_RIVAL_SECONDS, _MOST_TRUST_SECONDS = 4.0, 30.0
 

@@ -28,11 +28,10 @@ from versors.kernels.imu_state import State, Tuning
 from versors.kernels.kalman import Kalman
 from versors.kernels.memory import Buffer
 
-AGEING_SECONDS = 36_000.0
-"""In this time, a calibration may drift by as much as it was unknown at the start."""
+_AGEING_SECONDS = 36_000.0  # for a calibration to drift by as much as it was unknown at the start
 _ALIGNING_SECONDS, _SHAKEN_SECONDS = 0.5, 3.5
 _LOST_TURN = 0.5  # radians
-_LOST_COSINE = 0.7
+_LOST_COSINE = 0.7  # of the lean of the slow force
 _SLOW_SECONDS = 1.8
 _MOTION_SECONDS = 0.8
 _LEAST_BLAME = 0.01
@@ -40,11 +39,12 @@ _TURN_NOISE = 2e-4  # what the scale errors leave out, for each rad/s
 _ALIASING = 0.03  # the share of a shock that its samples get wrong, as a variance
 _CRUISING = 0.04  # how fast a lasting velocity is forgotten
 _ACTIVITY_SECONDS = 5.0
-_DELAY = 0.005  # seconds
+_DELAY = 0.005  # the accelerometer's likely one, in seconds
 _REST_SECONDS = 1.5
 _REST_WOBBLE = 0.02  # rad/s
 _REST_SHAKE = 0.15  # m/s^2
-_REST_RATE = 0.035  # rad/s
+_REST_RATE = 0.035  # rad/s: a steady rate below this is bias
+_BIAS_SLACK = 0.01  # and so is one this near the estimate
 
 
 class Evidence(NamedTuple):
@@ -82,7 +82,7 @@ def assess(state: State, tuning: Tuning) -> Evidence:
     block.force, block.acc = vector.scale(block.force, fill), vector.scale(block.acc, fill)
     block.force_turning = vector.scale(block.force_turning, fill)
 
-    _follow_force(state, tuning)
+    _follow_force(state)
     travel = squared(tilt[TRAVEL])
     (state.motion,) = vector.lerp((state.motion,), (travel,), dt / (dt + _MOTION_SECONDS))
     rest_noise = _detect_rest(state, tuning)
@@ -91,9 +91,8 @@ def assess(state: State, tuning: Tuning) -> Evidence:
     )
     # A lasting lean is a wrong tilt after brisk turns or at rest, and else more likely a vehicle.
     blame = minimum(state.activity + trace.resting + _LEAST_BLAME, 1.0)
-    wrong = blame * maximum(
-        squared(state.slow_force[:2]) * GRAVITY**-2 - square(tuning.usual_lean), 0.0
-    )
+    lean = squared(state.slow_force[:2]) * GRAVITY**-2
+    wrong = blame * maximum(lean - square(tuning.usual_lean), 0.0)
     unknown = square(minimum(block.unknown_turn, 2.0))
     # The strapdown already took this calibration off, so the model must not do so twice.
     used = [
@@ -116,7 +115,7 @@ def assess(state: State, tuning: Tuning) -> Evidence:
     )
 
 
-def _follow_force(state: State, tuning: Tuning) -> None:
+def _follow_force(state: State) -> None:
     """Smooth the force, and decide whether it must set the tilt outright.
 
     It does so at the start, and when the attitude is lost, until it is good enough to be linear
@@ -157,7 +156,8 @@ def _detect_rest(state: State, tuning: Tuning) -> Real:
 
     rate = squared(vector.subtract(state.still_gyr, tilt[BIAS]))
     doubt = sum(tilt.covariance[i, i] for i in BIAS)
-    resting = (state.still > _REST_SECONDS) & (rate < _REST_RATE**2 + 3.0 * doubt)
+    slow = (squared(state.still_gyr) < _REST_RATE**2) | (rate < _BIAS_SLACK**2 + 3.0 * doubt)
+    resting = (state.still > _REST_SECONDS) & slow
     state.trace.resting = select(resting, dt.like(1.0), 0.0)
     drift = square(tuning.bias_drift) + select(resting, 1e-3 * rate, 0.0)
     state.trace.bias_noise = drift * dt
@@ -174,8 +174,8 @@ def advance(kalman: Kalman, state: State, tuning: Tuning, seen: Evidence, gains:
     kalman.widen(TILT, seen.tilt_noise)
     kalman.widen(VELOCITY, seen.velocity_noise)
     kalman.widen(BIAS, trace.bias_noise)
-    kalman.widen(SCALE, square(tuning.gyr_scale) * (dt / AGEING_SECONDS))
-    kalman.widen(ACC_BIAS, square(tuning.acc_bias) * (dt / AGEING_SECONDS))
+    kalman.widen(SCALE, square(tuning.gyr_scale) * (dt / _AGEING_SECONDS))
+    kalman.widen(ACC_BIAS, square(tuning.acc_bias) * (dt / _AGEING_SECONDS))
     with when(trace.aligning > 0.0):
         _start_moving(kalman, state.shaking)
     with when((trace.aligning == 0.0) & (block.acc_seconds > 0.0)):
