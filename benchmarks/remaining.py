@@ -157,7 +157,8 @@ def _singles(humanoid, out):
     yield on(realtime.first_divergence, log, log)
     yield on(realtime.verify_slerp, quat.slerp)
     yield on(realtime.packing_error, 48)
-    yield on(versors.Move(quat.identity(), quat.random(seed=0), duration=1.0).__call__, 0.3)
+    track = versors.RotationTrack(np.arange(10), quat.random(10, seed=0), "squad")
+    yield on(versors.Move, track, max_angular_speed=1, max_angular_acceleration=1)
 
 
 def _name(call):

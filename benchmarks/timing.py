@@ -46,7 +46,8 @@ class Row(NamedTuple):
             f"{self.target:.3g}x" + ", missed" * (self.ratio < self.target) if self.target else ""
         )
         memory = "" if self.peak is None else f"{self.peak / 1e6:,.2f} MB"
-        return f"| {' | '.join([self.work, duration(self.ours / self.per), *compared, verdict, memory])} |"
+        cells = self.work, duration(self.ours / self.per), *compared, verdict, memory
+        return f"| {' | '.join(cells)} |"
 
 
 HEADING = f"| Work | Versors | Peer | Ratio | Target | Peak memory |\n{'| --- ' * 6}|"
@@ -73,6 +74,14 @@ def race(*calls, rounds=9, batch_seconds=0.02):
     return medians
 
 
+# The system's own figure for a child counts its parent's memory at the time of the fork.
+_RUN_AND_REPORT = """import atexit, runpy, sys
+atexit.register(lambda: print(open("/proc/self/status").read()))
+del sys.argv[0]
+runpy.run_module(sys.argv[0], None, "__main__")
+"""
+
+
 class Process(NamedTuple):
     peak: int
 
@@ -80,10 +89,7 @@ class Process(NamedTuple):
 def python(folder, *arguments, **environment):
     """Run Python to its end, with bytecode and kernels cached in `folder`."""
     settings = os.environ | {"VERSORS_CACHE_DIR": str(folder), "PYTHONDONTWRITEBYTECODE": ""}
-    # The system's own figure for a child counts its parent's memory at the time of the fork.
-    report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
-    code = f"{report}; import runpy, sys; del sys.argv[0]; runpy.run_module(sys.argv[0], None, '__main__')"
-    command = [sys.executable, "-c", code, *map(str, arguments)]
+    command = [sys.executable, "-c", _RUN_AND_REPORT, *map(str, arguments)]
     done = subprocess.run(
         command, cwd=folder, env=settings | environment, check=True, capture_output=True
     )

@@ -4,7 +4,7 @@ A quaternion is the last axis of a plain array, (w, x, y, z). Matrices act on co
 Angles are radians and times are seconds.
 """
 
-from versors import dualquat, jobs, motion, quat, realtime
+from versors import dualquat, imu, jobs, motion, quat, realtime
 from versors.doctor import Finding, Fixed, Report, check, fix
 from versors.errors import (
     FileError,
@@ -17,6 +17,7 @@ from versors.errors import (
 from versors.formats import load
 from versors.formats.baking import bake
 from versors.formats.tables import read_table, write_table
+from versors.jobs.imu_files import estimate_attitude
 from versors.jobs.motion_files import clean, convert
 from versors.kernels.threads import get_threads, set_threads
 from versors.motion.recording import Recording
@@ -64,8 +65,10 @@ __all__ = [
     "describe",
     "dualquat",
     "ease",
+    "estimate_attitude",
     "fix",
     "get_threads",
+    "imu",
     "jobs",
     "load",
     "motion",

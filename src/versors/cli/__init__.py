@@ -11,12 +11,13 @@ from versors.cli.clean import clean
 from versors.cli.convert import convert
 from versors.cli.demo import demo
 from versors.cli.fix import fix
+from versors.cli.imu import imu
 from versors.cli.info import info
 from versors.cli.skin import skin
 from versors.cli.view import view
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _command in (demo, info, skin, check, fix, view, clean, convert):
+for _command in (demo, info, skin, check, fix, view, clean, convert, imu):
     app.command()(_command)
 
 

@@ -57,7 +57,7 @@ def convert(
         space: for a table of a character's nodes, "world" or "local".
         form, output_layout: as for `write_table`. The `hints` are those of `read_table`.
     """
-    file, out = _paths(source, output)
+    file, out = checked_paths(source, output)
     found = _read(file, offsets, allow_outside, hints)
     if isinstance(found, Recording):
         found = found if node is None else found.only(node)
@@ -75,7 +75,7 @@ def convert(
         found = motion.record(
             found, formats.only_clip(found, out), fps=fps, space=space, nodes=nodes
         )
-    _write(found, file, out, fps, output_layout, form)
+    write_motion(found, file, out, fps, output_layout, form)
     return found
 
 
@@ -96,7 +96,7 @@ def clean(
     """`motion.clean` from file to file, or `motion.clean_character`. `plot` names a picture of
     before and after. `reduce` is in radians for a table, and in the file's units for a character.
     """
-    file, out = _paths(source, output)
+    file, out = checked_paths(source, output)
     picture = None if plot is None else plots.destination(plot, file)
     before = _read(file, offsets, allow_outside, hints)
     after: Motion
@@ -111,7 +111,7 @@ def clean(
         )
     if reduce is not None and out.suffix.lower() in bvh.SUFFIXES:
         raise InvalidInputError("a BVH file holds every frame, so write reduced keys to glTF")
-    _write(after, file, out, fps)
+    write_motion(after, file, out, fps)
     if picture:
         was, now = _most_changed(before, after, changes)
         plots.draw_cleaning(was, now, changes, picture)
@@ -126,7 +126,7 @@ def choose_clip(character: Character, which: str | int) -> Clip:
     )
 
 
-def _paths(source: object, output: object) -> tuple[Path, Path]:
+def checked_paths(source: object, output: object) -> tuple[Path, Path]:
     file, out = as_path(source), as_path(output)
     refuse_overwriting(file, out)
     formats.require_writable(out, formats.SUFFIXES)
@@ -139,11 +139,11 @@ def _read(file: Path, offsets: Offsets, allow_outside: bool, hints: Hints) -> Mo
     return formats.load(file, allow_outside=allow_outside, offsets=offsets)
 
 
-def _write(
+def write_motion(
     found: Motion,
     file: Path,
     out: Path,
-    fps: float | None,
+    fps: float | None = None,
     layout: Layout | None = None,
     form: Form = "quaternion",
 ) -> None:

@@ -1,0 +1,84 @@
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import versors
+from versors import formats
+from versors.cli import console, many, tables
+from versors.cli.options import AsJson, Plot
+from versors.doctor.findings import counted
+from versors.imu.engine import WorldFrame
+from versors.imu.methods import MethodName
+from versors.imu.units import AccUnit, GyrUnit
+from versors.jobs.batch import Report
+
+_Range = Annotated[float | None, typer.Option(help="Where it saturates, in its own unit.")]
+
+
+def imu(
+    files: many.Files,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A file; a folder for many.")],
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Let later samples improve earlier ones.")
+    ] = False,
+    frame: Annotated[
+        WorldFrame, typer.Option(case_sensitive=False, help="The world's axes.")
+    ] = "ENU",
+    method: Annotated[
+        MethodName, typer.Option(case_sensitive=False, help="The filter.")
+    ] = "kalman",
+    mag: Annotated[bool, typer.Option(help="Use the magnetometer, if there is one.")] = True,
+    gyr_unit: Annotated[GyrUnit | None, typer.Option(help="The header's, or rad/s.")] = None,
+    acc_unit: Annotated[AccUnit | None, typer.Option(help="The header's, or m/s^2.")] = None,
+    gyr_range: _Range = None,
+    acc_range: _Range = None,
+    check_units: Annotated[bool, typer.Option(help="Refuse data plainly in other units.")] = True,
+    plot: Plot = False,
+    time_unit: tables.TimeUnit = None,
+    rate: tables.Rate = None,
+    column: tables.Columns = None,
+    to: many.To = None,
+    workers: many.Workers = None,
+    scheduler: many.Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Turn a table of gyroscope, accelerometer and magnetometer readings into rotations."""
+    job = partial(
+        _imu,
+        offline=offline,
+        frame=frame,
+        method=method,
+        mag=mag,
+        gyr_unit=gyr_unit,
+        acc_unit=acc_unit,
+        gyr_range=gyr_range,
+        acc_range=acc_range,
+        check_units=check_units,
+        plot=plot,
+        time_unit=time_unit,
+        rate=rate,
+        columns=tables.column_names(column),
+    )
+    run = many.Run(job, _show, formats.tables.SUFFIXES, formats.SUFFIXES)
+    run(files, output, to, workers, scheduler, as_json)
+
+
+def _imu(file: Path, output: Path, *, plot: bool, **options: Any) -> Report:
+    picture = output.with_suffix(".png") if plot else None
+    estimate = versors.estimate_attitude(file, output, plot=picture, **options)
+    skipped = {sensor: int(count) for sensor, count in estimate.skipped._asdict().items()}
+    report = {"file": str(output), "samples": len(estimate.rotations), "frame": options["frame"]}
+    return report | {"skipped": skipped} | ({"plot": str(picture)} if picture else {})
+
+
+def _show(report: Report) -> None:
+    console.say(
+        f"Wrote {report['file']}: {counted(report['samples'], 'rotation')} into {report['frame']}"
+    )
+    for sensor, count in report["skipped"].items():
+        if count:
+            console.say(f"- {sensor} samples that were missing, zero or saturated: {count:,}")
+    if "plot" in report:
+        console.say(f"Drew {report['plot']}")

@@ -1,0 +1,103 @@
+"""From a table of inertial readings to a file of rotations."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from versors import imu, quat
+from versors.errors import FileError, InvalidInputError
+from versors.formats import tables
+from versors.formats.files import naming, suffix_of
+from versors.formats.tables.columns import understand
+from versors.formats.tables.options import Hints, TableOptions
+from versors.formats.tables.sensors import read_sensors
+from versors.imu.engine import WorldFrame
+from versors.imu.methods import Method, MethodName
+from versors.imu.units import AccUnit, GyrUnit
+from versors.jobs import plots
+from versors.jobs.motion_files import checked_paths, write_motion
+from versors.motion.recording import Recording
+
+_AS_OPTIONS = {
+    r'(gyr|acc)_unit="(.*?)"': r"--\1-unit \2",
+    "check_units=False": "--no-check-units",
+    "Scale them, or pass timedelta64": "Give --time-unit",
+    'offline=True needs method="kalman"': "--offline needs --method kalman",
+}
+
+
+def estimate_attitude(
+    source: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    frame: WorldFrame = "ENU",
+    offline: bool = False,
+    method: Method | MethodName = "kalman",
+    mag: bool = True,
+    gyr_unit: GyrUnit | None = None,
+    acc_unit: AccUnit | None = None,
+    gyr_range: float | None = None,
+    acc_range: float | None = None,
+    check_units: bool = True,
+    plot: str | os.PathLike[str] | None = None,
+    **hints: Unpack[Hints],
+) -> imu.Estimate:
+    """`imu.estimate` from file to file. Units come from the header, or else are rad/s and m/s^2.
+
+    `mag=False` leaves the magnetometer unused, and the `hints` are those of `read_table`.
+    """
+    file, out = checked_paths(source, output)
+    picture = None if plot is None else plots.destination(plot, file)
+    with naming(file):
+        suffix_of(file, tables.SUFFIXES)
+        readings = read_sensors(file, TableOptions(**hints), mag)
+        try:
+            estimate = imu.estimate(
+                *readings[1:4],
+                times=readings.times,
+                frame=frame,
+                offline=offline,
+                method=method,
+                gyr_unit=gyr_unit or readings.gyr_unit or "rad/s",
+                acc_unit=acc_unit or readings.acc_unit or "m/s^2",
+                gyr_range=gyr_range,
+                acc_range=acc_range,
+                check_units=check_units,
+            )
+        except InvalidInputError as error:
+            raise FileError(_in_terms_of_options(str(error))) from None
+    extras = {_apart(name): column for name, column in readings.extras.items()}
+    recording = Recording(readings.times, estimate.rotations, extras=extras, source=readings.style)
+    write_motion(recording, file, out)
+    if picture:
+        _draw(recording, estimate, picture)
+    return estimate
+
+
+def _in_terms_of_options(message: str) -> str:
+    for argument, option in _AS_OPTIONS.items():
+        message = re.sub(argument, option, message)
+    return message
+
+
+def _apart(heading: str) -> str:
+    """A sensor's own attitude is kept, under a name that will not be read as a second one."""
+    return f"{heading} as recorded" if understand(0, heading).kind else heading
+
+
+def _draw(recording: Recording, estimate: imu.Estimate, path: Path) -> None:
+    euler: Any = {"sequence": "zyx", "intrinsic": True, "degrees": True}
+    angles = quat.to_euler(recording.rotations, **euler)
+    angles[1:][np.abs(np.diff(angles, axis=0)) > 180] = np.nan  # no line across a wrap
+    curves = {"degrees": (angles, ["yaw", "pitch", "roll"])}
+    if estimate.bias is not None:
+        curves["gyroscope bias, degrees/s"] = np.degrees(estimate.bias), list("xyz")
+    if estimate.covariance is not None:
+        spread = np.sqrt(np.diagonal(estimate.covariance, axis1=1, axis2=2))
+        curves["uncertainty, degrees"] = np.degrees(spread).clip(max=10), list("xyz")
+    with plots.panels(path, path.stem, list(curves)) as axes:
+        for panel, (values, names) in zip(axes, curves.values(), strict=True):
+            panel.plot(recording.seconds, values, label=names, lw=1)
