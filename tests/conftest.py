@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 from support import SHARED, need
@@ -14,6 +16,14 @@ def rng():
 def gltf_data():
     need((SHARED / "gltf").is_dir(), "the shared test files are not beside the project")
     return SHARED / "gltf"
+
+
+@pytest.fixture
+def torch():
+    need(find_spec("torch"), "needs PyTorch")
+    import torch
+
+    return torch
 
 
 @pytest.fixture(autouse=True)

@@ -31,15 +31,20 @@ FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 def as_array(value: ArrayLike, name: str, shape: Shape, kinds: str, expected: str) -> NDArray[Any]:
     try:
         array = np.asarray(value)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RuntimeError) as error:
         raise InvalidInputError(f"{name} must be an array of {expected}: {error}") from None
     if array.dtype.kind not in kinds and array.size:
         raise InvalidInputError(f"{name} must hold {expected}, got {array.dtype}")
     if not _fits(array.shape, shape):
+        require_shape(array.shape, name, shape)
+    return array
+
+
+def require_shape(found: tuple[int, ...], name: str, shape: Shape) -> None:
+    if not _fits.__wrapped__(found, shape):  # a traced tensor's sizes cannot be hashed
         wanted = ", ".join("..." if size is ... else str(size) for size in shape)
         comma = "," if len(shape) == 1 else ""
-        raise InvalidInputError(f"{name} must have shape ({wanted}{comma}), got {array.shape}")
-    return array
+        raise InvalidInputError(f"{name} must have shape ({wanted}{comma}), got {found}")
 
 
 @lru_cache(maxsize=1024)

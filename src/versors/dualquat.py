@@ -13,6 +13,7 @@ from versors import arrays, quat
 from versors.arrays import Floats, OnInvalid
 from versors.errors import InvalidInputError
 from versors.formulas import dual
+from versors.kernels import tensors
 from versors.kernels.kinds import (
     ANGLE,
     DIRECTION,
@@ -26,6 +27,7 @@ from versors.kernels.kinds import (
     VECTOR,
 )
 from versors.kernels.rowwise import Rowwise
+from versors.quat import on_tensors
 from versors.quat.interpolation import Outside, fraction
 from versors.quat.rotations import sign_toward
 
@@ -192,7 +194,8 @@ def to_scipy(dq: ArrayLike) -> Any:
     """A `scipy.spatial.transform.RigidTransform`."""
     from scipy.spatial.transform import RigidTransform
 
-    return RigidTransform.from_dual_quat(normalize(dq), scalar_first=True)
+    unit = normalize(arrays.as_floats(dq, "dq", (..., 8)))
+    return RigidTransform.from_dual_quat(unit, scalar_first=True)
 
 
 def transform(dq: ArrayLike, points: ArrayLike, *, on_invalid: OnInvalid = "raise") -> Floats:
@@ -226,6 +229,8 @@ def blend(
 
     Each first takes the sign that agrees with the heaviest, the first of them on a tie.
     """
+    if tensors.among(dq, weights):
+        return tensors.call(_blend_tensors, None, dq, weights, on_invalid)  # type: ignore[no-any-return]
     motions = normalize(arrays.as_floats(dq, "dq", (..., "k", 8)), on_invalid=on_invalid)
     shares = arrays.as_weights(weights, motions.shape[:-1]).astype(motions.dtype, copy=False)
     leading = np.broadcast_shapes(motions.shape[:-1], shares.shape)
@@ -233,3 +238,12 @@ def blend(
     heaviest = np.broadcast_to(shares.argmax(axis=-1), leading[:-1])[..., None, None]
     aligned = shares * sign_toward(on_invalid, real, np.take_along_axis(real, heaviest, axis=-2))
     return normalize((aligned[..., None, :] @ motions)[..., 0, :], on_invalid=on_invalid)
+
+
+def _blend_tensors(home: Any, _: None, dq: Any, weights: Any, on_invalid: OnInvalid) -> Any:
+    xp, motions = home.xp, normalize(home.floats(dq, "dq", (..., "k", 8)), on_invalid=on_invalid)
+    shares = on_tensors.shares(home, weights, motions.shape[:-1])
+    real, wide = xp.broadcast_arrays(motions[..., :4], shares[..., None])
+    pivot = xp.take_along_axis(real, xp.argmax(wide, axis=-2, keepdims=True), axis=-2)
+    aligned = home.cast(shares, home.precision_of(motions)) * sign_toward(on_invalid, real, pivot)
+    return normalize(xp.sum(aligned[..., None] * motions, axis=-2), on_invalid=on_invalid)

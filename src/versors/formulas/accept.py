@@ -3,7 +3,7 @@
 import math
 
 from versors.formulas import matrix, quaternion, vector
-from versors.formulas.primitives import Vector, precision, rounded, shortcut
+from versors.formulas.primitives import Vector, is_differentiated, precision, rounded, shortcut
 
 LAST_ROW_TOLERANCE = 1e-4
 
@@ -30,6 +30,9 @@ def rotation(q: Vector) -> Vector:
         size = vector.length(q[:4])
         return (*vector.divide(q, size), (size >= quaternion.SMALLEST_NORM) & (size < math.inf))
 
+    if is_differentiated(excess):  # a second term, for the curvature; and any norm is usual
+        two_terms = vector.add(q, vector.scale(q, excess * (0.375 * excess - 0.5)))
+        return vector.choose(nearly_unit, (*two_terms, nearly_unit), any_norm())
     one_newton_step = vector.add(q, vector.scale(q, -0.5 * excess))
     return shortcut(nearly_unit, (*one_newton_step, nearly_unit), any_norm)
 

@@ -1,7 +1,14 @@
 """Unit quaternions to and from other ways to write a rotation."""
 
 from versors.formulas import elementary, quaternion, vector
-from versors.formulas.primitives import Vector, flip_sign, precision, select, sqrt
+from versors.formulas.primitives import (
+    Vector,
+    flip_sign,
+    is_differentiated,
+    precision,
+    select,
+    sqrt,
+)
 
 
 def to_matrix(q: Vector) -> Vector:
@@ -46,6 +53,10 @@ def to_rotvec(q: Vector) -> Vector:
     """The short way: at most half a turn."""
     sine = sqrt(vector.dot(q[1:], q[1:]))
     small = sine < 0.25 * float(precision(sine).eps) ** 0.5
+    if is_differentiated(sine):  # at exactly half a turn, follow the side that the sign chose
+        q = quaternion.canonical(q)
+        turn = vector.scale(q[1:], elementary.atan2(sine, q[0]) / sine)
+        return vector.scale(quaternion.smooth_log(q, turn), 2.0)
     ratio = select(small, 1.0, elementary.atan2(sine, abs(q[0])) / select(small, 1.0, sine))
     return vector.scale(q[1:], flip_sign(ratio + ratio, quaternion.canonical_sign(q)))
 

@@ -1,7 +1,14 @@
 """Dual quaternions as 8 components: the real part `r`, then the dual part `t r / 2`."""
 
-from versors.formulas import conversions, elementary, matrix, quaternion, vector
-from versors.formulas.primitives import Real, Vector, flip_sign, precision, select
+from versors.formulas import conversions, elementary, matrix, quaternion, series, vector
+from versors.formulas.primitives import (
+    Real,
+    Vector,
+    flip_sign,
+    is_differentiated,
+    precision,
+    select,
+)
 
 IDENTITY = (*quaternion.IDENTITY, 0.0, 0.0, 0.0, 0.0)
 
@@ -88,7 +95,11 @@ def log_unit(dq: Vector) -> tuple[Vector, Vector]:
     angle = elementary.atan2(sine, dq[0])
     small = angle < float(precision(angle).eps)
     a = vector.scale(axis, angle)
-    return a, dual_log(dq, a, select(small, 1.0, sine / select(small, 1.0, angle)))
+    sinc = select(small, 1.0, sine / select(small, 1.0, angle))
+    if is_differentiated(angle):
+        a = quaternion.smooth_log(dq[:4], a)
+        sinc = select(angle < 1.0, series.sinc_of_root(vector.dot(a, a)), sinc)
+    return a, dual_log(dq, a, sinc)
 
 
 def exp(dq: Vector) -> Vector:

@@ -2,8 +2,8 @@
 
 import math
 
-from versors.formulas import conversions, quaternion, series, vector
-from versors.formulas.primitives import Real, Vector, precision, shortcut, sqrt
+from versors.formulas import conversions, elementary, quaternion, series, vector
+from versors.formulas.primitives import Real, Vector, precision, select, shortcut, sqrt
 
 
 def slerp_aligned(q0: Vector, q1: Vector, t: Real) -> Vector:
@@ -65,6 +65,18 @@ def slerp_derivative(q0: Vector, q1: Vector, t: Vector) -> Vector:
 def nlerp(q0: Vector, q1: Vector, t: Vector) -> Vector:
     chord = vector.subtract(quaternion.align(q1, q0), q0)
     return vector.normalize(vector.add(q0, vector.scale(chord, t[0])))
+
+
+def arc_weights(cosine: Vector, sine_squared: Vector, t: Vector) -> Vector:
+    """For an arc between unit vectors in any dimension: the weights at `t` of its start, and of the
+    part of its end across the start. Half a turn has no such part, and is given a unit vector."""
+    (x,), (z,) = cosine, sine_squared
+    sine, near = sqrt(z), (x > 0.0) & (z < 0.25)
+    angle = elementary.atan2(sine, x)
+    stretch = select(near, series.asin_over_root(z), angle / select(z > 0.0, sine, 1.0))
+    angle_squared = select(near, z * stretch * stretch, angle * angle)
+    along, sinc = elementary.cos_and_sinc_of_root(t[0] * t[0] * angle_squared)
+    return along, t[0] * stretch * sinc
 
 
 def squad(q0: Vector, a: Vector, b: Vector, q1: Vector, t: Vector) -> Vector:

@@ -63,6 +63,19 @@ def mantissa_and_exponent(x: Real) -> tuple[Real, Real]:
     return half + half, (exponent - 1).astype(half.dtype)
 
 
+@singledispatch
+def constant(model: Real, value: float) -> Real:
+    """`value` as the same kind of number as `model`."""
+    return value
+
+
+@singledispatch
+def is_differentiated(x: Real) -> bool:
+    """Whether gradients will be taken. A formula whose quickest form has the right value but the
+    wrong slope somewhere then takes a longer one."""
+    return False
+
+
 def maximum(a: Real, b: Real) -> Real:
     return select(a > b, a, b)
 

@@ -1,11 +1,12 @@
 """Quaternions as (w, x, y, z), with the Hamilton product."""
 
-from versors.formulas import elementary, vector
+from versors.formulas import elementary, series, vector
 from versors.formulas.primitives import (
     Mask,
     Real,
     Vector,
     flip_sign,
+    is_differentiated,
     maximum,
     minimum,
     precision,
@@ -133,8 +134,22 @@ def exp(q: Vector) -> Vector:
 def log(q: Vector) -> Vector:
     """The principal logarithm. That of a negative real number turns about x."""
     axis, sine = vector.direction(q[1:], X_AXIS)
-    return (elementary.log(vector.length(q)), *vector.scale(axis, elementary.atan2(sine, q[0])))
+    turn = vector.scale(axis, elementary.atan2(sine, q[0]))
+    return (elementary.log(vector.length(q)), *smooth_log(q, turn))
+
+
+def smooth_log(q: Vector, turn: Vector) -> Vector:
+    """`turn`, the vector part of the logarithm. As an axis times an angle it has no slope at the
+    identity, so gradients go by a series there."""
+    if not is_differentiated(q[0]):
+        return turn
+    tangent = vector.divide(q[1:], q[0])
+    near = vector.scale(tangent, series.atan_over_root(vector.dot(tangent, tangent)))
+    return vector.choose(vector.length(q[1:]) < 0.25 * q[0], near, turn)
 
 
 def power(q: Vector, exponent: Vector) -> Vector:
-    return vector.choose(exponent[0] == 0.0, IDENTITY, exp(vector.scale(log(q), exponent[0])))
+    trivial = exponent[0] == 0.0
+    if is_differentiated(q[0]):  # the slope by the exponent is log(q), wherever that exists
+        trivial = trivial & ~(vector.is_finite(q) & (vector.largest_magnitude(q) > 0.0))
+    return vector.choose(trivial, IDENTITY, exp(vector.scale(log(q), exponent[0])))

@@ -10,7 +10,7 @@ a quotient of quaternions. Directions blend the same way. For a rigid joint, p_j
 r_j p + t_j r_j, so the sums need only the joints' own dual quaternions.
 """
 
-from versors.formulas import quaternion, vector
+from versors.formulas import matrix, quaternion, vector
 from versors.formulas.primitives import Real, Vector, flip_sign
 
 _ZERO = (0.0, 0.0, 0.0, 0.0)
@@ -49,3 +49,13 @@ def quotient_direction(carried: Vector, rotation: Vector) -> Vector:
 
 def quotient(carried: Vector, rotation: Vector) -> Vector:
     return vector.scale(quotient_direction(carried, rotation), 1.0 / vector.dot(rotation, rotation))
+
+
+def weighted_rotation(rotation: Vector, pivot: Vector, weight: Vector) -> Vector:
+    """One joint's term `w_j r_j` of the denominator."""
+    return vector.scale(rotation, aligned_weight(weight[0], rotation, pivot))
+
+
+def carried(affine: Vector, v: Vector, weighted: Vector) -> Vector:
+    """One joint's term of the numerator. For a direction, `affine` has no translation."""
+    return carry(_ZERO, matrix.transform_point(affine, v), weighted)

@@ -33,6 +33,7 @@ _NORM = f"a norm of {quaternion.SMALLEST_NORM} or more"
 QUATERNION = Kind((4,))
 DUAL_QUATERNION = Kind((8,))
 VECTOR = Kind((3,))
+MATRIX = Kind((4, 4))
 FINITE_VECTOR = Kind((3,), accept.finite, "finite")
 DIRECTION = Kind((3,), accept.direction, "finite and not zero")
 OPTIONAL_DIRECTION = Kind((3,), accept.direction_or_zero, "finite").weak()

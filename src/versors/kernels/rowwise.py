@@ -12,7 +12,7 @@ from versors import arrays
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.formulas.primitives import Vector
-from versors.kernels import broadcast, threads
+from versors.kernels import broadcast, tensors, threads
 from versors.kernels.broadcast import POLICIES
 from versors.kernels.flow import DONE
 from versors.kernels.kernel import Kernel
@@ -59,10 +59,10 @@ class Rowwise:
         options: Mapping[str, Hashable] | None = None,
         **kinds: Kind,
     ) -> None:
-        self._formula, self._kinds, self._unless = formula, kinds, unless
-        self._returns = returns if isinstance(returns, list) else [returns]
-        self._options = tuple((options or {}).items())
-        shapes = [*self._returns, *(kind.shape for kind in kinds.values())]
+        self.formula, self.kinds, self._unless = formula, kinds, unless
+        self.returns = returns if isinstance(returns, list) else [returns]
+        self.options = tuple((options or {}).items())
+        shapes = [*self.returns, *(kind.shape for kind in kinds.values())]
         self._row_ns = _COMPONENT_NS * sum(map(math.prod, shapes))
         self._plans: dict[tuple[Any, ...], _Plan] = {}
 
@@ -74,8 +74,10 @@ class Rowwise:
                 key += value.shape, value.strides, value.dtype
             elif type(value) is float:
                 key += (None,)
+            elif tensors.among(*values):
+                return tensors.call(_on_tensors, self, on_invalid, *values)  # type: ignore[no-any-return]
             else:
-                return self(on_invalid, *map(_as_argument, values, self._kinds))
+                return self(on_invalid, *map(_as_argument, values, self.kinds))
         plan = self._plans.get(key) or self._plan(key, values)
         given: Any = values
         if plan.to_convert:
@@ -98,11 +100,11 @@ class Rowwise:
             result = results[0] if len(results) == 1 else tuple(part[()] for part in results)
         if status != DONE:
             raise self._error(status, plan.leading, values)
-        return result if plan.shapes[0] else result[()]  # type: ignore[no-any-return]
+        return result if plan.shapes[0] or len(plan.shapes) > 1 else result[()]  # type: ignore[no-any-return]
 
     def _plan(self, key: tuple[Any, ...], values: Sequence[Any]) -> _Plan:
         leadings, strong = {}, set()
-        for value, (name, kind) in zip(values, self._kinds.items(), strict=True):
+        for value, (name, kind) in zip(values, self.kinds.items(), strict=True):
             array = arrays.as_array(value, name, (..., *kind.shape), "fiub", "real numbers")
             leadings[name] = array.shape[: array.ndim - len(kind.shape)]
             if kind.promotes and type(value) is not float:
@@ -117,17 +119,17 @@ class Rowwise:
             or any(s % dtype.itemsize for s in value.strides)
         )
         given = [_converted(v, dtype) if k in to_convert else v for k, v in enumerate(values)]
-        kinds = self._kinds.values()
-        rows, shapes = math.prod(leading), tuple(leading + shape for shape in self._returns)
+        kinds = self.kinds.values()
+        rows, shapes = math.prod(leading), tuple(leading + shape for shape in self.returns)
         table = _layout(given, [kind.shape for kind in kinds], leading)
         single = [k for k, kind in enumerate(table[0, 1:].tolist()) if kind == broadcast.SINGLE]
         kernel = broadcast.apply(
             dtype,
-            formula=self._formula,
+            formula=self.formula,
             arguments=tuple(broadcast.Argument(k.shape, k.accept, k.identity) for k in kinds),
-            sizes=tuple(map(math.prod, self._returns)),
+            sizes=tuple(map(math.prod, self.returns)),
             constant=tuple(single) if rows >= _MANY_ROWS else (),  # worth a build of its own
-            options=self._options,
+            options=self.options,
         )
         if len(self._plans) >= _PLANS_KEPT:
             self._plans.clear()
@@ -144,7 +146,7 @@ class Rowwise:
             return InvalidInputError(
                 self._unless + (f" (at {arrays.place('index ', index)})" if index else "")
             )
-        (name, kind), array = list(self._kinds.items())[check], np.asarray(values[check])
+        (name, kind), array = list(self.kinds.items())[check], np.asarray(values[check])
         own = array.shape[: array.ndim - len(kind.shape)]
         index = tuple(
             min(i, size - 1) for i, size in zip(index[len(index) - len(own) :], own, strict=True)
@@ -152,6 +154,12 @@ class Rowwise:
         return kind.error(
             f"{arrays.place(name, index)} must be {kind.expected}, got {array[index].tolist()}"
         )
+
+
+def _on_tensors(*arguments: Any) -> Any:
+    from versors.kernels.tensors.rowwise import apply
+
+    return apply(*arguments)
 
 
 def _as_argument(value: Any, name: str) -> Any:

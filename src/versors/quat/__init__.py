@@ -21,7 +21,7 @@ from versors.quat.conversions import (
     to_xyzw,
 )
 from versors.quat.euler import from_euler, gimbal_margin, to_euler, unwrap_euler
-from versors.quat.interpolation import nlerp, slerp, slerp_derivative, slerp_vectors, squad
+from versors.quat.interpolation import nlerp, slerp, slerp_derivative, squad
 from versors.quat.nlerp_bounds import nlerp_error, nlerp_max_angle
 from versors.quat.rotations import (
     angle,
@@ -36,6 +36,7 @@ from versors.quat.rotations import (
 )
 from versors.quat.sequences import angular_velocity, integrate, make_continuous
 from versors.quat.statistics import best_fit, mean, random
+from versors.quat.vectors import slerp_vectors
 
 __all__ = [
     "angle",

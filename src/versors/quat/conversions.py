@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from versors import arrays
 from versors.arrays import Floats, OnInvalid
 from versors.errors import InvalidInputError
 from versors.formulas import conversions
@@ -87,4 +88,4 @@ def to_scipy(q: ArrayLike) -> Any:
     """A `scipy.spatial.transform.Rotation`."""
     from scipy.spatial.transform import Rotation
 
-    return Rotation.from_quat(to_xyzw(normalize(q)))
+    return Rotation.from_quat(to_xyzw(normalize(arrays.as_floats(q, "q", (..., 4)))))

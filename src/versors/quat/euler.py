@@ -7,6 +7,7 @@ turn is about the axes as the earlier turns left them; without, about the fixed 
 from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +17,7 @@ from versors.arrays import Floats, OnInvalid
 from versors.errors import InvalidInputError
 from versors.formulas import euler
 from versors.formulas.primitives import Vector
-from versors.kernels import kinds
+from versors.kernels import kinds, tensors
 from versors.kernels.rowwise import Rowwise
 
 
@@ -29,6 +30,8 @@ def from_euler(
     on_invalid: OnInvalid = "raise",
 ) -> Floats:
     """From angles (..., n) about one, two or three axes. One axis also takes a plain number."""
+    if type(angles) is not np.ndarray and tensors.among(angles):
+        return _on_tensor(euler.from_euler, angles, sequence, intrinsic, degrees, on_invalid)
     function = _function(euler.from_euler, str(sequence), _flag(intrinsic))
     if degrees or len(sequence) == 1:
         angles = np.atleast_1d(arrays.as_floats(angles, "angles", (...,)))
@@ -48,6 +51,8 @@ def to_euler(
     The outer ones are within pi of zero. The middle one is within pi / 2 of zero or, if the first
     axis is repeated, from 0 to pi. At gimbal lock the third is zero.
     """
+    if type(q) is not np.ndarray and tensors.among(q):
+        return _on_tensor(euler.to_euler, q, sequence, intrinsic, degrees, on_invalid)
     angles = _function(euler.to_euler, str(sequence), _flag(intrinsic))(on_invalid, q)
     return np.degrees(angles, out=angles) if degrees else angles
 
@@ -56,6 +61,8 @@ def gimbal_margin(
     q: ArrayLike, sequence: str, *, intrinsic: bool, on_invalid: OnInvalid = "raise"
 ) -> Floats:
     """The angle (...) by which each rotation misses gimbal lock, from 0 to pi / 2."""
+    if type(q) is not np.ndarray and tensors.among(q):
+        return _on_tensor(euler.gimbal_margin, q, sequence, intrinsic, False, on_invalid)
     return _function(euler.gimbal_margin, str(sequence), _flag(intrinsic))(on_invalid, q)
 
 
@@ -67,6 +74,9 @@ def unwrap_euler(
     It adds whole turns, changes to a rotation's other set of angles where the curve passes gimbal
     lock, and at the lock shares the turn between the outer angles as the neighbours do.
     """
+    if tensors.among(angles):
+        options = {"intrinsic": intrinsic, "axis": axis, "degrees": degrees}
+        return tensors.on_host(unwrap_euler, angles, sequence, **options)
     axes = _axes(str(sequence), (3,))
     given = arrays.finite_floats(angles, "angles", (..., "samples", 3))
     axis = arrays.leading_axis(axis, given.ndim - 1)
@@ -89,6 +99,21 @@ def unwrap_euler(
     swapped = np.cumsum(np.concatenate([np.zeros_like(locked[:1]), swaps]), axis=0) % 2 == 1
     curves = np.unwrap(np.where(swapped[..., None], other, curves), axis=0)
     return np.moveaxis(curves * (180 / np.pi if degrees else 1), 0, axis).astype(given.dtype)
+
+
+def _on_tensor(formula: Callable[..., Vector], *arguments: Any) -> Floats:
+    return tensors.call(_convert_tensor, formula, *arguments)  # type: ignore[no-any-return]
+
+
+def _convert_tensor(
+    home: Any, formula: Any, x: Any, sequence: str, intrinsic: bool, degrees: bool, on_invalid: str
+) -> Any:
+    function = _function(formula, str(sequence), _flag(intrinsic))
+    if formula is not euler.from_euler:
+        angles = function(on_invalid, x)
+        return angles * (180 / np.pi) if degrees else angles
+    x = home.floats(x, "angles", (...,))
+    return function(on_invalid, (x * (np.pi / 180) if degrees else x)[... if x.ndim else None])
 
 
 def _handedness(axes: euler.Axes, intrinsic: bool) -> int:

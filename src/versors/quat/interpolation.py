@@ -1,14 +1,13 @@
 """Between rotations. `t` is a fraction, 0 at the first and 1 at the last, and broadcasts."""
 
-from typing import Literal
+from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from versors import arrays
 from versors.arrays import Floats, OnInvalid
-from versors.errors import InvalidInputError
 from versors.formulas import interpolation
+from versors.kernels import tensors
 from versors.kernels.kinds import NUMBER, OPTIONAL_DIRECTION, ROTATION
 from versors.kernels.rowwise import Rowwise
 
@@ -60,12 +59,23 @@ def slerp(
         t = fraction(t, outside)
     if turns is None and not long_way:
         return _slerp(on_invalid, q0, q1, t)
-    count = arrays.as_floats(0 if turns is None else turns, "turns", (...,))
-    arrays.require_whole(count, "turns")
-    about = arrays.as_floats((0, 0, 0) if axis is None else axis, "axis", (..., 3))
+    given = 0 if turns is None else turns, (0, 0, 0) if axis is None else axis
+    if tensors.among(q0, q1, t, turns, axis):
+        count, about = tensors.call(_turns_as_tensors, None, *given, q0, q1, t)
+    else:
+        count = arrays.as_floats(given[0], "turns", (...,))
+        arrays.require_whole(count, "turns")
+        about = arrays.as_floats(given[1], "axis", (..., 3))
     if long_way:  # one turn back; where the ends coincide, that must still be forward about `axis`
         count, about = -1 - count, -about
     return _slerp_winding(on_invalid, q0, q1, t, count, about)
+
+
+def _turns_as_tensors(home: Any, _: None, turns: Any, axis: Any, *ends: Any) -> tuple[Any, Any]:
+    count = home.floats(turns, "turns", (...,))
+    whole = count - home.xp.round(count) == 0
+    count = home.where_valid(whole, count, arrays.require_whole, count, "turns")
+    return count, home.floats(axis, "axis", (..., 3))
 
 
 def slerp_derivative(
@@ -104,51 +114,15 @@ def squad(
     return _squad(on_invalid, q0, a, b, q1, fraction(t, outside))
 
 
-def slerp_vectors(
-    a: ArrayLike,
-    b: ArrayLike,
-    t: ArrayLike,
-    *,
-    through: ArrayLike | None = None,
-    outside: Outside = "extrapolate",
-) -> Floats:
-    """Unit vectors (..., n) along the arc between two directions, in any dimension.
-
-    Opposite directions lie in many planes, so they need `through`: a direction to pass toward.
-    """
-    start = _unit(a, "a", "n")
-    end = _unit(b, "b", start.shape[-1])
-    dtype = np.result_type(start, end)
-    share = arrays.finite_floats(fraction(t, outside), "t", (...,), dtype)
-    arrays.broadcast_shapes(a=start.shape[:-1], b=end.shape[:-1], t=share.shape)
-    apart, together = end - start, end + start
-    gap, overlap = _length(apart), _length(together)
-    # The shorter of the two has the more exact part across `start`.
-    across, noise = (
-        _across(np.where(gap < overlap, apart, together), start),
-        16 * np.finfo(dtype).eps,
-    )
-    if (opposite := overlap < noise).any():
-        if through is not None:
-            toward = _unit(through, "through", start.shape[-1]).astype(dtype)
-            arrays.broadcast_shapes(ends=apart.shape[:-1], through=toward.shape[:-1], t=share.shape)
-            across = np.where(opposite, _across(_across(toward, start), start), across)
-        if (lost := (opposite & (_length(across) < noise))[..., 0]).any():
-            where = arrays.place("", np.unravel_index(np.argmax(lost), lost.shape))
-            raise InvalidInputError(
-                f"a{where} and b{where} are opposite: give `through`, a direction off their line"
-            )
-    turned = share[..., None] * 2 * np.arctan2(gap, overlap)
-    sideways = np.sin(turned) / np.maximum(_length(across), np.finfo(dtype).tiny)
-    result: Floats = np.cos(turned) * start + sideways * across
-    return result
-
-
 def fraction(t: ArrayLike, outside: str) -> ArrayLike:
     """`t`, after the rule for values outside [0, 1]."""
     arrays.one_of(outside, "outside", ("extrapolate", "clamp", "raise"))
     if outside == "extrapolate":
         return t
+    if type(t) is float and (outside == "clamp" or 0.0 <= t <= 1.0):
+        return min(max(t, 0.0), 1.0)
+    if tensors.among(t):
+        return tensors.call(_fraction_of_tensor, None, t, outside)  # type: ignore[no-any-return]
     given = arrays.as_floats(t, "t", (...,))
     if outside == "clamp":
         return given.clip(0, 1)
@@ -156,21 +130,8 @@ def fraction(t: ArrayLike, outside: str) -> ArrayLike:
     return given
 
 
-def _dot(a: Floats, b: Floats) -> Floats:
-    return np.einsum("...i,...i", a, b)[..., None]  # type: ignore[no-any-return]
-
-
-def _length(vectors: Floats) -> Floats:
-    return np.sqrt(_dot(vectors, vectors))
-
-
-def _across(vectors: Floats, unit: Floats) -> Floats:
-    return vectors - unit * _dot(vectors, unit)
-
-
-def _unit(value: ArrayLike, name: str, size: int | str) -> Floats:
-    vectors = arrays.as_floats(value, name, (..., size))
-    length = _length(vectors)
-    usable = (length > np.finfo(length.dtype).tiny ** 0.5) & (length < np.inf)
-    arrays.require(usable[..., 0], vectors, name, "of a finite length that is not zero")
-    return vectors / length
+def _fraction_of_tensor(home: Any, _: None, t: Any, outside: str) -> Any:
+    t = home.floats(t, "t", (...,))
+    if outside == "clamp":  # JAX's `clip` would halve the gradient at 0 and 1
+        return home.xp.where(t < 0, 0.0, home.xp.where(t > 1, 1.0, t))
+    return home.where_valid(~((t < 0) | (t > 1)), t, fraction, t, outside)

@@ -6,10 +6,13 @@ from numpy.typing import ArrayLike
 from versors import arrays
 from versors.arrays import Floats
 from versors.formulas import series
+from versors.kernels import tensors
 
 
 def nlerp_error(angle: ArrayLike) -> Floats:
     """The largest angle between nlerp and slerp, over `t`, for ends `angle` (0 to pi) apart."""
+    if tensors.among(angle):
+        return tensors.on_host(nlerp_error, angle)
     given = arrays.as_floats(angle, "angle", (...,))
     arrays.require((given >= 0) & (given <= np.float32(np.pi)), given, "angle", "from 0 to pi")
     wide = given.astype(np.float64)
@@ -18,6 +21,8 @@ def nlerp_error(angle: ArrayLike) -> Floats:
 
 def nlerp_max_angle(error: ArrayLike) -> Floats:
     """The largest angle between the ends, at most pi, for which `nlerp_error` is within `error`."""
+    if tensors.among(error):
+        return tensors.on_host(nlerp_max_angle, error)
     given = arrays.as_floats(error, "error", (...,))
     arrays.require(given >= 0, given, "error", "zero or more")
     angle = np.zeros(given.shape)

@@ -1,5 +1,8 @@
 """Rotations one after another in time."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,6 +10,8 @@ from versors import arrays
 from versors.arrays import Floats, Frame
 from versors.clock import Clock
 from versors.errors import InvalidInputError
+from versors.kernels import tensors
+from versors.quat import on_tensors
 from versors.quat.algebra import multiply
 from versors.quat.conversions import from_rotvec, to_rotvec
 from versors.quat.rotations import normalize, relative, sign_toward
@@ -14,6 +19,8 @@ from versors.quat.rotations import normalize, relative, sign_toward
 
 def make_continuous(q: ArrayLike, *, axis: int = 0) -> Floats:
     """`q` with signs flipped so that each is the short way from the one before along `axis`."""
+    if tensors.among(q):
+        return tensors.call(on_tensors.make_continuous, None, q, axis)  # type: ignore[no-any-return]
     given = arrays.as_floats(q, "q", (..., "samples", 4))
     axis = arrays.leading_axis(axis, given.ndim - 1)
     unit = np.moveaxis(normalize(given), axis, 0)
@@ -28,6 +35,8 @@ def angular_velocity(q: ArrayLike, times: ArrayLike, *, frame: Frame = "local") 
     `times` is (n,), or one number for an even step. For rates at the samples themselves, use
     `versors.RotationTrack`.
     """
+    if tensors.among(q, times):
+        return tensors.call(_angular_velocity_of_tensors, None, q, times, frame)  # type: ignore[no-any-return]
     unit = normalize(arrays.as_floats(q, "q", (..., "samples", 4)))
     turns = to_rotvec(relative(unit[:-1], unit[1:], frame=frame))
     seconds = _steps(times, (len(unit),), turns)
@@ -43,6 +52,8 @@ def integrate(
     rates as times, each step takes the mean of the rates at its ends.
     """
     arrays.one_of(frame, "frame", arrays.FRAMES)
+    if tensors.among(start, angular_velocity, times):
+        return tensors.call(_integrate_tensors, None, start, angular_velocity, times, frame)  # type: ignore[no-any-return]
     first = normalize(start)
     rates = arrays.finite_floats(angular_velocity, "angular_velocity", (..., "steps", 3))
     seconds = _steps(times, (len(rates) + 1, len(rates)), rates)
@@ -58,12 +69,32 @@ def integrate(
     return normalize(factors).astype(np.result_type(first, rates), copy=False)
 
 
+def _angular_velocity_of_tensors(home: Any, _: None, q: Any, times: Any, frame: Frame) -> Any:
+    unit = normalize(home.floats(q, "q", (..., "samples", 4)))
+    turns = to_rotvec(relative(unit[:-1], unit[1:], frame=frame))
+    return turns / _steps_as_tensor(home, times, (len(unit),), turns)
+
+
+def _integrate_tensors(home: Any, _: None, start: Any, rates: Any, times: Any, frame: Frame) -> Any:
+    dtype = home.result_type(start=start, angular_velocity=rates)
+    first = normalize(home.floats(start, "start", (...,), arrays.FLOAT64))
+    rates = home.floats(rates, "angular_velocity", (..., "steps", 3), arrays.FLOAT64)
+    home.require(home.xp.isfinite(rates), arrays.finite_floats, rates, "angular_velocity", (...,))
+    seconds = _steps_as_tensor(home, times, (len(rates) + 1, len(rates)), rates)
+    if seconds.ndim and len(seconds) < len(rates):
+        rates = (rates[:-1] + rates[1:]) / 2
+    then = partial(_then, frame == "local")
+    products = on_tensors.running_products(home, first, from_rotvec(rates * seconds), then)
+    return home.cast(normalize(products), dtype)
+
+
+def _then(later_on_the_right: bool, earlier: Floats, later: Floats) -> Floats:
+    return multiply(earlier, later) if later_on_the_right else multiply(later, earlier)
+
+
 def _accumulate(factors: Floats, later_on_the_right: bool) -> None:
     """Running products in place, by pairs: linear work, and rounding that grows as its log."""
-
-    def then(earlier: Floats, later: Floats) -> Floats:
-        return multiply(earlier, later) if later_on_the_right else multiply(later, earlier)
-
+    then = partial(_then, later_on_the_right)
     if len(factors) > 1:
         pairs = then(factors[:-1:2], factors[1::2])
         _accumulate(pairs, later_on_the_right)
@@ -78,8 +109,22 @@ def _steps(times: ArrayLike, counts: tuple[int, ...], like: Floats) -> Floats:
         arrays.require((step > 0) & (step < np.inf), step, "times", "a step above zero")
         return step.astype(like.dtype)
     clock = Clock(times)
-    if len(clock.ticks) not in counts:
-        raise InvalidInputError(
-            f"expected {' or '.join(map(str, counts))} times, got {len(clock.ticks)}"
-        )
+    _require_count(len(clock.ticks), counts)
     return clock.steps().astype(like.dtype).reshape(-1, *[1] * (like.ndim - 1))
+
+
+def _steps_as_tensor(home: Any, times: Any, counts: tuple[int, ...], like: Any) -> Any:
+    dtype = home.precision_of(like)
+    check = partial(_steps, counts=counts, like=np.empty((0,) * like.ndim, dtype))
+    if not tensors.among(times):
+        return home.from_numpy(check(times))
+    steps = home.floats(times, "times", ("keys",) if times.ndim else ())
+    if times.ndim:
+        _require_count(len(steps), counts)
+        steps = (steps[1:] - steps[:-1])[(slice(None), *[None] * (like.ndim - 1))]
+    return home.cast(home.where_valid((steps > 0) & (steps < np.inf), steps, check, times), dtype)
+
+
+def _require_count(found: int, counts: tuple[int, ...]) -> None:
+    if found not in counts:
+        raise InvalidInputError(f"expected {' or '.join(map(str, counts))} times, got {found}")

@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from versors import arrays
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
+from versors.kernels import tensors
+from versors.quat import on_tensors
 from versors.quat.conversions import from_matrix
 from versors.quat.rotations import canonical, normalize, shortest_arc
 
@@ -15,17 +17,16 @@ def mean(q: ArrayLike, weights: ArrayLike | None = None, *, axis: int = 0) -> Fl
 
     `weights` has one number for each along `axis`, or the shape of the leading axes.
     """
+    if tensors.among(q, weights):
+        return tensors.call(on_tensors.mean, None, q, weights, axis)  # type: ignore[no-any-return]
     unit = normalize(arrays.as_floats(q, "q", (..., "samples", 4)))
     axis = arrays.leading_axis(axis, unit.ndim - 1)
     samples = np.moveaxis(unit, axis, -2).astype(np.float64, copy=False)
     if weights is not None:
         weights = arrays.as_floats(weights, "weights", (...,))
-        if weights.ndim == unit.ndim - 1:
+        on_tensors.require_weight_axes(weights.shape, unit.shape[:-1])
+        if weights.ndim > 1:
             weights = np.moveaxis(weights, axis, -1)
-        elif weights.ndim != 1:
-            raise InvalidInputError(
-                f"weights must have one axis or the shape {unit.shape[:-1]}, got {weights.shape}"
-            )
     shares = arrays.as_weights(weights, samples.shape[:-1])
     weighted = samples if weights is None else samples * shares[..., None]
     _, vectors = np.linalg.eigh(weighted.mT @ samples)
@@ -38,6 +39,8 @@ def best_fit(source: ArrayLike, target: ArrayLike, weights: ArrayLike | None = N
     It has the least weighted sum of squared distances, so longer vectors count for more. Vectors
     that all lie on one line get the shortest arc. To fit points, first subtract each set's mean.
     """
+    if tensors.among(source, target, weights):
+        return tensors.call(on_tensors.best_fit, best_fit, source, target, weights)  # type: ignore[no-any-return]
     a = arrays.finite_floats(source, "source", (..., "n", 3))
     b = arrays.finite_floats(target, "target", (..., a.shape[-2], 3))
     dtype = np.result_type(a, b)

@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike
 from versors import arrays
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
+from versors.kernels import tensors
 from versors.kernels.flow import DONE
 from versors.kernels.hierarchy import pose_from_curves
+from versors.rig import tensor_pose
 from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
 from versors.tracks.curves import Curves, Keys, not_a_time
@@ -115,9 +117,12 @@ class Clip:
         Each channel holds its end values outside its keys, and what no channel drives stays at
         rest. `out` receives `pose.world`.
         """
-        transforms, morphs, columns = self._prepared.get(skeleton) or self._prepare(skeleton)
         if type(time) is not float:
+            if tensors.among(time):
+                tensors.refuse_out(out)
+                return tensors.outside_graph(tensor_pose.sample)(self, skeleton, time)  # type: ignore[no-any-return]
             time = arrays.as_seconds(time, "time", (...,))
+        transforms, morphs, columns = self._prepared.get(skeleton) or self._prepare(skeleton)
         times = np.array(time, np.float64, order="C")
         world, status = skeleton._to_world(
             pose_from_curves(skeleton.dtype),

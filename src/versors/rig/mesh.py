@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
+from versors.kernels import tensors
+from versors.rig import tensor_skin
 from versors.rig.pose import Pose
 from versors.rig.skin import Deformed, Method, Skin, checked_influences
 
@@ -28,6 +30,8 @@ class Mesh:
         primitive: its place among the meshes of `node`.
         original_weights: the joints and weights that the skin had before `versors.fix`.
     """
+
+    _ARGUMENT = "pose.world"
 
     def __init__(
         self,
@@ -123,44 +127,57 @@ class Mesh:
         out: Deformed | Floats | None = None,
     ) -> Deformed:
         """The mesh in world space, morphed and then skinned. The options are `Skin.deform`'s."""
-        skin, world = self.skin, self._world(pose)
+        if not isinstance(pose, Pose):
+            raise _not_a_pose(pose)
+        skin, world = self.skin, pose.world
+        weights = pose.morph_weights.get(self.node, self.morph_weights) if skin.morphs else None
         if not self.is_skinned and method == "dqs" and mix is None:
             method = "lbs"  # the same for one joint, and quicker
+        usual = type(world) is np.ndarray and mix is None and weights is None
+        unscaled: Any = pose._unscaled
+        if skin._live or (not usual and tensors.among(world, mix, weights)):
+            if tensors.is_compiling():  # a function cannot enter the graph
+                unscaled = unscaled() if method == "dqs" else None
+            request = world, method, mix, weights, normals, tangents, unscaled
+            return skin._deform_tensors(self, request, out)
+        world = self._checked(world)
         return skin._deform(
-            world,
-            self._binding,
-            method,
-            mix,
-            pose.morph_weights.get(self.node, self.morph_weights) if skin.morphs else None,
-            normals,
-            tangents,
-            out,
-            pose,
+            world, self._binding, method, mix, weights, normals, tangents, out, unscaled
         )
 
     def joint_matrices(self, pose: Pose) -> Floats:
         """(..., joints, 4, 4) from the bind pose to `pose`: what `Skin.deform` takes."""
-        return self._world(pose)[..., self.joint_nodes, :, :] @ self.inverse_bind
+        if not isinstance(pose, Pose):
+            raise _not_a_pose(pose)
+        if tensors.among(pose.world):
+            return tensors.call(tensor_skin.joint_matrices, self, pose.world)  # type: ignore[no-any-return]
+        return self._checked(pose.world)[..., self.joint_nodes, :, :] @ self.inverse_bind
 
     def outward_triangles(self, pose: Pose) -> Integers:
         """`triangles` for one pose, reversed where it mirrors them, so that they face outward."""
         if pose.shape:
             raise InvalidInputError(f"expected a single pose, got poses of shape {pose.shape}")
-        mirrors = np.linalg.det(self.joint_matrices(pose)[:, :3, :3].astype(np.float64)) < 0
+        matrices = arrays.as_floats(self.joint_matrices(pose), "pose.world", (...,), np.float64)
+        mirrors = np.linalg.det(matrices[:, :3, :3]) < 0
         if not mirrors.any():
             return self.triangles
         signs = np.where(mirrors, -1.0, 1.0).take(self.skin.joints, mode="clip")
         side = (signs * self.skin.weights).sum(axis=1)[self.triangles].sum(axis=1)
         return np.where(side[:, None] < 0, self.triangles[:, ::-1], self.triangles)
 
-    def _world(self, pose: Pose) -> Floats:
-        if not isinstance(pose, Pose):
-            raise InvalidInputError(f"pose must be a Pose, got {type(pose).__name__}")
-        world = pose.world
+    def _checked(self, world: Floats) -> Floats:
         if world.dtype is not self.skin.dtype or world.shape[-2:] != (4, 4) or world.ndim < 3:
             world = arrays.as_floats(world, "pose.world", (..., "nodes", 4, 4), self.skin.dtype)
         if world.shape[-3] <= self.last_node:
-            raise InvalidInputError(
-                f"the mesh uses node {self.last_node}, but the pose has {world.shape[-3]} nodes"
-            )
+            self._require_nodes(world.shape)
         return world
+
+    def _require_nodes(self, shape: tuple[int, ...]) -> None:
+        if shape[-3] <= self.last_node:
+            raise InvalidInputError(
+                f"the mesh uses node {self.last_node}, but the pose has {shape[-3]} nodes"
+            )
+
+
+def _not_a_pose(value: object) -> InvalidInputError:
+    return InvalidInputError(f"pose must be a Pose, got {type(value).__name__}")

@@ -13,6 +13,7 @@ from versors.kernels.skinning import BLOCK, PackedMesh
 
 MOST_JOINTS = 65_535
 JOINT_INDEX_LIMIT = 2**20
+LEAST_WEIGHT = -1e-4  # exporters leave rounding errors below zero
 NO_JOINT = -1
 """What holds a vertex that has no weight: a joint that never moves."""
 _SHARED_PER_SLOT = 2.5  # shared joints that cost as much as one slot of scattered ones

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from versors import quat
 from versors.arrays import Floats
+from versors.kernels import tensors
 
 if TYPE_CHECKING:
     from versors.rig.skeleton import Skeleton
@@ -37,7 +39,7 @@ class Pose:
     @property
     def shape(self) -> tuple[int, ...]:
         """The leading axes: those of the times that were sampled."""
-        return self.world.shape[:-3]
+        return tuple(self.world.shape[:-3])
 
     @cached_property
     def translations(self) -> Floats:
@@ -48,6 +50,8 @@ class Pose:
     def rotations(self) -> Floats:
         """(..., nodes, 4) unit quaternions, relative to each node's parent."""
         rotations = self._local(1)
+        if tensors.among(rotations):
+            return self._for_each_pose(quat.normalize(rotations))
         return self._for_each_pose(rotations / np.linalg.norm(rotations, axis=-1, keepdims=True))
 
     @cached_property
@@ -56,7 +60,20 @@ class Pose:
         return self._for_each_pose(self._local(2)[..., :3])
 
     def _for_each_pose(self, values: Floats) -> Floats:
-        return np.broadcast_to(values, self.shape + values.shape[-2:])
+        shape = (*self.shape, *values.shape[-2:])
+        if tensors.among(values):
+            return tensors.call(_broadcast, None, values, shape)  # type: ignore[no-any-return]
+        return np.broadcast_to(values, shape)
+
+    def _unscaled(self) -> Floats:
+        """World transforms from rotations and mirrors alone, for joints that are scaled to zero."""
+        rotations, scales = (self._local(part) for part in (1, 2))
+        signs = 1.0 - 2.0 * (scales[..., :3] < 0)
+        return self.skeleton.pose(self._local(0)[..., :3], rotations, signs).world
 
     def __repr__(self) -> str:
         return f"<Pose of {len(self.skeleton)} nodes, shape {self.shape}>"
+
+
+def _broadcast(home: Any, _: None, values: Any, shape: tuple[int, ...]) -> Any:
+    return home.xp.broadcast_to(values, shape)

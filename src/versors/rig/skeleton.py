@@ -13,10 +13,11 @@ from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.formulas import conversions, quaternion
-from versors.kernels import threads
+from versors.kernels import tensors, threads
 from versors.kernels.flow import DONE
 from versors.kernels.hierarchy import SCRATCH_BYTES_PER_SLOT, Tree, pose_from_arrays
 from versors.kernels.kernel import Kernel
+from versors.rig import tensor_pose
 from versors.rig.pose import Pose
 
 _NODE_NS = 3.0
@@ -122,6 +123,11 @@ class Skeleton:
 
         `morph_weights` maps nodes to weights (..., targets), and `out` receives `pose.world`.
         """
+        weights = {node: _morph_weights(node, x) for node, x in (morph_weights or {}).items()}
+        if tensors.among(translations, rotations, scales):
+            tensors.refuse_out(out)
+            world, *parts = tensors.call(tensor_pose.pose, self, translations, rotations, scales)
+            return Pose(self, world, lambda part: parts[part], weights)
         local = {
             "translations": self.translations,
             "rotations": self.rotations,
@@ -138,10 +144,6 @@ class Skeleton:
         if status != DONE:
             _require_transforms(*local.values())
             raise arrays.borderline_rotation("rotations")
-        weights = {
-            node: arrays.finite_floats(value, f"morph_weights[{node}]", (..., "targets")).copy()
-            for node, value in (morph_weights or {}).items()
-        }
         return Pose(self, world, tuple(local.values()).__getitem__, weights)
 
     def _to_world(
@@ -162,6 +164,13 @@ class Skeleton:
             (*self._tree, *source, world.reshape(poses, 16 * nodes)),
         )
         return world, status
+
+
+def _morph_weights(node: int, value: Any) -> Any:
+    name, shape = f"morph_weights[{node}]", (..., "targets")
+    if tensors.among(value):
+        return 1.0 * value  # a copy; deforming checks it
+    return arrays.finite_floats(value, name, shape).copy()
 
 
 def default_name(node: int) -> str:

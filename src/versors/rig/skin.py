@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, NamedTuple, get_args
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
-from versors.kernels import threads
+from versors.kernels import tensors, threads
 from versors.kernels.flow import DONE
 from versors.kernels.kernel import Kernel
 from versors.kernels.palette import (
@@ -26,15 +26,14 @@ from versors.kernels.palette import (
     Binding,
 )
 from versors.kernels.skinning import BLOCK, deform
-from versors.rig.packing import JOINT_INDEX_LIMIT, pack_binding, pack_mesh
-from versors.rig.pose import Pose
+from versors.rig import tensor_skin
+from versors.rig.packing import JOINT_INDEX_LIMIT, LEAST_WEIGHT, pack_binding, pack_mesh
+from versors.rig.tensor_skin import ATTRIBUTES, Parts
 
 Method = Literal["dqs", "lbs"]
 
 _METHODS = get_args(Method)
-_ATTRIBUTES = ("positions", "normals", "tangents")
 _BLOCK_NS = 20.0
-_LEAST_WEIGHT = -1e-4  # exporters leave rounding errors below zero
 
 
 @dataclass(slots=True, eq=False)
@@ -65,7 +64,8 @@ class Skin:
     """A mesh in its bind pose with its joint weights, prepared once for deforming many times.
 
     Weights are divided by their sum, and a vertex with none stays where it is. The arrays are
-    copied, and the type of `positions` (float32 or float64) is the type of every result.
+    copied, and the type of `positions` (float32 or float64) is the type of every result. A tensor
+    that needs a gradient, or is being traced, is also kept, and each `deform` reads it anew.
 
     Args:
         positions: (vertices, 3).
@@ -75,6 +75,9 @@ class Skin:
         tangents: (vertices, 4), with the handedness last as in glTF.
         morphs: any morph targets.
     """
+
+    _ARGUMENT = "matrices"
+    _live: Parts | None = None
 
     def __init__(
         self,
@@ -86,6 +89,14 @@ class Skin:
         *,
         morphs: MorphTargets | None = None,
     ) -> None:
+        deltas = arrays.instance(morphs, "morphs", MorphTargets)[:3] if morphs is not None else ()
+        if tensors.among(positions, normals, tangents, *deltas, joints, weights):
+            parts = Parts(positions, normals, tangents, *deltas)._replace(
+                joints=joints, weights=weights
+            )
+            parts, self._live = tensors.outside_graph(tensor_skin.separate)(parts)
+            positions, normals, tangents, *_, joints, weights = parts
+            morphs = morphs and MorphTargets(*parts[3:6])._replace(names=morphs.names)
         given = arrays.finite_floats(positions, "positions", ("vertices", 3))
         self.positions: Floats = arrays.frozen(given)
         self.dtype = given.dtype
@@ -95,7 +106,7 @@ class Skin:
         self.joints, self.weights = checked_influences(joints, weights, count)
         self.morphs = None if morphs is None else self._morph_targets(morphs)
 
-        present = [name for name in _ATTRIBUTES if getattr(self, name) is not None]
+        present = [name for name in ATTRIBUTES if getattr(self, name) is not None]
         self._packed, self._used = pack_mesh(
             [getattr(self, name) for name in present],
             [getattr(self.morphs, name, None) for name in present],
@@ -119,7 +130,8 @@ class Skin:
         morphs: MorphTargets | None = None,
     ) -> Skin:
         """A mesh that follows joint 0 alone."""
-        shape = len(arrays.as_floats(positions, "positions", ("vertices", 3))), 1
+        known = tensor_skin.separate(Parts(positions))[0].positions
+        shape = len(arrays.as_floats(known, "positions", ("vertices", 3))), 1
         joints, weights = np.zeros(shape, np.uint8), np.ones(shape, np.float32)
         return cls(positions, joints, weights, normals, tangents, morphs=morphs)
 
@@ -153,15 +165,31 @@ class Skin:
             normals, tangents: False leaves them out, which is faster.
             out: an earlier result to overwrite, or an array for the positions.
         """
-        world = arrays.as_floats(matrices, "matrices", (..., "joints", 4, 4), self.dtype)
-        if world.shape[-3] < max(self.joint_count, 1):
-            raise InvalidInputError(
-                f"the skin uses joint {max(self.joint_count - 1, 0)}, "
-                f"but matrices has shape {world.shape}"
-            )
+        usual = type(matrices) is np.ndarray and mix is None and morph_weights is None
+        if self._live or (not usual and tensors.among(matrices, mix, morph_weights)):
+            request = matrices, method, mix, morph_weights, normals, tangents, None
+            return self._deform_tensors(self, request, out)
+        world = self._checked(matrices)
         return self._deform(
             world, self._binding, method, mix, morph_weights, normals, tangents, out, None
         )
+
+    def _deform_tensors(self, owner: object, request: tuple[Any, ...], out: object) -> Deformed:
+        tensors.refuse_out(out)
+        return Deformed(*tensors.call(tensor_skin.deform, owner, *request, *(self._live or ())))
+
+    def _checked(self, matrices: ArrayLike) -> Floats:
+        world = arrays.as_floats(matrices, "matrices", (..., "joints", 4, 4), self.dtype)
+        if world.shape[-3] < (self.joint_count or 1):
+            self._require_nodes(world.shape)
+        return world
+
+    def _require_nodes(self, shape: tuple[int, ...]) -> None:
+        if shape[-3] < max(self.joint_count, 1):
+            raise InvalidInputError(
+                f"the skin uses joint {max(self.joint_count - 1, 0)}, "
+                f"but matrices has shape {shape}"
+            )
 
     def _bind(self, nodes: Integers | None, inverse_bind: Floats | None) -> Binding[NDArray[Any]]:
         return pack_binding(self._used, nodes, inverse_bind, self.dtype)
@@ -176,7 +204,7 @@ class Skin:
         normals: bool,
         tangents: bool,
         out: Deformed | Floats | None,
-        pose: Pose | None,
+        unscaled: Callable[[], Floats] | None,
     ) -> Deformed:
         """`world` has the mesh's type, and a matrix for each node of `binding`.
 
@@ -185,10 +213,10 @@ class Skin:
         dtype, count, leading = self.dtype, len(self.positions), world.shape[:-3]
         shares = nothing = self._nothing
         weights = self._no_morphs
-        if type(method) is not str or method not in _METHODS:
-            arrays.one_of(method, "method", _METHODS)
+        if type(method) is not str or method not in _METHODS or mix is not None:
+            self._require_method(method, mix)
         if mix is not None:
-            shares, method = self._shares(mix, method), "mix"
+            shares, method = self._shares(mix), "mix"
         if morph_weights is not None:
             weights, leading = self._morph_weights(morph_weights, leading)
         kernel, normals, tangents = _kernel(
@@ -211,7 +239,7 @@ class Skin:
         scratch_bytes = (len(binding.nodes) + 2) * SCRATCH_PER_JOINT * dtype.itemsize
         poses = spare = (arrays.as_items(world, leading, 3) if leading else world).ravel()
         stride = 16 * world.shape[-3] if poses.size > 16 * world.shape[-3] else 0
-        collapsed = NEIGHBOUR if pose is None else ASK
+        collapsed = NEIGHBOUR if unscaled is None else ASK
         while blocks:
             status = threads.run(
                 kernel,
@@ -224,10 +252,10 @@ class Skin:
             )
             if status == DONE:
                 break
-            if status != NEEDS_UNSCALED or pose is None:
+            if status != NEEDS_UNSCALED or unscaled is None:
                 raise _bad_matrix(world, binding)
             spare, collapsed = (
-                arrays.as_items(_unscaled(pose).astype(dtype), leading, 3).ravel(),
+                arrays.as_items(unscaled().astype(dtype), leading, 3).ravel(),
                 UNSCALED,
             )
         return result
@@ -240,14 +268,20 @@ class Skin:
             leading = arrays.broadcast_shapes(matrices=leading, morph_weights=given.shape[:-1])
         return arrays.as_items(given, leading, 1), leading
 
-    def _shares(self, mix: ArrayLike, method: str) -> Floats:
-        if method != "dqs":
+    def _require_method(self, method: str, mix: object) -> None:
+        arrays.one_of(method, "method", _METHODS)
+        if mix is not None and method != "dqs":
             raise InvalidInputError(f'mix is a share of "dqs", so it cannot go with {method!r}')
-        shares = arrays.as_floats(mix, "mix", (...,), self.dtype)
-        if shares.shape not in ((), (len(self),)):
+
+    def _require_mix_shape(self, shape: tuple[int, ...]) -> None:
+        if shape not in ((), (len(self),)):
             raise InvalidInputError(
-                f"mix must be a number or have shape ({len(self)},), got {shares.shape}"
+                f"mix must be a number or have shape ({len(self)},), got {shape}"
             )
+
+    def _shares(self, mix: ArrayLike) -> Floats:
+        shares = arrays.as_floats(mix, "mix", (...,), self.dtype)
+        self._require_mix_shape(shares.shape)
         arrays.require((shares >= 0) & (shares <= 1), shares, "mix", "from 0 to 1")
         return np.ascontiguousarray(np.broadcast_to(shares, len(self)))
 
@@ -259,12 +293,11 @@ class Skin:
         )
 
     def _morph_targets(self, morphs: MorphTargets) -> MorphTargets:
-        morphs = arrays.instance(morphs, "morphs", MorphTargets)
         positions = arrays.as_floats(
             morphs.positions, "morphs.positions", ("targets", len(self), 3)
         )
         checked = []
-        for name, deltas in zip(_ATTRIBUTES, morphs, strict=False):
+        for name, deltas in zip(ATTRIBUTES, morphs, strict=False):
             if deltas is not None and getattr(self, name) is None:
                 raise InvalidInputError(f"morphs has {name}, but the skin has none")
             checked.append(self._optional(deltas, f"morphs.{name}", positions.shape))
@@ -277,17 +310,10 @@ def _kernel(
 ) -> tuple[Kernel, bool, bool]:
     """The kernel for a skin's type and attributes, and whether it makes normals and tangents."""
     dtype, *present = kind.split()
-    wanted = dict(zip(_ATTRIBUTES, (True, normals, tangents), strict=True))
+    wanted = dict(zip(ATTRIBUTES, (True, normals, tangents), strict=True))
     layout = {name: 3 * k for k, name in enumerate(present) if wanted[name]}
     kernel = deform(dtype, method=method, morphs=morphs, layout=tuple(layout.items()))
     return kernel, "normals" in layout, "tangents" in layout
-
-
-def _unscaled(pose: Pose) -> Floats:
-    """World transforms from rotations and mirrors alone, for joints that are scaled to zero."""
-    signs = np.where(pose.scales < 0, -1.0, 1.0)
-    world = pose.skeleton.pose(rotations=pose.rotations, scales=signs).world
-    return np.broadcast_to(world, pose.world.shape)
 
 
 def checked_influences(
@@ -297,7 +323,7 @@ def checked_influences(
     amounts = arrays.finite_floats(weights, "weights", indices.shape)
     if not indices.shape[1]:
         raise InvalidInputError(f"joints must have at least one column, got shape {indices.shape}")
-    arrays.require(amounts >= _LEAST_WEIGHT, amounts, "weights", "zero or more")
+    arrays.require(amounts >= LEAST_WEIGHT, amounts, "weights", "zero or more")
     in_range = (indices >= 0) & (indices < JOINT_INDEX_LIMIT) | (amounts <= 0)
     arrays.require(in_range, indices, "joints", f"from 0 to {JOINT_INDEX_LIMIT - 1}")
     return arrays.frozen(indices), arrays.frozen(amounts)

@@ -1,0 +1,82 @@
+"""Local to world on tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from versors.arrays import Integers
+from versors.formulas import transforms
+from versors.kernels import tensors
+from versors.kernels.kinds import FINITE_VECTOR, MATRIX, ROTATION, VECTOR
+from versors.kernels.rowwise import Rowwise
+from versors.rig.pose import Pose
+
+if TYPE_CHECKING:
+    from versors.kernels.tensors.home import Home
+    from versors.rig.clip import Clip
+    from versors.rig.skeleton import Skeleton
+
+_local = Rowwise(
+    transforms.local, (4, 4), t=FINITE_VECTOR, r=ROTATION, s=FINITE_VECTOR, shears=VECTOR
+)
+compose = Rowwise(transforms.compose, (4, 4), outer=MATRIX, inner=MATRIX)
+
+
+def pose(home: Home, skeleton: Skeleton, *given: Any) -> tuple[Any, ...]:
+    """World transforms from translations, rotations and scales; then copies of those three."""
+    if home.on_cpu and not home.tracked:
+        posed = skeleton.pose(*map(home.to_numpy, given))
+        return tuple(
+            map(home.from_numpy, (posed.world, *map(np.array, map(posed._local, range(3)))))
+        )
+    *rest, shears = home.prepared(skeleton, _rest)
+    local = {
+        name: default
+        if value is None
+        else 1.0 * home.floats(value, name, (..., *default.shape), skeleton.dtype)
+        for name, value, default in zip(
+            ("translations", "rotations", "scales"), given, rest, strict=True
+        )
+    }
+    home.broadcast_shapes(**{name: value.shape[:-2] for name, value in local.items()})
+    matrices = _local("nan", *local.values(), shears)
+    home.require(matrices[..., 3, 3] == 1.0, skeleton.pose, *given)
+    return (to_world(home, skeleton, matrices), *local.values())
+
+
+def sample(clip: Clip, skeleton: Skeleton, time: Any) -> Pose:
+    home = tensors.home_of(time)
+    home.require_untracked("sampling a clip")
+    posed = clip.pose(skeleton, home.to_numpy(time))
+    weights = {node: home.from_numpy(value) for node, value in posed.morph_weights.items()}
+    world = home.from_numpy(posed.world)
+    return Pose(skeleton, world, lambda part: home.from_numpy(posed._local(part)), weights)
+
+
+def to_world(home: Home, skeleton: Skeleton, matrices: Any) -> Any:
+    """Each round doubles the length of the chain of ancestors that a matrix stands for."""
+    for above in home.prepared(skeleton, _doubling):
+        longer = compose("nan", matrices[..., above, :, :], matrices)
+        matrices = home.xp.where(above[:, None, None] < 0, matrices, longer)
+    return matrices
+
+
+def _rest(skeleton: Skeleton) -> tuple[Any, ...]:
+    return skeleton.translations, skeleton.rotations, skeleton.scales, skeleton.shears
+
+
+def _doubling(skeleton: Skeleton) -> tuple[Integers, ...]:
+    return tuple(ancestors(skeleton.parents, 2))
+
+
+def ancestors(parents: Integers, reach: int) -> Iterator[Integers]:
+    """Each node's ancestor 1, `reach`, `reach` squared (and so on) steps up, or -1 for none."""
+    above = parents
+    while (above >= 0).any():
+        yield above
+        step = np.append(above, -1)
+        for _ in range(reach - 1):
+            above = step[above]

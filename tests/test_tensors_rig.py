@@ -1,0 +1,128 @@
+"""Posing and skinning on PyTorch tensors."""
+
+import re
+
+import numpy as np
+import pytest
+import tensor_cases
+from numpy.testing import assert_allclose
+from support import rigid_matrices, z, z_matrix
+from tensor_cases import joint_poses, leaves, mesh_arrays, parts, stepwise
+
+from versors import Channel, Clip, InvalidInputError, MorphTargets, Skeleton, Skin
+
+OPTIONS = {"lbs": {"method": "lbs"}, "dqs": {}, "mix": {"mix": np.linspace(0, 1, 12)}}
+
+
+def assert_same(found, expected, tolerance=1e-12):
+    for ours, theirs in zip(parts(found), parts(expected), strict=True):
+        assert ours.shape == theirs.shape
+        assert_allclose(ours.detach(), theirs, atol=tolerance)
+
+
+@pytest.mark.parametrize("gradient", [False, True])
+def test_local_to_world(torch, rng, gradient):
+    skeleton = tensor_cases.skeleton(rng)
+    local = rng.normal(size=(7, 3)), rng.normal(size=(2, 7, 4)), rng.normal(size=(3, 1, 7, 3))
+    given = [x.requires_grad_(gradient) for x in leaves(torch, local)]
+    found, expected = skeleton.pose(*given), skeleton.pose(*local)
+    assert found.shape == (3, 2)
+    for name in ("world", "translations", "rotations", "scales"):
+        assert_same(getattr(found, name), getattr(expected, name))
+    assert_same(skeleton.pose(scales=given[2]).world, skeleton.pose(scales=local[2]).world)
+    if gradient:
+        assert torch.autograd.gradcheck(lambda *x: skeleton.pose(*x).world, given, fast_mode=True)
+
+
+@pytest.mark.parametrize("options", OPTIONS.values(), ids=OPTIONS)
+def test_skinning_gives_numpys_results(torch, rng, options):
+    given, matrices = mesh_arrays(rng, 12), joint_poses(rng)
+    options = options | {"morph_weights": rng.normal(size=(2, 1, 2))}
+    skin = Skin(**given)
+    expected = skin.deform(matrices, **options)
+    assert_same(skin.deform(torch.tensor(matrices), **options), expected, 0)
+    assert_same(skin.deform(*leaves(torch, [matrices]), **options), expected)
+    (weights,) = leaves(torch, [given["weights"]])
+    assert_same(Skin(**given | {"weights": weights}).deform(matrices, **options), expected)
+
+
+@pytest.mark.parametrize("options", OPTIONS.values(), ids=OPTIONS)
+def test_gradients_by_everything(torch, rng, options):
+    given = mesh_arrays(rng, 16)
+    fixed = {name: given[name][4:] for name in ("joints", "tangents")}
+    matrices = np.stack([*joint_poses(rng)[:2], [np.eye(4)] * 6, [np.eye(4), z_matrix(179.9)] * 3])
+
+    def deform(matrices, positions, weights, normals, deltas, amounts):
+        skin = Skin(
+            positions, weights=weights, normals=normals, morphs=MorphTargets(deltas), **fixed
+        )
+        return tuple(parts(skin.deform(matrices, morph_weights=amounts, **options)))
+
+    varied = [given[name][4:] for name in ("positions", "weights", "normals")]
+    varied[1][0, 1] = 0
+    arguments = leaves(torch, [matrices, *varied, given["morphs"].positions[:, 4:], [0.3, 0]])
+    assert torch.autograd.gradcheck(deform, arguments, fast_mode=True, atol=1e-7, rtol=1e-5)
+
+
+def test_a_mesh_follows_a_pose_even_with_a_hidden_joint(torch, rng):
+    skeleton, mesh = tensor_cases.skeleton(rng), tensor_cases.mesh(rng, 12)
+    rotations, scales = rng.normal(size=(2, 7, 4)), np.ones((2, 7, 3))
+    scales[1, 4] = 0
+    pose = skeleton.pose(None, rotations, scales)
+
+    def deform(rotations, scales):
+        return tuple(parts(mesh.deform(skeleton.pose(None, rotations, scales))))
+
+    given = leaves(torch, [rotations, scales])
+    compiled = torch.compile(deform, fullgraph=True, backend="aot_eager")
+    for function in (deform, stepwise(torch, deform), compiled):
+        assert_same(function(*given), mesh.deform(pose))
+    assert_same(deform(*(x.detach() for x in given)), mesh.deform(pose), 0)
+    assert_same(mesh.joint_matrices(skeleton.pose(None, *given)), mesh.joint_matrices(pose))
+    assert torch.autograd.gradcheck(lambda q: deform(q, scales), given[:1], fast_mode=True)
+
+
+def test_a_skin_follows_the_tensors_that_an_optimiser_changes(torch):
+    (positions,) = leaves(torch, [[[1, 0, 0]]])
+    skin = Skin.rigid(positions)
+    with torch.no_grad():
+        positions *= 2
+        assert_allclose(skin.deform(z_matrix(90)[None]).positions, [[0, 2, 0]], atol=1e-15)
+        positions[0, 1] = np.nan
+        with pytest.raises(InvalidInputError, match=r"positions\[0, 1\] must be finite"):
+            skin.deform(np.eye(4)[None])
+
+
+def test_bad_input(torch, rng):
+    skin, matrices = Skin(**mesh_arrays(rng, 12)), rigid_matrices(rng, 7)
+    matrices[6] = np.nan  # no vertex uses it
+    assert skin.deform(*leaves(torch, [matrices])).positions.isfinite().all()
+    spoiled, skeleton = matrices.copy(), Skeleton([-1, 0])
+    spoiled[2, 3, 0] = 1
+    for function, argument in [
+        (skin.deform, spoiled),
+        (skin.deform, matrices[:5]),
+        (skin.deform, matrices[:, :3]),
+        (lambda m: skin.deform(m, "fast"), matrices),
+        (lambda mix: skin.deform(matrices, mix=mix), np.array(2.0)),
+        (lambda w: skin.deform(matrices, morph_weights=w), np.array([0, np.inf])),
+        (lambda q: skeleton.pose(rotations=q), np.zeros((2, 4))),
+        (skeleton.pose, np.full((2, 3), np.nan)),
+    ]:
+        with pytest.raises(InvalidInputError) as expected:
+            function(argument)
+        with pytest.raises(expected.type, match=re.escape(str(expected.value))):
+            function(*leaves(torch, [argument]))
+    with pytest.raises(InvalidInputError, match="out must be None with tensors"):
+        skin.deform(torch.tensor(matrices), out=np.empty((12, 3)))
+    traced = stepwise(torch, skin.deform)(torch.tensor(spoiled))[0]
+    held = ((skin.joints == 2) & (skin.weights > 0)).any(axis=1)
+    assert traced.isnan().all(dim=1).tolist() == held.tolist()
+
+
+def test_a_clip_takes_times_that_need_no_gradient(torch):
+    clip, skeleton = Clip([Channel(0, "rotation", [0, 1], z(np.array([0, 90])))]), Skeleton([-1])
+    pose = clip.pose(skeleton, torch.tensor([0.5]))
+    assert_same((pose.world, pose.rotations), (z_matrix(45)[None, None], z(45)[None, None]))
+    with pytest.raises(InvalidInputError, match="needs a gradient"):
+        clip.pose(skeleton, torch.ones(1, requires_grad=True))
