@@ -27,10 +27,6 @@ class Checked(NamedTuple):
     def inputs(self) -> int:
         return sum(size for size, _, _ in self.arguments)
 
-    @property
-    def can_fail(self) -> bool:
-        return any(accept for _, accept, _ in self.arguments)
-
     def evaluate(self, components: Vector) -> Vector:
         """The results, from all the arguments in one tuple. Then whether they are valid: if not,
         they are NaN."""
@@ -38,11 +34,11 @@ class Checked(NamedTuple):
         given = split(components, (size for size, _, _ in self.arguments))
         for value, (size, accept, identity) in zip(given, self.arguments, strict=True):
             if accept:
-                usable = accept(value)[-1]
+                *accepted, usable = accept(value)
                 forgiven = self.forgiving and identity
                 if forgiven or is_differentiated(usable):  # no gradient may pass through a NaN
-                    value = _or_else(usable, value, identity or (1.0,) * size)
-                value = accept(value)[:-1]
+                    *accepted, _ = accept(_or_else(usable, value, identity or (1.0,) * size))
+                value = tuple(accepted)
                 if not forgiven:
                     conditions.append(usable)
             values.append(value)

@@ -4,12 +4,34 @@ Each takes the vertices' attributes (position, then any normal and tangent) and 
 deformed, with the directions not yet at unit length.
 """
 
+from collections.abc import Callable
+
 from versors.formulas import matrix, quaternion, skinning, vector
 from versors.formulas.primitives import Mask, Real, Vector
 from versors.kernels.influences import Influences, LookUp
 from versors.kernels.palette import COLLAPSED, Palette
 
 Attributes = dict[str, Vector]
+
+
+def blend(
+    method: str,
+    palette: Palette,
+    influences: Influences,
+    rest: Attributes,
+    rigid: bool,
+    dual_share: Callable[[], Real],
+) -> Attributes:
+    """By "lbs", "dqs" or, where the pose is not taken as `rigid`, a "mix" of the two."""
+    if method == "lbs":
+        return linear(palette, influences, rest, rigid)
+    if rigid:
+        return rigid_dual(palette, influences, rest)
+    dual = general_dual(palette, influences, rest)
+    if method == "dqs":
+        return dual
+    straight, share = linear(palette, influences, rest, rigid), dual_share()
+    return {name: vector.lerp(straight[name], dual[name], share) for name in rest}
 
 
 def linear(palette: Palette, influences: Influences, rest: Attributes, rigid: bool) -> Attributes:

@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 COLLAPSED = 2.0
 """In place of each component of the rotation of a joint that is scaled to zero."""
+RIGID_NOISE = 48.0
+"""How many rounding errors from a rotation a joint may be, and still count as rigid."""
 SCRATCH_PER_JOINT = 12 + 16 + 16
 NEEDS_UNSCALED = 2**62
 """A status: a joint is scaled to zero, and `ASK` was given. Lower ones are bad poses."""
@@ -69,7 +71,7 @@ class Palette:
             with when((~valid).any()):
                 leave(pose)
             self._bound_affines[group].store_components(affine)
-            noise = 48.0 * float(precision(affine[0]).eps)
+            noise = RIGID_NOISE * float(precision(affine[0]).eps)
             with when((~matrix.is_near_rotation(matrix.linear_part(affine), noise)).any()):
                 rigid.set(False)
         return rigid.get()[0]  # type: ignore[no-any-return]

@@ -62,6 +62,7 @@ class Rowwise:
         self.formula, self.kinds, self._unless = formula, kinds, unless
         self.returns = returns if isinstance(returns, list) else [returns]
         self.options = tuple((options or {}).items())
+        self.can_fail = bool(unless) or any(kind.accept for kind in kinds.values())
         shapes = [*self.returns, *(kind.shape for kind in kinds.values())]
         self._row_ns = _COMPONENT_NS * sum(map(math.prod, shapes))
         self._plans: dict[tuple[Any, ...], _Plan] = {}

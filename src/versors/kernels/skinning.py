@@ -82,16 +82,10 @@ def deform(
         return {name: value.get() for name, value in values.items()}
 
     def blend(influences: Influences, before: Attributes, vertex: Lanes, rigid: bool) -> Attributes:
-        if method == "lbs":
-            return blends.linear(palette, influences, before, rigid)
-        if rigid:
-            return blends.rigid_dual(palette, influences, before)
-        dual = blends.general_dual(palette, influences, before)
-        if method == "dqs":
-            return dual
-        linear = blends.linear(palette, influences, before, rigid)
-        share = dual_share.view(offset=vertex).load_first(vertices - vertex)
-        return {name: vector.lerp(linear[name], dual[name], share) for name in before}
+        def share() -> Lanes:
+            return dual_share.view(offset=vertex).load_first(vertices - vertex)
+
+        return blends.blend(method, palette, influences, before, rigid, share)
 
     def deform_register(
         pose: Lanes, block: Lanes, lane: Lanes, rigid: bool, kind: type[Influences]

@@ -32,7 +32,7 @@ def pose(home: Home, skeleton: Skeleton, *given: Any) -> tuple[Any, ...]:
         return tuple(
             map(home.from_numpy, (posed.world, *map(np.array, map(posed._local, range(3)))))
         )
-    *rest, shears = home.prepared(skeleton, _rest)
+    *rest, shears = home.prepared(skeleton, rest_arrays)
     local = {
         name: default
         if value is None
@@ -50,6 +50,10 @@ def pose(home: Home, skeleton: Skeleton, *given: Any) -> tuple[Any, ...]:
 def sample(clip: Clip, skeleton: Skeleton, time: Any) -> Pose:
     home = tensors.home_of(time)
     home.require_untracked("sampling a clip")
+    if home.all_on_gpu:
+        from versors.rig import on_cuda
+
+        return on_cuda.sample(home, clip, skeleton, time)
     posed = clip.pose(skeleton, home.to_numpy(time))
     weights = {node: home.from_numpy(value) for node, value in posed.morph_weights.items()}
     world = home.from_numpy(posed.world)
@@ -58,13 +62,17 @@ def sample(clip: Clip, skeleton: Skeleton, time: Any) -> Pose:
 
 def to_world(home: Home, skeleton: Skeleton, matrices: Any) -> Any:
     """Each round doubles the length of the chain of ancestors that a matrix stands for."""
+    if home.all_on_gpu:
+        from versors.rig import on_cuda
+
+        return on_cuda.to_world(home, skeleton, matrices)
     for above in home.prepared(skeleton, _doubling):
         longer = compose("nan", matrices[..., above, :, :], matrices)
         matrices = home.xp.where(above[:, None, None] < 0, matrices, longer)
     return matrices
 
 
-def _rest(skeleton: Skeleton) -> tuple[Any, ...]:
+def rest_arrays(skeleton: Skeleton) -> tuple[Any, ...]:
     return skeleton.translations, skeleton.rotations, skeleton.scales, skeleton.shears
 
 

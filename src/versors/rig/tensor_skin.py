@@ -77,20 +77,24 @@ def deform(home: Home, owner: Skin | Mesh, *values: Any) -> tuple[Any, ...]:
     if home.on_cpu and not home.tracked and not skin._live:
         return tuple(x if x is None else home.from_numpy(x) for x in on_host())
     request = _checked(home, owner, skin, request, on_host)
+    if home.all_on_gpu and not skin._live:
+        from versors.rig import on_cuda
+
+        return on_cuda.deform(home, owner, skin, request, on_host)
     return _step_by_step(home, owner, skin, request, live, on_host)
 
 
 def _on_host(home: Home, owner: Any, request: Request) -> tuple[Any, ...]:
     world, method, mix, weights, normals, tangents, unscaled = map(home.to_numpy, request)
     skin = getattr(owner, "skin", owner)
-    spare = None if unscaled is None else lambda: home.to_numpy(_evaluated(unscaled))
+    spare = None if unscaled is None else lambda: home.to_numpy(evaluated(unscaled))
     result = skin._deform(
         owner._checked(world), owner._binding, method, mix, weights, normals, tangents, None, spare
     )
     return result.positions, result.normals, result.tangents
 
 
-def _evaluated(value: Any) -> Any:
+def evaluated(value: Any) -> Any:
     return value() if callable(value) else value
 
 
@@ -135,7 +139,7 @@ def _step_by_step(
     home.require(valid, on_host)
 
     def unscaled() -> Any:
-        world = home.floats(_evaluated(request.unscaled), "", (...,), skin.dtype)
+        world = home.floats(evaluated(request.unscaled), "", (...,), skin.dtype)
         return _joint_matrices(home, owner, skin, world)[0]
 
     blend = Blend(

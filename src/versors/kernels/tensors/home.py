@@ -47,7 +47,12 @@ class Home:
 
     @property
     def has_kernels(self) -> bool:
-        return self.on_cpu
+        return self.on_cpu or (self.on_cuda and _has_numba_cuda())
+
+    @property
+    def all_on_gpu(self) -> bool:
+        """Whether CUDA kernels can do the whole job, with nothing recording it."""
+        return self.on_cuda and self.has_kernels and not self.tracked
 
     def to_numpy(self, value: Any) -> Any:
         """A tensor's values, not copied if it is on the CPU. Anything else stays as it is."""
@@ -76,8 +81,18 @@ class Home:
         return int(self.device.id)
 
     def flat(self, tensor: Any) -> Any:
-        """One contiguous axis, which offers `__cuda_array_interface__`."""
-        return tensor.ravel()
+        """One contiguous axis."""
+        return self.xp.reshape(tensor.copy() if not tensor.flags.c_contiguous else tensor, (-1,))
+
+    def address(self, tensor: Any) -> int:
+        return int(tensor.data.ptr)
+
+    def empty(self, shape: Sequence[int], dtype: np.dtype[Any]) -> Any:
+        return self.xp.empty(tuple(shape), dtype=self.dtype(dtype), device=self.device)
+
+    def flags(self, count: int) -> Any:
+        """Zeros, for a kernel to report in."""
+        return self.xp.zeros(count, dtype=self.xp.int32, device=self.device)
 
     def precision_of(self, tensor: Any) -> np.dtype[Any]:
         """As in NumPy: short floats count as float32, and all else as float64."""
@@ -114,7 +129,11 @@ class Home:
     def floats(self, value: Any, name: str, shape: arrays.Shape, dtype: Any = None) -> Any:
         """Like `arrays.as_floats`, but the result is a tensor that lives here."""
         if not library_of(value):
-            return self.from_numpy(np.array(arrays.as_floats(value, name, shape, dtype)))
+            array = np.array(arrays.as_floats(value, name, shape, dtype))
+            if array.ndim or not self.on_cuda:
+                return self.from_numpy(array)
+            # A copy from the host would wait for the stream.
+            return self.xp.full((), float(array), dtype=self.dtype(array.dtype), device=self.device)
         value = self.checked(value, name, shape)
         return self.cast(value, self.precision_of(value) if dtype is None else dtype)
 

@@ -68,6 +68,9 @@ class TorchHome(Home):
     def flat(self, tensor: Any) -> Any:
         return tensor.detach().resolve_neg().contiguous().view(-1)
 
+    def address(self, tensor: Any) -> int:
+        return int(tensor.data_ptr())
+
 
 def _is_recording() -> bool:
     return bool(

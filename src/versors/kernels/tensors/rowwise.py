@@ -54,7 +54,18 @@ def by_kernel(home: Home, function: Rowwise, on_invalid: str, *given: Any) -> tu
         from versors.kernels.tensors.dynamo import as_one_operation
 
         return as_one_operation(function, given)
-    return _on_lanes(home, function, on_invalid, home.precision_of(given[0]), given)
+    if home.on_cpu:
+        return _on_lanes(home, function, on_invalid, home.precision_of(given[0]), given)
+    from versors.kernels.cuda import rowwise
+
+    leading_shape(home, function, given)
+    formula = _with_checks(function, on_invalid == "identity")
+    leadings = [tuple(shape) for shape in _leadings(function, given).values()]
+    report = on_invalid != "nan" and function.can_fail
+    results, failed = rowwise.apply(home, formula, given, leadings, function.returns, report=report)
+    if failed:
+        home.refuse(partial(function, on_invalid), *given)
+    return results
 
 
 def _on_lanes(
@@ -76,16 +87,18 @@ def _step_by_step(
     program = _program(formula, 8 * given[0].dtype.itemsize)
     items = tuple(kind.shape for kind in function.kinds.values())
     *results, valid = home.compiled(steps.run, program, items, tuple(function.returns))(*given)
-    if on_invalid != "nan" and formula.can_fail and 0 not in leading:
+    if on_invalid != "nan" and function.can_fail and 0 not in leading:
         home.require(valid, partial(function, on_invalid), *given)
     return tuple(results)
 
 
 def leading_shape(home: Home, function: Rowwise, given: Sequence[Any]) -> tuple[Any, ...]:
+    return home.broadcast_shapes(**_leadings(function, given))
+
+
+def _leadings(function: Rowwise, given: Sequence[Any]) -> dict[str, Any]:
     named = zip(given, function.kinds.items(), strict=True)
-    return home.broadcast_shapes(
-        **{name: x.shape[: x.ndim - len(kind.shape)] for x, (name, kind) in named}
-    )
+    return {name: x.shape[: x.ndim - len(kind.shape)] for x, (name, kind) in named}
 
 
 def _pull_back(

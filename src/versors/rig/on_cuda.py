@@ -1,0 +1,138 @@
+"""Posing and skinning tensors on a GPU: the arrays that the CUDA kernels need, and their launch."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from versors.arrays import FLOAT64
+from versors.kernels.cuda import posing, skinning
+from versors.kernels.cuda.launch import launch
+from versors.rig.pose import Pose
+from versors.rig.tensor_pose import ancestors, rest_arrays
+from versors.rig.tensor_skin import ATTRIBUTES, Parts, Request, evaluated, fixed_parts
+
+if TYPE_CHECKING:
+    from versors.kernels.tensors.home import Home
+    from versors.rig.clip import Clip
+    from versors.rig.skeleton import Skeleton
+    from versors.rig.skin import Skin
+
+
+def to_world(home: Home, skeleton: Skeleton, matrices: Any) -> Any:
+    for above in home.prepared(skeleton, _rounds):
+        given, matrices = matrices, home.empty(matrices.shape, skeleton.dtype)
+        launch(
+            home, posing.climb, math.prod(given.shape[:-2]), len(skeleton), above, given, matrices
+        )
+    return matrices
+
+
+def _rounds(skeleton: Skeleton) -> tuple[Any, ...]:
+    return tuple(ancestors(skeleton.parents, posing.REACH))
+
+
+def sample(home: Home, clip: Clip, skeleton: Skeleton, time: Any) -> Pose:
+    transforms, morphs, columns = clip._prepared.get(skeleton) or clip._prepare(skeleton)
+    time_type = FLOAT64 if skeleton.dtype == FLOAT64 else home.precision_of(time)
+    times = 1.0 * home.floats(time, "time", (...,), time_type)  # a copy, for the local transforms
+    home.require(~home.xp.isnan(times), partial(clip.pose, skeleton), time)
+    poses, nodes = math.prod(times.shape), len(skeleton)
+
+    def curves(source: Any, count: int, **options: Any) -> Any:
+        out = home.empty((*times.shape, count, 4), skeleton.dtype)
+        tables = home.prepared(source, posing.curve_tables, time_type)
+        launch(home, posing.sample_curves, poses * count, count, times, out, *tables, **options)
+        return out
+
+    local = home.empty((*times.shape, nodes, 4, 4), skeleton.dtype)
+    tables = home.prepared(transforms, posing.curve_tables, time_type)
+    shears = home.prepared(skeleton, rest_arrays)[3]
+    launch(home, posing.sample_nodes, poses * nodes, nodes, times, shears, local, *tables)
+    weights = {}
+    if columns:
+        groups = curves(morphs, morphs.count, first=0, step=1, rotation=False)
+        flat = home.xp.reshape(groups, (*times.shape, 4 * morphs.count))
+        weights = {node: flat[..., part] for node, part in columns.items()}
+    return Pose(
+        skeleton,
+        to_world(home, skeleton, local),
+        lambda part: curves(transforms, nodes, first=part, step=3, rotation=part == 1),
+        weights,
+    )
+
+
+def deform(
+    home: Home, owner: Any, skin: Skin, request: Request, on_host: Callable[[], object]
+) -> tuple[Any, ...]:
+    """`request` is checked, but for the values of its matrices."""
+    leading, amounts = tuple(request.world.shape[:-3]), request.morph_weights
+    if amounts is not None:
+        leading = home.broadcast_shapes(matrices=leading, morph_weights=amounts.shape[:-1])
+        amounts = home.broadcast_to(amounts, (*leading, skin.morph_count))
+    palette, flags = _palette(home, owner, skin, request, leading, on_host)
+    parts, poses = Parts(*home.prepared(skin, _slots_first)), math.prod(leading)
+    outputs, attributes = {}, []
+    for name in request.attributes:
+        rest = getattr(parts, name)
+        outputs[name] = home.empty((*leading, *rest.shape), skin.dtype)
+        attributes += [rest, getattr(parts, f"morph_{name}"), outputs[name]]
+    shares = None if request.mix is None else home.broadcast_to(request.mix, (len(skin),))
+    launch(
+        home,
+        skinning.deform,
+        -(-poses // skinning.POSES_PER_THREAD) * len(skin),
+        *(poses, len(skin), len(parts.joints), palette.shape[1], skin.morph_count),
+        *(parts.joints, parts.weights, palette, flags, shares, amounts, *attributes),
+        method=request.method if shares is None else "mix",
+        names=tuple(outputs),
+    )
+    return tuple(map(outputs.get, ATTRIBUTES))
+
+
+def _palette(
+    home: Home,
+    owner: Any,
+    skin: Skin,
+    request: Request,
+    leading: tuple[int, ...],
+    on_host: Callable[[], object],
+) -> tuple[Any, Any]:
+    nodes, inverse_binds = home.prepared(owner, _binding, len(skin._used))
+    poses, shape = math.prod(leading), (*leading, *request.world.shape[-3:])
+    palette = home.empty((poses, len(nodes), skinning.ROW), skin.dtype)
+    flags = home.flags(skinning.FIRST_POSE + poses)
+
+    def fill(unscaled: Any) -> None:
+        launch(
+            home,
+            skinning.fill_palette,
+            poses * len(nodes),
+            *(len(nodes), shape[-3], nodes, inverse_binds),
+            *(home.broadcast_to(request.world, shape), unscaled, palette, flags),
+            rotations=request.method == "dqs",
+        )
+
+    fill(None)
+    found = flags[: skinning.FIRST_POSE].tolist()  # waits for the joints, but not for the vertices
+    if found[skinning.BAD_MATRIX]:
+        home.refuse(on_host)
+    if found[skinning.HAS_COLLAPSED] and request.unscaled is not None:
+        unscaled = home.floats(evaluated(request.unscaled), "", (...,), skin.dtype)
+        fill(home.broadcast_to(unscaled, shape))
+    return palette, flags
+
+
+def _binding(owner: Any, count: int) -> tuple[Any, ...]:
+    return tuple(part[:count] for part in owner._binding)
+
+
+def _slots_first(skin: Skin) -> Parts:
+    """With the joints numbered as in the binding. Adjacent threads read adjacent weights."""
+    parts, numbers = fixed_parts(skin), np.zeros(skin.joint_count + 1, np.int32)
+    numbers[skin._used] = np.arange(len(skin._used))
+    return parts._replace(joints=numbers[parts.joints].T, weights=parts.weights.T)
