@@ -58,6 +58,10 @@ def cases(rows=5):
         "quat.from_euler": (partial(quat.from_euler, degrees=True, **zyx), [60 * u]),
         "quat.to_euler": (partial(quat.to_euler, degrees=True, **zyx), [q]),
         "quat.gimbal_margin": (partial(quat.gimbal_margin, **zyx), [q]),
+        "opposite directions": (
+            lambda x, toward: quat.slerp_vectors(x, -x, 0.3, through=toward),
+            [u, v],
+        ),
         "the long way": (partial(quat.slerp, long_way=True, turns=1, outside="clamp"), [q, p, t]),
     }
 

@@ -41,6 +41,7 @@ def types_and_errors(jax):
         quat.angle(q)
     assert_allclose(jax.jit(quat.angle)(q), [0, np.nan])
     assert_allclose(jax.jit(lambda x: quat.angle(x, on_invalid="identity"))(q), [0, 0])
+    assert_allclose(jax.jit(lambda: quat.angle(q))(), [0, np.nan])  # from outside the trace
     with pytest.raises(InvalidInputError, match=r"q must have shape \(..., 4\), got \(2, 3\)"):
         jax.jit(quat.angle)(q[:, :3])
 

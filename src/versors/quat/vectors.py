@@ -65,10 +65,7 @@ def _slerp_tensor_vectors(
 ) -> Any:
     xp, dtype = home.xp, home.result_type(a=a, b=b)
     noise = 16 * float(np.finfo(dtype).eps)
-    twin = partial(slerp_vectors, outside=outside)
-
-    def valid_or_refused(valid: Any, x: Any) -> Any:
-        return home.where_valid(valid, x, lambda *v: twin(*v[:3], through=v[3]), a, b, t, through)
+    twin = partial(_slerp_on_host, outside), a, b, t, through
 
     def dot(x: Any, y: Any) -> Any:
         return xp.sum(x * y, axis=-1, keepdims=True)
@@ -79,30 +76,30 @@ def _slerp_tensor_vectors(
     def unit(value: Any, name: str, size: int | str) -> Any:
         x = home.floats(value, name, (..., size), dtype)
         squared = dot(x, x)
-        return valid_or_refused((squared > np.finfo(dtype).tiny) & (squared < np.inf), x) / xp.sqrt(
-            squared
-        )
+        usable = (squared > float(np.finfo(dtype).tiny)) & (squared < np.inf)
+        return home.where_valid(usable, x, *twin) / xp.sqrt(squared)
 
     start = unit(a, "a", "n")
     end = unit(b, "b", start.shape[-1])
     share = home.floats(fraction(t, outside), "t", (...,), dtype)
+    home.require(xp.isfinite(share), *twin)
     home.broadcast_shapes(a=start.shape[:-1], b=end.shape[:-1], t=share.shape)
-    cosine = dot(start, end)
+    cosine, opposite = dot(start, end), dot(end + start, end + start) < noise**2
     sideways = across(xp.where(cosine > 0, end - start, end + start))
-    opposite = dot(end + start, end + start) < noise**2
-    squared = xp.where(opposite, 0.0, dot(sideways, sideways))
-    toward = (
-        0.0 * start if through is None else across(across(unit(through, "through", end.shape[-1])))
-    )
-    home.broadcast_shapes(ends=cosine.shape[:-1], through=toward.shape[:-1], t=share.shape)
-    length = dot(toward, toward)
-    toward = toward / xp.sqrt(xp.where(length < noise**2, 1.0, length))
-    sideways = valid_or_refused(
-        ~opposite | (length >= noise**2), xp.where(opposite, toward, sideways)
-    )
-    home.require(xp.isfinite(share), arrays.finite_floats, share, "t", (...,))
-    weights = _arc_weights("nan", cosine[..., 0], squared[..., 0], share)
-    return weights[..., :1] * start + weights[..., 1:] * sideways
+    sine_squared, found = xp.where(opposite, 0.0, dot(sideways, sideways)), ~opposite
+    if through is not None:
+        toward = unit(through, "through", start.shape[-1])
+        home.broadcast_shapes(ends=cosine.shape[:-1], through=toward.shape[:-1], t=share.shape)
+        toward = across(across(toward))
+        off_line = dot(toward, toward) >= noise**2
+        toward = toward / xp.sqrt(xp.where(off_line, dot(toward, toward), 1.0))
+        sideways, found = xp.where(opposite, toward, sideways), found | off_line
+    weights = _arc_weights("nan", cosine[..., 0], sine_squared[..., 0], share)
+    return weights[..., :1] * start + weights[..., 1:] * home.where_valid(found, sideways, *twin)
+
+
+def _slerp_on_host(outside: Outside, a: Any, b: Any, t: Any, through: Any) -> Floats:
+    return slerp_vectors(a, b, t, through=through, outside=outside)
 
 
 def _dot(a: Floats, b: Floats) -> Floats:

@@ -13,8 +13,9 @@ from versors.arrays import FLOAT64
 from versors.kernels.cuda import posing, skinning
 from versors.kernels.cuda.launch import launch
 from versors.rig.pose import Pose
+from versors.rig.skin_parts import Parts, fixed_parts
 from versors.rig.tensor_pose import ancestors, rest_arrays
-from versors.rig.tensor_skin import ATTRIBUTES, Parts, Request, evaluated, fixed_parts
+from versors.rig.tensor_skin import ATTRIBUTES, Request, evaluated
 
 if TYPE_CHECKING:
     from versors.kernels.tensors.home import Home

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -127,7 +129,7 @@ class Skeleton:
         if tensors.among(translations, rotations, scales):
             tensors.refuse_out(out)
             world, *parts = tensors.call(tensor_pose.pose, self, translations, rotations, scales)
-            return Pose(self, world, lambda part: parts[part], weights)
+            return Pose(self, world, partial(getitem, parts), weights)
         local = {
             "translations": self.translations,
             "rotations": self.rotations,

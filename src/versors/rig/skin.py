@@ -28,7 +28,8 @@ from versors.kernels.palette import (
 from versors.kernels.skinning import BLOCK, deform
 from versors.rig import tensor_skin
 from versors.rig.packing import JOINT_INDEX_LIMIT, LEAST_WEIGHT, pack_binding, pack_mesh
-from versors.rig.tensor_skin import ATTRIBUTES, Parts
+from versors.rig.skin_parts import Parts, separate
+from versors.rig.tensor_skin import ATTRIBUTES
 
 Method = Literal["dqs", "lbs"]
 
@@ -94,7 +95,7 @@ class Skin:
             parts = Parts(positions, normals, tangents, *deltas)._replace(
                 joints=joints, weights=weights
             )
-            parts, self._live = tensors.outside_graph(tensor_skin.separate)(parts)
+            parts, self._live = tensors.outside_graph(separate)(parts)
             positions, normals, tangents, *_, joints, weights = parts
             morphs = morphs and MorphTargets(*parts[3:6])._replace(names=morphs.names)
         given = arrays.finite_floats(positions, "positions", ("vertices", 3))
@@ -130,7 +131,7 @@ class Skin:
         morphs: MorphTargets | None = None,
     ) -> Skin:
         """A mesh that follows joint 0 alone."""
-        known = tensor_skin.separate(Parts(positions))[0].positions
+        known = separate(Parts(positions))[0].positions
         shape = len(arrays.as_floats(known, "positions", ("vertices", 3))), 1
         joints, weights = np.zeros(shape, np.uint8), np.ones(shape, np.float32)
         return cls(positions, joints, weights, normals, tangents, morphs=morphs)

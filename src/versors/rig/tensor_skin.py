@@ -5,15 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from versors import arrays
 from versors.formulas import accept, vector
-from versors.kernels import tensors
 from versors.rig import tensor_pose
-from versors.rig.packing import LEAST_WEIGHT, by_weight
+from versors.rig.skin_parts import Parts, current_parts, live_influences
 from versors.rig.tensor_blend import Blend, normalize_or
 
 if TYPE_CHECKING:
@@ -22,19 +21,6 @@ if TYPE_CHECKING:
     from versors.rig.skin import Skin
 
 ATTRIBUTES = ("positions", "normals", "tangents")
-
-
-class Parts(NamedTuple):
-    """The arrays of a skin."""
-
-    positions: Any = None
-    normals: Any = None
-    tangents: Any = None
-    morph_positions: Any = None
-    morph_normals: Any = None
-    morph_tangents: Any = None
-    joints: Any = None
-    weights: Any = None
 
 
 class Request(NamedTuple):
@@ -49,29 +35,13 @@ class Request(NamedTuple):
 
     @property
     def attributes(self) -> list[str]:
-        return [
-            x for x, on in zip(ATTRIBUTES, (True, self.normals, self.tangents), strict=True) if on
-        ]
-
-
-def separate(given: Parts) -> tuple[Parts, Parts | None]:
-    """NumPy arrays to prepare a skin from, and any tensors that it must read anew at each call."""
-    fixed, live = [], []
-    for name, value in given._asdict().items():
-        home = tensors.home_of(value) if tensors.among(value) else None
-        is_live = getattr(value, "requires_grad", False) or (home is not None and home.traced)
-        live.append(value if is_live else None)
-        if home and home.traced:  # only the shape and type are known
-            is_index = name == "joints" and "int" in str(value.dtype)
-            fixed.append(np.zeros(value.shape, int if is_index else home.precision_of(value)))
-        else:
-            fixed.append(home.to_numpy(value) if home else value)
-    return Parts(*fixed), Parts(*live) if tensors.among(*live) else None
+        return list(compress(ATTRIBUTES, (True, self.normals, self.tangents)))
 
 
 def deform(home: Home, owner: Skin | Mesh, *values: Any) -> tuple[Any, ...]:
     """`values` are a `Request`, then any live `Parts`. Gives positions, normals and tangents."""
-    request, live = Request(*values[:7]), Parts(*values[7:])
+    count = len(Request._fields)
+    request, live = Request(*values[:count]), Parts(*values[count:])
     skin: Skin = getattr(owner, "skin", owner)  # type: ignore[arg-type]
     on_host = partial(_on_host, home, owner, request)
     if home.on_cpu and not home.tracked and not skin._live:
@@ -121,19 +91,11 @@ def _checked(
 def _step_by_step(
     home: Home, owner: Any, skin: Skin, request: Request, live: Parts, on_host: Callable[[], object]
 ) -> tuple[Any, ...]:
-    xp, parts = home.xp, Parts(*home.prepared(skin, fixed_parts))
-    for name, value in live._asdict().items():
-        if value is not None and name not in ("joints", "weights"):
-            value = home.cast(value, skin.dtype)
-            check = partial(arrays.finite_floats, name=name.replace("_", "s."), shape=(...,))
-            parts = parts._replace(
-                **{name: home.where_valid(xp.isfinite(value), value, check, value)}
-            )
-
+    xp, parts = home.xp, current_parts(home, skin, live)
     matrices, usable = _joint_matrices(home, owner, skin, request.world)
     influences = parts.joints, parts.weights, parts.weights
     if live.joints is not None or live.weights is not None:
-        influences = _live_influences(home, skin, live, matrices.shape[-3] - 1)
+        influences = live_influences(home, skin, live, matrices.shape[-3] - 1)
     joints = xp.where(influences[0] < 0, matrices.shape[-3] - 1, influences[0])
     valid = xp.all(usable[..., joints] | (influences[1] == 0), axis=-1)
     home.require(valid, on_host)
@@ -168,15 +130,6 @@ def _attribute(xp: Any, blend: Blend, name: str, parts: Parts, request: Request)
     return result
 
 
-def fixed_parts(skin: Skin) -> Parts:
-    """With each vertex's joints heaviest first, and -1 for the joint that never moves."""
-    joints, weights = by_weight(skin.joints, skin.weights)
-    slots = int((weights > 0).sum(axis=1).max(initial=1))
-    morphs: Any = skin.morphs[:3] if skin.morphs else (None,) * 3
-    influences = {"joints": joints[:, :slots], "weights": weights[:, :slots].astype(skin.dtype)}
-    return Parts(skin.positions, skin.normals, skin.tangents, *morphs)._replace(**influences)
-
-
 def joint_matrices(home: Home, mesh: Mesh, world: Any) -> Any:
     nodes, inverse_bind = home.prepared(mesh, _binding)
     world = home.floats(world, mesh._ARGUMENT, (..., "nodes", 4, 4), mesh.skin.dtype)
@@ -204,32 +157,3 @@ def _joint_matrices(home: Home, owner: Any, skin: Skin, world: Any) -> tuple[Any
 
 def _identity(skin: Skin) -> tuple[Any]:
     return (np.eye(4, dtype=skin.dtype),)
-
-
-def _given_influences(skin: Skin) -> tuple[Any, Any]:
-    return skin.joints.astype(np.int64), skin.weights.clip(0).astype(skin.dtype)
-
-
-def _live_influences(home: Home, skin: Skin, live: Parts, count: int) -> tuple[Any, Any, Any]:
-    """What `packing.by_weight` does, but every slot stays, so that each weight has a gradient."""
-    xp, (joints, weights) = home.xp, home.prepared(skin, _given_influences)
-    joints = joints if live.joints is None else home.cast(live.joints, np.dtype(np.int64))
-    weights = weights if live.weights is None else home.cast(live.weights, skin.dtype)
-    known = (joints >= 0) & (joints < count)
-    valid = (weights >= LEAST_WEIGHT) & (weights < math.inf) & (known | (weights <= 0))
-    weights = home.where_valid(valid, weights, _refuse_weights, valid, weights)
-    joints = xp.where(known, joints, -1)
-    ranks = sum(
-        xp.where(joints == joints[:, k : k + 1], weights[:, k : k + 1], 0.0)
-        for k in range(joints.shape[1])
-    )
-    heaviest = xp.max(ranks, axis=-1, keepdims=True)
-    loose = heaviest <= 0
-    relative = xp.where(loose, 1.0, weights / xp.where(loose, 1.0, heaviest))
-    return xp.where(loose, -1, joints), relative, xp.where(loose, 1.0, ranks)
-
-
-def _refuse_weights(valid: Any, weights: Any) -> None:
-    arrays.finite_floats(weights, "weights", (...,))
-    arrays.require(weights >= LEAST_WEIGHT, weights, "weights", "zero or more")
-    arrays.require(valid, weights, "weights", "zero for a joint that has no matrix")

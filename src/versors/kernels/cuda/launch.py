@@ -41,7 +41,9 @@ def launch(
     """
     if not threads:
         return
-    given = [x if x is None or type(x) is int else _aligned(home, x) for x in (threads, *arguments)]
+    given: list[Any] = [
+        x if x is None or type(x) is int else _aligned(home, x) for x in (threads, *arguments)
+    ]
     kinds = tuple(map(_kind, given))
     given = [x for x in given if x is not None]
     blocks = -(-threads // _BLOCK)
@@ -122,7 +124,9 @@ def _vector_access() -> tuple[Any, Any]:
         result = cuda.types.UniTuple(array.dtype, 8 * VECTOR_BYTES // array.dtype.bitwidth)
 
         def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-            loaded = builder.load(vector(builder, *given, len(result)), align=VECTOR_BYTES)
+            loaded = builder.load(
+                vector(builder, given[0], given[1], len(result)), align=VECTOR_BYTES
+            )
             parts = [builder.extract_element(loaded, ir.IntType(32)(k)) for k in range(len(result))]
             return context.make_tuple(builder, result, parts)
 
@@ -130,7 +134,7 @@ def _vector_access() -> tuple[Any, Any]:
 
     def store(_: Any, array: Any, index: Any, values: Any) -> Any:
         def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-            target = vector(builder, *given[:2], len(values))
+            target = vector(builder, given[0], given[1], len(values))
             whole = target.type.pointee(ir.Undefined)
             for k in range(len(values)):
                 part = builder.extract_value(given[2], k)

@@ -15,7 +15,9 @@ class JaxHome(Home):
 
     def __init__(self, tensors: Sequence[Any]) -> None:
         self._model = tensors[0]
-        self.traced = any(isinstance(tensor, jax.core.Tracer) for tensor in tensors)
+        # Inside `jit`, any operation gives a tracer, even one on arrays from outside it.
+        watched = *tensors, jax.lax.stop_gradient(0.0)
+        self.traced = any(isinstance(x, jax.core.Tracer) for x in watched)
         self.device = None  # which leaves a result free to follow the arrays that it meets
         if not self.traced:
             devices = {device for tensor in tensors for device in tensor.devices()}
