@@ -1,12 +1,19 @@
-from typing import Annotated
+import json
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 import versors
-from versors.cli import console
-from versors.cli.options import AllowOutside, AsJson, CharacterFile, Tolerance, fraction
-from versors.doctor.findings import Report, clip_label, counted
+from versors import formats
+from versors.cli import console, many
+from versors.cli.options import AllowOutside, AsJson, Tolerance, fraction
+from versors.doctor.findings import clip_label, counted
 from versors.doctor.survey import DEFAULT_TOLERANCE
+from versors.formats.files import naming, replacing
+from versors.formats.usd import skinning_methods
+from versors.jobs.batch import Report
 
 FAILED = 3
 _SHOWN = 5
@@ -15,10 +22,24 @@ _HEADINGS = {
     "weights": "Faults that painting can cure:",
     "keys": "Faults in the keys:",
 }
+_JOINT_COLUMNS = (
+    "joint",
+    "twist",
+    "bend",
+    "volume lost",
+    "DQS bulge",
+    "distance",
+    "helpers",
+    "worst in",
+)
 
 
 def check(
-    file: CharacterFile,
+    files: many.Files,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .json file for the report; or a folder."),
+    ] = None,
     tolerance: Tolerance = str(DEFAULT_TOLERANCE),
     fail_above: Annotated[
         str | None,
@@ -29,67 +50,71 @@ def check(
     everything: Annotated[
         bool, typer.Option("--all", help="List every joint and finding.")
     ] = False,
+    workers: many.Workers = None,
+    scheduler: many.Scheduler = None,
     allow_outside: AllowOutside = False,
     as_json: AsJson = False,
 ) -> None:
     """Find where linear blending collapses a character, and faults in its weights and keys."""
     gate = None if fail_above is None else fraction(fail_above, "--fail-above")
-    character = versors.load(file, allow_outside=allow_outside)
-    with console.progress_bar("Checking") as progress:
-        report = versors.check(
-            character, tolerance=fraction(tolerance, "--tolerance"), progress=progress
-        )
-    if as_json:
-        console.print_json(report.as_dict())
-    else:
-        swept = len(report.clips) > len(character.clips)
-        poses = "a sweep of twists and bends" if swept else counted(len(report.clips), "clip")
-        fixed = f", with its {counted(report.helpers, 'helper bone')}" if report.helpers else ""
-        console.say(
-            f"{file}{fixed}: over {poses}, engines play it up to {report.worst:.2%} of its size "
-            f"from dual-quaternion skinning. The tolerance is {report.tolerance:.2%}."
-        )
-        _print_findings(report, None if everything else _SHOWN)
-    if gate is not None and report.worst > gate:
+    job = partial(_check, allow_outside=allow_outside, tolerance=fraction(tolerance, "--tolerance"))
+    show = partial(_show, most=None if everything else _SHOWN)
+    run = many.Run(job, show, formats.MESH_SUFFIXES, (".json",), "Checking", ".json")
+    reports = run(files, output, None, workers, scheduler, as_json)
+    if gate is not None and any(report["worst"] > gate for report in reports):
         raise typer.Exit(FAILED)
 
 
-def _print_findings(report: Report, most: int | None) -> None:
-    if not report.findings:
+def _check(file: Path, output: Path | None, *, allow_outside: bool, **options: Any) -> Report:
+    if output:
+        formats.require_writable(output, (".json",))
+    character = versors.load(file, allow_outside=allow_outside)
+    found = versors.check(character, **options)
+    report = found.as_dict() | {
+        "source": str(file),
+        "swept": len(found.clips) > len(character.clips),
+        "asks_for_dqs": "dqs" in skinning_methods(character),
+    }
+    if output:
+        with naming(output), replacing(output) as written:
+            written.write(json.dumps(report, indent=2).encode())
+    return report
+
+
+def _show(report: Report, most: int | None) -> None:
+    poses = (
+        "a sweep of twists and bends" if report["swept"] else counted(len(report["clips"]), "clip")
+    )
+    fixed = f", with its {counted(report['helpers'], 'helper bone')}" if report["helpers"] else ""
+    console.say(
+        f"{report['source']}{fixed}: over {poses}, engines play it up to {report['worst']:.2%} of "
+        f"its size from dual-quaternion skinning. The tolerance is {report['tolerance']:.2%}."
+    )
+    if report["asks_for_dqs"]:
+        console.say("The file asks for dual quaternions, so only engines without them do.")
+    if not report["findings"]:
         console.say("Nothing needs fixing.")
     for kind, heading in _HEADINGS.items():
-        if findings := [finding for finding in report.findings if finding.kind == kind]:
+        if findings := [finding for finding in report["findings"] if finding["kind"] == kind]:
             print(f"\n{heading}")
             for finding in findings[:most]:
-                console.say(f"- {finding.summary}")
+                console.say(f"- {finding['summary']}")
             if rest := len(findings) - len(findings[:most]):
                 print(f"- and {rest} more, which --all lists")
-    joints = [joint for joint in report.joints if most is None or joint.helpers_needed][
-        : most and 3 * most
-    ]
+    joints = [joint for joint in report["joints"] if most is None or joint["helpers_needed"]]
     if joints:
         console.print_table(
-            [
-                "joint",
-                "twist",
-                "bend",
-                "volume lost",
-                "DQS bulge",
-                "distance",
-                "helpers",
-                "worst in",
-            ],
-            (
-                [
-                    joint.name,
-                    f"{joint.twist:.0f}°",
-                    f"{joint.bend:.0f}°",
-                    f"{joint.volume_lost:.0%}",
-                    f"{joint.bulge / report.size:.2%}",
-                    f"{joint.distance / report.size:.2%}",
-                    joint.helpers_needed,
-                    f"{clip_label(report.clips, joint.clip)} at {joint.time:.2f} s",
-                ]
-                for joint in joints
-            ),
+            _JOINT_COLUMNS, (_row(joint, report) for joint in joints[: most and 3 * most])
         )
+
+
+def _row(joint: dict[str, Any], report: Report) -> list[object]:
+    return [
+        joint["name"],
+        f"{joint['twist']:.0f}°",
+        f"{joint['bend']:.0f}°",
+        f"{joint['volume_lost']:.0%}",
+        *(f"{joint[key] / report['size']:.2%}" for key in ("bulge", "distance")),
+        joint["helpers_needed"],
+        f"{clip_label(report['clips'][joint['clip']], joint['clip'])} at {joint['time']:.2f} s",
+    ]

@@ -178,7 +178,7 @@ def _collapse(joint: JointReport, survey: Survey) -> Finding:
     summary = (
         f"{joint.name} {fault}: it loses {joint.volume_lost:.0%} of its volume and is "
         f"{joint.distance / survey.size:.1%} of the character's size out of place, worst in "
-        f"{clip_label(survey.clips, joint.clip)} at {joint.time:.2f} s. "
+        f"{clip_label(survey.clips[joint.clip].name, joint.clip)} at {joint.time:.2f} s. "
         f"It twists {joint.twist:.0f}° and bends {joint.bend:.0f}°; "
         f"about {counted(joint.helpers_needed, 'helper bone')} would cure it."
     )

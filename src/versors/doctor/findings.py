@@ -90,8 +90,8 @@ class Report:
         }
 
 
-def clip_label(clips: tuple[Clip, ...], index: int) -> str:
-    return f"clip {clips[index].name!r}" if clips[index].name else f"clip {index}"
+def clip_label(name: str | None, index: int) -> str:
+    return f"clip {name!r}" if name else f"clip {index}"
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

@@ -213,5 +213,5 @@ class Character:
         return clip
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a .glb, .vrm or .gltf file, with all that the loaded file had."""
+        """Write glTF, VRM, USD, BVH or a table. In its own format, nothing of its file is lost."""
         Character._writer(self, path)

@@ -1,13 +1,12 @@
 """Draco and meshopt, through their optional decoders."""
 
-import importlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from versors.errors import MissingExtraError
+from versors import extras
 from versors.formats.gltf.document import Bytes
 from versors.formats.gltf.fields import Fields
 
@@ -52,10 +51,4 @@ def decode_draco(extension: Fields, data: Bytes) -> tuple[dict[str, NDArray[Any]
 
 
 def _decoder(module: str, extra: str, extension: Fields) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        raise MissingExtraError(
-            f'{extension.place} needs the "{extra}" extra. Install it with `pip install {module}`, '
-            f'or with `pip install ".[{extra}]"` in the Versors source folder'
-        ) from None
+    return extras.require(module, extra, extension.place)
