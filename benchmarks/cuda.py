@@ -41,7 +41,7 @@ def eagerly(function, *given):
 
 
 def without_kernels(call):
-    with mock.patch.object(home, "_has_numba_cuda", lambda: False):
+    with mock.patch.object(home, "_has_numba_cuda", return_value=False):
         call()
 
 

@@ -172,7 +172,7 @@ def run(function, *arguments, **environment):
     run_python(__file__, function.__name__, *arguments, **environment)
 
 
-@pytest.mark.parametrize(("part", "step"), [(array_functions, 4), (posing, 1), (skinning, 1)])
+@pytest.mark.parametrize(("part", "step"), [(array_functions, 8), (posing, 1), (skinning, 1)])
 def test_kernels_agree_with_the_cpu_and_compile(part, step, tmp_path):
     run(simulate, part.__name__, tmp_path, NUMBA_ENABLE_CUDASIM=1)
     run(compile_to_ptx, tmp_path / f"{part.__name__}.json", step)

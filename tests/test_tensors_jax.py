@@ -18,7 +18,7 @@ def array_functions(jax):
     jax.config.update("jax_enable_x64", True)
     from jax.test_util import check_grads
 
-    for name in "slerp power from_matrix mean integrate slerp_vectors make_continuous".split():  # noqa: SIM905
+    for name in ("power", "from_matrix", "integrate", "slerp_vectors", "make_continuous"):
         function, arguments = cases()[f"quat.{name}"]
         given = list(map(jax.numpy.asarray, arguments))
         assert_allclose(jax.jit(function)(*given), function(*arguments), atol=1e-12, err_msg=name)

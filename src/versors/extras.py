@@ -10,6 +10,7 @@ _PACKAGES = {
     "draco": "DracoPy",
     "meshopt": "meshopt",
     "plot": "matplotlib",
+    "tensors": "array-api-compat",
     "usd": "usd-core",
 }
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -129,7 +128,7 @@ class Skeleton:
         if tensors.among(translations, rotations, scales):
             tensors.refuse_out(out)
             world, *parts = tensors.call(tensor_pose.pose, self, translations, rotations, scales)
-            return Pose(self, world, partial(getitem, parts), weights)
+            return Pose(self, world, partial(_part, parts), weights)
         local = {
             "translations": self.translations,
             "rotations": self.rotations,
@@ -166,6 +165,10 @@ class Skeleton:
             (*self._tree, *source, world.reshape(poses, 16 * nodes)),
         )
         return world, status
+
+
+def _part(parts: Sequence[Floats], which: int) -> Floats:
+    return parts[which]
 
 
 def _morph_weights(node: int, value: Any) -> Any:

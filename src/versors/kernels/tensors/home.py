@@ -9,14 +9,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from versors import arrays
-from versors.errors import InvalidInputError, MissingExtraError
+from versors import arrays, extras
+from versors.errors import InvalidInputError
 from versors.kernels.tensors import library_of
-
-try:
-    import array_api_compat
-except ImportError:
-    raise MissingExtraError("tensors need array-api-compat: install versors[tensors]") from None
 
 _prepared: WeakKeyDictionary[Any, dict[Any, tuple[Any, ...]]] = WeakKeyDictionary()
 
@@ -39,7 +34,8 @@ class Home:
 
     @cached_property
     def xp(self) -> Any:
-        return array_api_compat.array_namespace(self._model)
+        compat = extras.require("array_api_compat", "tensors", "Working on tensors")
+        return compat.array_namespace(self._model)
 
     @property
     def tracked(self) -> bool:
