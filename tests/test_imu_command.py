@@ -14,9 +14,7 @@ SCALES = np.repeat([180 / np.pi, 1 / 9.80665, 1], 3)
 @pytest.fixture
 def readings(shared):
     with np.load(next((shared / "imu").glob("broad_07*"))) as trial:
-        return np.hstack([trial[f"imu_{k}"][:3000] for k in ("gyr", "acc", "mag")]).astype(
-            float
-        )
+        return np.hstack([trial[f"imu_{k}"][:12000] for k in ("gyr", "acc", "mag")]).astype(float)
 
 
 def table(path, names, rows):

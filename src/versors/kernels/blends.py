@@ -24,23 +24,28 @@ def blend(
 ) -> Attributes:
     """By "lbs", "dqs" or, where the pose is not taken as `rigid`, a "mix" of the two."""
     if method == "lbs":
-        return linear(palette, influences, rest, rigid)
+        images, share = _linear(palette, influences, rest, rigid)
+        return images | {"positions": vector.scale(images["positions"], share)}
     if rigid:
         return rigid_dual(palette, influences, rest)
     dual = general_dual(palette, influences, rest)
     if method == "dqs":
         return dual
-    straight, share = linear(palette, influences, rest, rigid), dual_share()
-    return {name: vector.lerp(straight[name], dual[name], share) for name in rest}
+    images, share = _linear(palette, influences, rest, rigid)
+    t = dual_share()
+    return {name: vector.lerp(vector.scale(images[name], share), dual[name], t) for name in rest}
 
 
-def linear(palette: Palette, influences: Influences, rest: Attributes, rigid: bool) -> Attributes:
+def _linear(
+    palette: Palette, influences: Influences, rest: Attributes, rigid: bool
+) -> tuple[Attributes, Real]:
+    """The weighted sums, and the factor that makes them means."""
     affine, weight = influences.weighted_sum(palette.affines)
     normal_matrix = affine
     if "normals" in rest and not rigid:
         normal_matrix = influences.weighted_sum(palette.normal_matrices)[0][:9]
     images = {name: _image(name, value, affine, normal_matrix) for name, value in rest.items()}
-    return images | {"positions": vector.scale(images["positions"], 1.0 / weight)}
+    return images, 1.0 / weight
 
 
 def rigid_dual(palette: Palette, influences: Influences, rest: Attributes) -> Attributes:

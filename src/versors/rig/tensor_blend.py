@@ -46,10 +46,7 @@ class Blend:
 
     def linear(self, name: str, rest: Any) -> Any:
         total = self._xp.sum(self._affines(name) * self._weights[..., None, None], axis=-3)
-        image = _transform("nan", total, rest)
-        return (
-            image / self._xp.sum(self._weights, axis=-1)[:, None] if name == "positions" else image
-        )
+        return _transform("nan", total, rest) / self._xp.sum(self._weights, axis=-1)[:, None]
 
     def dual(self, name: str, rest: Any) -> Any:
         terms = _carried("nan", self._affines(name), rest[..., None, :], self._rotations)
