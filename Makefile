@@ -7,7 +7,7 @@ demo: .venv/with-versors
 	$(BIN)/versors demo
 
 test: .venv/with-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

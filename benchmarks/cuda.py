@@ -87,7 +87,7 @@ def crowd(device, size):
 
 def rows(device="cuda", count=2**25, crowd_size=2000):
     if not torch.cuda.is_available():
-        yield "| No CUDA device, so nothing was measured | | | | |"
+        print("There is no CUDA device, so nothing was measured.")
         return
     yield from array_functions(device, count)
     yield from crowd(device, crowd_size)

@@ -337,6 +337,6 @@ def test_bad_calls(rng, call, message):
 
 
 def test_mixed_normals_lie_between_the_two_as_positions_do():
-    skin = versors.Skin([[1.0, 0, 0]], [[0, 1, 2]], [[1, 1, 1]], normals=[[1.0, 0, 0]])
+    skin = Skin([[1.0, 0, 0]], [[0, 1, 2]], [[1, 1, 1]], normals=[[1.0, 0, 0]])
     mixed = skin.deform(z_matrix([[0], [20], [150]]), mix=0.5)
     assert_allclose(mixed.normals, unit(mixed.positions), atol=1e-12)
