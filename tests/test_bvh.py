@@ -252,3 +252,14 @@ def test_memory_stays_within_three_times_the_arrays(load, tmp_path, rng):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 3 * sum(channel.values.nbytes for channel in clip.channels)
+
+
+def test_end_sites_do_not_multiply_a_long_name(tmp_path):
+    (tmp_path / "a.bvh").write_text(f"ROOT {'n' * 50_000}\n{{\n" + "End Site { }\n" * 1000 + "}")
+    assert sum(map(len, versors.load(tmp_path / "a.bvh").names)) < 2_000_000
+
+
+def test_an_offset_that_would_overflow(tmp_path):
+    (tmp_path / "a.bvh").write_text(ARM.replace("OFFSET 0 1 0", "OFFSET 0 1e308 0"))
+    with pytest.raises(FileError, match="line 8: expected three numbers"):
+        versors.load(tmp_path / "a.bvh")

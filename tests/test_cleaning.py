@@ -230,3 +230,32 @@ def test_the_command_cleans_the_tum_benchmark(shared, tmp_path):
         == (np.diff(before[:, 0]) > 0.25).sum()
     )
     assert motion.clean(versors.read_table(out)).changes == ()
+
+
+def test_bursts_are_not_a_fast_recording_with_gaps():
+    times = (np.arange(40)[:, None] * 0.05 + np.arange(5) * 1e-5).ravel()
+    assert motion.clean(about_z(np.arange(200) / 10, times)).times.tolist() == times.tolist()
+
+
+def test_times_that_differ_only_by_rounding():
+    recording = about_z([0, 1, 2, 2, 3], [0, 1e-320, 0.3, 0.1 + 0.2, 0.4])
+    assert motion.clean(recording, smooth=5).times.tolist() == [0, 0.3, 0.4]
+    with pytest.raises(InvalidInputError, match="counted from the first"):
+        motion.clean(about_z([0, 1, 2, 3], [-1e99, 0, 1, 2]))
+
+
+def test_whole_numbers_stay_with_their_samples():
+    recording = about_z([0, 1, 2], [2, 0, 1], extras={"count": [7, 8, 9]})
+    assert motion.clean(recording).extras["count"].tolist() == [8, 9, 7]
+
+
+def test_the_limit_on_frames_counts_every_object():
+    recording = Recording([0, 1e6], quat.identity((2, 100)))
+    with pytest.raises(InvalidInputError, match="1,000,000 frames of 100 nodes"):
+        motion.resample(recording, 30)
+
+
+@pytest.mark.parametrize("wrong", [{"fps": 1e-320}, {"smooth": 1e308}, {"spikes": np.ones(2)}])
+def test_absurd_options(wrong):
+    with pytest.raises(InvalidInputError, match="must"):
+        motion.clean(about_z([0, 1, 2, 3]), **wrong)

@@ -325,3 +325,10 @@ def test_damaged_compressed_data(model, load):
     meshopt["filter"] = "QUATERNION"
     with pytest.raises(FileError, match="byteStride 12 does not suit"):
         load()
+
+
+def test_one_side_file_cannot_be_copied_without_end(model, tmp_path):
+    (tmp_path / "big.bin").write_bytes(bytes(2**20))
+    model.json["buffers"] = [{"uri": "big.bin", "byteLength": 2**20}] * 300
+    with pytest.raises(FileError, match="limit of 16 uses"):
+        versors.load(model.write(tmp_path / "model.gltf"))

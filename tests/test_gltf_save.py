@@ -219,3 +219,20 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(textured, monkeypatch)
     with pytest.raises(FileError, match="No space left"):
         versors.load(textured).save(textured)
     assert {path: path.read_bytes() for path in textured.parent.iterdir()} == before
+
+
+@pytest.mark.parametrize("broken", [{"scenes": "a"}, {"scenes": [{"nodes": 3}]}, {"scene": 0.5}])
+def test_broken_scenes_show_when_a_node_is_added(broken, tmp_path):
+    model = Model()
+    model.json |= broken
+    character = versors.load(model.write(tmp_path / "in.glb"))
+    with pytest.raises(versors.FileError, match=r"scene.* must be"):
+        character.replace(skeleton=versors.Skeleton([-1, 0, -1, -1])).save(tmp_path / "out.glb")
+
+
+@pytest.mark.parametrize(("offset", "time", "key"), [(1e40, 1, 1), (1, 1e40, 1), (1, 1, 1e40)])
+def test_what_float32_cannot_hold_is_refused(offset, time, key, tmp_path):
+    clip = versors.Clip([versors.Channel(0, "translation", [time], [[key, 0, 0]])])
+    character = versors.Character(versors.Skeleton([-1], [[offset, 0, 0]]), clips=[clip])
+    with pytest.raises(versors.FileError, match=r"1e\+40 is too large"):
+        character.save(tmp_path / "out.glb")

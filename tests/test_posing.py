@@ -216,3 +216,24 @@ def test_a_bvh_walk_drives_a_gltf_humanoid(shared, name, tmp_path):
         axis=0,
     )
     assert abs(np.median(lowest)) < 0.06
+
+
+@pytest.mark.parametrize("weights", [{9: [1.0]}, {0: [1.0] * 3}, {0: np.ones((5, 2))}])
+def test_morph_weights_that_do_not_fit(weights):
+    base, other = (
+        ARM.pose(np.zeros((2, 5, 3)), morph_weights={0: [0, 1]}),
+        ARM.pose(morph_weights=weights),
+    )
+    with pytest.raises(InvalidInputError, match="morph_weights"):
+        motion.blend([base, other])
+    with pytest.raises(InvalidInputError, match="morph_weights"):
+        motion.add_layer(base, other, base)
+
+
+def test_extreme_and_wrong_arguments():
+    long, usual = (motion.aim_ik(ARM.pose(), "a", [1, 5, 0], [x, 0, 0]) for x in (1e200, 1))
+    assert_same_rotation(long.rotations, usual.rotations)
+    with pytest.raises(InvalidInputError, match="under 1e100"):
+        motion.chain_ik(ARM.pose(), "r", "d", [1e200, 0, 0])
+    with pytest.raises(InvalidInputError, match="limits must be a mapping"):
+        motion.chain_ik(ARM.pose(), "r", "d", [1, 1, 0], limits=3)

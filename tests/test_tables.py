@@ -247,3 +247,134 @@ def test_a_character_as_a_table_and_back(shared, tmp_path):
     np.testing.assert_allclose(
         last.pose(0, times).world[:, : len(first.names)], first.pose(0, times).world, atol=1e-8
     )
+
+
+Q = "qw,qx,qy,qz"
+
+
+def table(header, row, count=4):
+    return header + "\n" + "".join(row.format(k=k, odd=k % 2) + "\n" for k in range(count))
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "hints"),
+    [
+        ("Time,header.stamp.secs,header.stamp.nsecs", "5.{k},4,9{k}0000000", {}),
+        ("__time,/p/stamp/sec,/p/stamp/nanosec", "5.{k},4,9{k}0000000", {}),
+        ("time [s],nanosec", "5.{k},{k}00000000", {}),
+        ("DeltaTime,GameTime", "0.01{k},5.{k}", {}),
+        ("Frame,deltaTime", "5{k},0.01{k}", {"rate": 10}),
+        ("Frame Time,Unix Time", "0.01{odd},5.{k}", {}),
+        ("Date,Recording time", "2024-03-01,5.{k}", {}),
+        ("T [°C],time", "21.5,5.{k}", {}),
+        ("Time,Other", "0.{k},5.{k}", {"columns": {"time": "Other"}}),
+        ("Time,n", "0.{k},5{k}", {"columns": {"frame": "n"}, "rate": 10}),
+    ],
+)
+def test_the_right_column_of_times(read, header, row, hints):
+    found = read(table(f"{header},{Q}", row + ",1,0,0,0"), **hints)
+    assert found.times.tolist() == [5, 5.1, 5.2, 5.3]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (table(f"Time (min),{Q}", "0.{k},1,0,0,0"), "is not in s, ms, us or ns"),
+        (table(f"Time [0.1 ms],{Q}", "{k},1,0,0,0"), "is not in s, ms, us or ns"),
+        (table(f"Minute,Seconds,{Q}", "1,5{k},1,0,0,0"), "starts again each minute"),
+        (table(f"Date,{Q}", "2024-03-01,1,0,0,0"), "no time of day"),
+        (table(f"Frame Time,{Q}", "0.016,1,0,0,0"), "never changes"),
+        (table(f"timestamp,{Q}", "{k},1,0,0,0", 100), "--time-unit"),
+        (table(f"timestamp,{Q}", "10{odd}0,1,0,0,0", 9), "--time-unit"),
+        (table(f"sec,nsec,{Q}", "{k},5,1,0,0,0", 200) + "0.5,5,1,0,0,0", "expected whole seconds"),
+        (table("time,X,Y,Z,W,P,R", "0.{k},100,200,300,180,0,30"), "hardly are a quaternion"),
+        (table("time,head.qx,head.qy,head.qz", "0.{k},0,0,0.6"), "found no rotation"),
+        (table(f"time,child_frame_id,{Q}", "0.{k},link{odd},1,0,0,0"), "take turns between"),
+        (table(f"time,{Q}" + ",note" * 1000, "0.{k},1,0,0,0"), "line 2: expected 1005 cells"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_what_would_be_misread_is_refused(read, content, message):
+    with pytest.raises(FileError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (table("", "0.{k} 1 0 0 0 {k} 20 30"), "hardly are a quaternion"),
+        (table("", "140363657976355{k}584 1 2 3 0 0 0 1"), "--time-unit"),
+        (table("0 1 2 oops 0 0 0 1", "1.{k} 1 2 3 0 0 0 1"), "line 1, column 4"),
+    ],
+    ids=["order", "nanoseconds", "typo"],
+)
+def test_what_only_looks_like_tum(read, content, message):
+    with pytest.raises(FileError, match=message):
+        read(content, "in.tum")
+
+
+def test_slow_tum_files_are_read_back(tmp_path):
+    recording = Recording([0, 10, 20], z(np.arange(3)), np.eye(3))
+    write_table(recording, tmp_path / "a.txt")
+    assert_equal(read_table(tmp_path / "a.txt"), recording)
+
+
+def test_optitrack_names_its_bodies_and_its_unit_above(read):
+    columns = [(b, "Rotation", a) for b in "AB" for a in "XYZW"]
+    columns += [(b, "Position", a) for b in ("A", "B", "A:Marker1") for a in "XYZ"]
+    names, groups, axes = map(",".join, zip(*columns, strict=True))
+    top = "Format Version,1.23,Rotation Type,Quaternion,Length Units,Millimeters\n\n"
+    top += f",Name,{names}\n,,{groups}\nFrame,Time (Seconds),{axes}"
+    found = read(table(top, "{k},0.0{k},0,0,0.6,0.8,0,0,0,1,1,2,3,4,5,6,7,8,9"))
+    assert (found.names, found.source.length_unit) == (("A", "B"), "mm")
+    assert found.rotations[0].tolist() == [[0.8, 0, 0, 0.6], [1, 0, 0, 0]]
+    assert found.positions[0].tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
+def test_vicon_objects_as_rotation_vectors(read):
+    top = "Objects\n100\n,,A,,,,,,B,,,,,\nFrame,Sub Frame" + ",RX,RY,RZ,TX,TY,TZ" * 2
+    top += "\n," + ",rad,rad,rad,mm,mm,mm" * 2
+    content = table(top, "{k},0," + ",".join(map(str, [*TURN.as_rotvec(), 1, 2, 3] * 2)))
+    with pytest.raises(FileError, match="or rotvec"):
+        read(content, rate=100)
+    found = read(content, rate=100, euler="rotvec")
+    assert found.names == ("A", "B")
+    assert_same_rotation(found.rotations[0, 1], TURN)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Quat_q0,Quat_q1,Quat_q2,Quat_q3,Roll,Pitch,Yaw",
+        "q[0],q[1],q[2],q[3],a,b,c",
+        f"{Q},X [m/s^2],Y [m/s^2],Z [m/s^2]",
+        f"{Q},Tx [Nm],Ty [Nm],Tz [Nm]",
+    ],
+)
+def test_other_quantities_are_not_poses(read, header):
+    found = read(table(f"time,{header}", "0.{k},0.8,0,0,0.6,1,2,3"), order="wxyz")
+    assert (found.rotations[0].tolist(), found.positions) == ([0.8, 0, 0, 0.6], None)
+
+
+@pytest.mark.parametrize(
+    ("unit", "metres"), [("in", 0.0254), ("millimeters", 0.001), ("in mm", 0.001), ("in world", 1)]
+)
+def test_lengths_become_metres(read, unit, metres, tmp_path):
+    read(table(f"time,{Q},x [{unit}],y,z", "0.{k},1,0,0,0,1,2,3"))
+    assert versors.load(tmp_path / "in.csv").pose(0).world[0, 0, 3] == metres
+
+
+def test_lost_samples_keep_their_place(read):
+    found = read(f"{Q},x,y,z\n{'NaN,' * 6}NaN\n,,,,,,\n0,0,0,0,0,0,0\n1,0,0,0,0,0,0\n", rate=10)
+    assert found.times.tolist() == [0, 0.1, 0.2, 0.3]
+    assert np.isnan(found.positions).all(axis=1).tolist() == [True, True, True, False]
+
+
+def test_extras_of_any_type_and_wrong_arguments(read, tmp_path):
+    extras = {kind: np.ones(1, kind) for kind in (">f8", "f2", "g", ">i4")}
+    write_table(Recording([0], [[1, 0, 0, 0]], extras=extras), tmp_path / "a.csv")
+    assert [float(c[0]) for c in read_table(tmp_path / "a.csv").extras.values()] == [1] * 4
+    with pytest.raises(FileError, match="half a character"):
+        write_table(Recording([0], [[1, 0, 0, 0]], names=["\ud800"]), tmp_path / "a.csv")
+    with pytest.raises(versors.InvalidInputError, match="got 'units'"):
+        read(CLEAN, units="ms")

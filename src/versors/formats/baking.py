@@ -13,7 +13,7 @@ from versors import arrays
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.formats import usd
-from versors.formats.files import naming, suffix_of
+from versors.formats.files import as_path, naming, suffix_of
 from versors.formats.gltf.snapshot import write_snapshot
 from versors.formats.npz import write_npz
 from versors.formats.obj import write_obj
@@ -57,7 +57,7 @@ def bake(
         normals: False leaves them out.
         progress: called with the fraction that is done.
     """
-    file = Path(path)
+    file = as_path(path)
     arrays.instance(character, "character", Character)
     arrays.one_of(method, "method", get_args(Method))
     chosen = None if clip is None else character.clip(clip)

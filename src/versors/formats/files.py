@@ -36,6 +36,8 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except FileError as error:
         raise FileError(f"{path}: {error}") from None
+    except UnicodeEncodeError as error:
+        raise FileError(f"{path}: {error.object[error.start]!a} is only half a character") from None
     except OSError as error:
         raise FileError(f"{path}: {error.strerror or error}") from error
     finally:

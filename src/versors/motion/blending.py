@@ -85,7 +85,7 @@ def blend(
         results.append(out)
 
     morphs = {}
-    for node in {node: None for pose in poses for node in pose.morph_weights}:
+    for node in _morphed_nodes(poses, leading):
         own = shares * factors[:, node]
         total = sum(
             own[..., k, None] * pose.morph_weights.get(node, 0) for k, pose in enumerate(poses)
@@ -109,7 +109,8 @@ def add_layer(
     poses = {"base": base, "layer": layer, "reference": reference}
     skeleton = _common_skeleton([arrays.instance(pose, name, Pose) for name, pose in poses.items()])
     share = arrays.finite_floats(weight, "weight", (...,))
-    arrays.broadcast_shapes(weight=share.shape, **{name: p.shape for name, p in poses.items()})
+    shapes = {name: pose.shape for name, pose in poses.items()}
+    _morphed_nodes(list(poses.values()), arrays.broadcast_shapes(weight=share.shape, **shapes))
     factors = np.ones(len(skeleton)) if mask is None else _as_mask(mask, "mask", (len(skeleton),))
     each = (share[..., None] * factors)[..., None].astype(skeleton.dtype)
     turn = quat.to_rotvec(quat.relative(reference.rotations, layer.rotations))
@@ -126,6 +127,18 @@ def add_layer(
         base.scales * (1 + each * growth),
         morph_weights=morphs,
     )
+
+
+def _morphed_nodes(poses: Sequence[Pose], leading: tuple[int, ...]) -> list[int]:
+    """Those that have morph weights, once these are known to fit together."""
+    targets: dict[int, int] = {}
+    for pose in poses:
+        for node, weights in pose.morph_weights.items():
+            name = f"morph_weights[{node}]"
+            count = targets.setdefault(node_index(pose.skeleton, node, name), weights.shape[-1])
+            arrays.as_floats(weights, name, (..., count))
+            arrays.broadcast_shapes(poses=leading, morph_weights=weights.shape[:-1])
+    return list(targets)
 
 
 def _as_mask(value: ArrayLike, name: str, shape: tuple[int, ...]) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from versors import arrays, quat
 from versors.motion import filtering
-from versors.motion.frames import even_step, frame_times, size_of
+from versors.motion.frames import even_step, flag, frame_times, positive, size_of
 from versors.motion.gaps import fill_gaps
 from versors.motion.ordering import align_signs, merge_repeats
 from versors.motion.recording import Change, Recording, seen
@@ -44,6 +44,7 @@ def clean(
         spikes: whether to look for spikes and jumps.
         reduce: keep only the samples needed to stay within this many radians.
     """
+    spikes = flag(spikes, "spikes")
     recording = align_signs(merge_repeats(recording))
     recording = align_signs(fill_gaps(find_spikes(recording) if spikes else recording, max_gap))
     recording = _filtered(recording, fps, smooth)
@@ -70,6 +71,9 @@ def clean_character(
     in even frames, except in slow ones of a character with a mesh, which an animator has posed.
     """
     arrays.instance(character, "character", Character)
+    spikes = flag(spikes, "spikes")
+    fps = None if fps is None else positive(fps, "fps")
+    smooth = None if smooth is None else positive(smooth, "smooth")
     skeleton, clips, changes = character.skeleton, [], []
     driven = {helper.node for helper in character.helpers}
     for clip in character.clips:
@@ -123,7 +127,8 @@ def _as_frames(group: Sequence[Channel], character: Character, filtered: float |
     values = [channel.values for channel in group]
     if len(jumps) or (filtered and not even_step(times)):
         clip = Clip(group)
-        times, _ = frame_times(clip, None if filtered else (len(times) - 1) / (clip.duration or 1))
+        fps = None if filtered else (len(times) - 1) / (clip.duration or 1)
+        times, _ = frame_times(clip, fps, len(character.skeleton))
         pose = clip.pose(character.skeleton, times)
         parts = {"rotation": pose.rotations, "translation": pose.translations}
         values = [parts[channel.path][:, channel.node] for channel in group]

@@ -35,7 +35,7 @@ def resample(recording: Recording, fps: float) -> Recording:
     """
     seconds, fps = in_order(recording), positive(fps, "fps")
     step = usual_step(seconds)
-    at = np.arange(frame_count(seconds[-1], fps)) / fps
+    at = np.arange(frame_count(seconds[-1], fps, len(recording.names))) / fps
     if len(at) == len(seconds) and np.abs(at - seconds).max() < 1e-3 / fps:
         return recording
     slower = fps * step < 0.99

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,9 @@ from versors.errors import InvalidInputError
 from versors.rig.clip import Channel, Clip, Path
 from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 PATHS: tuple[Path, ...] = ("translation", "rotation", "scale")
 MOST_FRAMES = 100_000_000
@@ -51,13 +55,20 @@ def local_parts(posed: Skeleton | Pose) -> tuple[Floats, Floats, Floats]:
     return posed.translations, posed.rotations, posed.scales
 
 
-def node_index(skeleton: Skeleton, node: str | int, name: str) -> int:
+def node_index(skeleton: Skeleton, node: object, name: str) -> int:
     """A node, given by its name or its index."""
     if isinstance(node, str):
         return skeleton.index(node)
-    if arrays.as_index(node, name) >= len(skeleton):
+    if (index := arrays.as_index(node, name)) >= len(skeleton):
         raise InvalidInputError(f"{name} must be a node below {len(skeleton)}, got {node}")
-    return int(node)
+    return index
+
+
+def as_mapping(value: Mapping[K, V] | None, name: str) -> dict[K, V]:
+    try:
+        return {} if value is None else dict(value)
+    except (TypeError, ValueError):
+        raise InvalidInputError(f"{name} must be a mapping, got {type(value).__name__}") from None
 
 
 def generations(skeleton: Skeleton) -> Iterator[Integers]:
@@ -85,14 +96,26 @@ def size_of(skeleton: Skeleton) -> float:
 def positive(value: object, name: str) -> float:
     given = arrays.as_seconds(value, name, ())  # type: ignore[arg-type]
     arrays.require((given > 0) & (given < np.inf), given, name, "above zero, and finite")
+    arrays.require(np.abs(np.log10(given)) <= 100, given, name, "from 1e-100 to 1e100")
     return float(given)
 
 
-def frame_count(seconds: float, fps: float) -> int:
-    """How many frames fit in `seconds`, with the first at zero."""
-    if not seconds * fps < MOST_FRAMES:
+def flag(value: object, name: str) -> bool:
+    return bool(arrays.as_array(value, name, (), "biu", "True or False"))  # type: ignore[arg-type]
+
+
+def direction(value: ArrayLike, name: str) -> Floats:
+    axis = arrays.finite_floats(value, name, (3,), np.float64)
+    arrays.require(np.asarray(axis.any()), axis, name, "other than zero")
+    return axis / math.hypot(*axis)
+
+
+def frame_count(seconds: float, fps: float, nodes: int = 1) -> int:
+    """How many frames fit in `seconds`, with the first at zero. Each is to hold `nodes`."""
+    if not float(seconds) * float(fps) < (most := MOST_FRAMES // max(nodes, 1)):
         raise InvalidInputError(
-            f"{seconds:g} s at {fps:g} frames a second is over the limit of {MOST_FRAMES:,} frames"
+            f"{seconds:g} s at {fps:g} frames a second is over the limit of {most:,} frames"
+            + f" of {nodes:,} nodes" * (nodes > 1)
         )
     return int(seconds * fps + 1e-3) + 1
 
@@ -106,13 +129,14 @@ def even_step(times: Floats) -> float | None:
     return step if np.abs(np.diff(times) - step).max() <= slack else None
 
 
-def frame_times(clip: Clip, fps: float | None = None) -> tuple[Floats, float]:
+def frame_times(clip: Clip, fps: float | None = None, nodes: int = 1) -> tuple[Floats, float]:
     """Even times that cover the clip, and their step: that of its own frames, by default."""
     if fps is None:
         densest = max((c.times for c in clip.channels), key=len, default=np.zeros(1))
         step = even_step(densest)
         whole = clip.start == 0 and densest[-1] == clip.end and densest.dtype == np.float64
         if step and whole and (np.arange(len(densest)) * densest[1] == densest).all():
+            frame_count(clip.duration, 1 / step, nodes)
             return densest, float(densest[1])
         steps = np.diff(key_times(clip.channels))
         usual = step or (float(np.median(steps)) if len(steps) else 1.0)
@@ -122,8 +146,9 @@ def frame_times(clip: Clip, fps: float | None = None) -> tuple[Floats, float]:
             fps = min(fps, _FASTEST)
         if fps < 0.75 * _SLOWEST:  # a whole multiple, so that the keys stay on frames
             fps *= float(np.ceil(_SLOWEST / fps))
-    step = 1 / positive(fps, "fps")
-    count = frame_count(clip.duration, fps)
+    fps = positive(fps, "fps")
+    step = 1 / fps
+    count = frame_count(clip.duration, fps, nodes)
     count += (count - 1 + 1e-3) * step < clip.duration
     return clip.start + np.arange(count) * step, step
 

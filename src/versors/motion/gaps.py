@@ -7,7 +7,6 @@ import numpy as np
 from versors import arrays, quat
 from versors.arrays import Floats, Integers
 from versors.motion import prediction
-from versors.motion.frames import frame_count
 from versors.motion.recording import Change, Mask, Recording, in_order, seen, usual_step
 from versors.motion.steps import runs
 from versors.tracks.track import PoseTrack, RotationTrack
@@ -15,6 +14,7 @@ from versors.tracks.track import PoseTrack, RotationTrack
 _USUAL_MAX_GAP = 0.25
 _SPLINE_REACH = 4  # samples on each side that shape a gap's spline
 _LEAST_PREDICTED = 3
+_FEW_ROWS = 1000
 _SHARED = 512  # gaps within this many samples share what was learnt
 
 
@@ -77,7 +77,8 @@ def _restore_rows(
     beside = np.minimum(steps[np.maximum(wide - 1, 0)], steps[np.minimum(wide + 1, len(steps) - 1)])
     lost = np.rint(steps[wide] + np.minimum(beside, 1) - 2).clip(0)
     lost *= is_even & ~long & ~recording.broken()[wide + 1].all(axis=1)
-    frame_count(float(lost.sum()) * step, 1 / step)
+    # Samples that arrive in bursts look like a much faster recording that lost most of its rows.
+    lost *= lost.sum() <= max(2 * len(seconds), _FEW_ROWS)
     counts = lost.astype(np.int64)
     after_silence = (wide + 1 + np.cumsum(counts))[long]
     if not counts.any():

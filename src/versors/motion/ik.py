@@ -15,7 +15,7 @@ from versors.kernels import threads
 from versors.kernels.chains import LIMIT_SIZE, descend
 from versors.kernels.kinds import VECTOR
 from versors.kernels.rowwise import Rowwise
-from versors.motion.frames import node_index, positive
+from versors.motion.frames import as_mapping, direction, node_index, positive
 from versors.motion.placing import in_parent_frame, path_between, turn_in_world, with_nodes
 from versors.rig.pose import Pose
 
@@ -88,7 +88,7 @@ def aim_ik(
     (node,) = _nodes(pose, joint=joint)
     goal, toward = _points(pose, target=target, pole=pole)
     world = pose.world[..., node, :3, :]
-    axes = _axis(forward, "forward"), _axis(forward if up is None else up, "up")
+    axes = direction(forward, "forward"), direction(forward if up is None else up, "up")
     given = (world[..., :3] @ axis for axis in axes)
     turn = _aim[up is not None]("raise", *given, goal - world[..., 3], toward)
     return _weighted(pose, {node: turn_in_world(pose, node, turn)}, weight)
@@ -110,7 +110,7 @@ def chain_ik(
     must be uniform.
     """
     path = path_between(pose, *_nodes(pose, root=root, end=end))
-    joints, _skeleton = path[:-1], pose.skeleton
+    joints = path[:-1]
     (goal,) = _points(pose, target=target)
     scales = pose.scales[..., joints, :].astype(np.float64)
     uniform = np.ptp(scales, axis=-1) <= 1e-3 * np.abs(scales[..., 0])
@@ -128,7 +128,7 @@ def chain_ik(
     start = rows(pose.rotations[..., joints, :], len(joints), 4)
     length = float(np.linalg.norm(bones, axis=-1).sum(axis=-1).max(initial=0))
     enough = length * (1e-4 if tolerance is None else positive(tolerance, "tolerance"))
-    table = _limit_table(pose, joints, limits or {})
+    table = _limit_table(pose, joints, as_mapping(limits, "limits"))
 
     def solve(chosen: arrays.Integers, rotations: Floats) -> Floats:
         misses = np.empty(len(chosen))
@@ -173,7 +173,7 @@ def _limit_table(pose: Pose, joints: list[int], limits: Mapping[str | int, Limit
             raise InvalidInputError(
                 f"{name} must have a rising twist and no negative swing, got {limit}"
             )
-        table[joints.index(node), 4:] = *_axis(limit.axis, f"{name}.axis"), least, most, swing
+        table[joints.index(node), 4:] = *direction(limit.axis, f"{name}.axis"), least, most, swing
     return table
 
 
@@ -186,14 +186,10 @@ def _points(pose: Pose, **points: ArrayLike) -> list[Floats]:
     given = {
         name: arrays.finite_floats(v, name, (..., 3), np.float64) for name, v in points.items()
     }
+    for name, point in given.items():
+        arrays.require(np.abs(point) < 1e100, point, name, "under 1e100")
     arrays.broadcast_shapes(pose=pose.shape, **{name: v.shape[:-1] for name, v in given.items()})
     return list(given.values())
-
-
-def _axis(value: ArrayLike, name: str) -> Floats:
-    axis = arrays.finite_floats(value, name, (3,), np.float64)
-    arrays.require(np.asarray(axis.any()), axis, name, "other than zero")
-    return axis / np.linalg.norm(axis)
 
 
 def _weighted(pose: Pose, rotations: Mapping[int, Floats], weight: ArrayLike) -> Pose:

@@ -29,10 +29,9 @@ def record(
     skeleton = arrays.instance(character, "character", Character).skeleton
     arrays.one_of(space, "space", get_args(Space))
     played = Clip([]) if clip is None else character.clip(clip)
-    times, _ = frame_times(played, fps)
-    chosen = [
-        node_index(skeleton, n, "nodes") for n in (range(len(skeleton)) if nodes is None else nodes)
-    ]
+    given = range(len(skeleton)) if nodes is None else [nodes] if isinstance(nodes, str) else nodes
+    chosen = [node_index(skeleton, n, "nodes") for n in arrays.instances(given, "nodes", object)]
+    times, _ = frame_times(played, fps, len(chosen))
     rotations, positions = (np.empty((len(times), len(chosen), size)) for size in (4, 3))
     batch = max(_BATCH_NODES // max(len(skeleton), 1), 16)
     for part in (slice(first, first + batch) for first in range(0, len(times), batch)):

@@ -4,7 +4,7 @@ import numpy as np
 
 from versors import arrays, quat
 from versors.arrays import Floats
-from versors.motion.recording import Change, Recording, seen
+from versors.motion.recording import LEAST_STEP, Change, Recording, seen
 from versors.quat.rotations import sign_toward
 
 
@@ -22,6 +22,8 @@ def merge_repeats(recording: Recording) -> Recording:
     """One sample for each time: the mean of those that share it, with the first one's extras."""
     recording = sort(recording)
     is_first = arrays.first_of_each(recording.times)
+    if recording.times.dtype.kind == "f":
+        is_first[1:] = np.diff(recording.times) >= LEAST_STEP
     if is_first.all():
         return recording
     repeated = np.flatnonzero(~is_first | ~np.append(is_first[1:], True))

@@ -13,9 +13,13 @@ from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.formulas.quaternion import SMALLEST_NORM
+from versors.motion.frames import as_mapping
 from versors.tracks.track import Method, PoseTrack, RotationTrack
 
 Mask = NDArray[np.bool_]
+
+LEAST_STEP = 1e-12
+"""Seconds. Times that are closer differ only by rounding."""
 
 _WHOLESALE = ("smoothed", "resampled", "reduced", "dropped", "unseen")
 
@@ -88,7 +92,7 @@ class Recording:
             raise InvalidInputError(f"expected {objects} names, got {len(self.names)}")
         self.extras = {
             str(name): arrays.as_array(column, f"extras[{name!r}]", (count,), "fiubUT", "values")
-            for name, column in dict(extras or {}).items()
+            for name, column in as_mapping(extras, "extras").items()
         }
         self.source = source
         self.changes: tuple[Change, ...] = ()
@@ -107,7 +111,8 @@ class Recording:
 
     def only(self, which: str | int) -> Recording:
         """One object, by name or index."""
-        if which not in self.names and which not in range(len(self.names)):
+        known = self.names if isinstance(which, str) else range(len(self.names))
+        if not isinstance(which, str | int | np.integer) or which not in known:
             raise InvalidInputError(f"there is no {which!r} among {arrays.listed(self.names)}")
         k = self.names.index(which) if isinstance(which, str) else int(which)
         parts = [part[:, k] for part in self.parts()]
@@ -165,7 +170,8 @@ class Recording:
             if len(new) and values.dtype.kind in "iu":
                 values = values.astype(str)
             chosen = values.take(rows, axis=0)
-            chosen[new] = {"f": np.nan, "b": False}.get(values.dtype.kind, "")
+            if len(new):
+                chosen[new] = {"f": np.nan, "b": False}.get(values.dtype.kind, "")
             return chosen
 
         other.times = self.times[rows] if times is None else times
@@ -199,7 +205,11 @@ def in_order(recording: Recording) -> Floats:
     times = arrays.instance(recording, "recording", Recording).times
     what = "later than the one before: use `sort` and `merge_repeats` first"
     arrays.require(np.append(True, times[1:] > times[:-1]), times, "times", what)
-    return recording.seconds
+    seconds = recording.seconds
+    apart = np.diff(seconds, prepend=-1) >= LEAST_STEP
+    what = f"{LEAST_STEP:g} s or more after the one before, also when counted from the first"
+    arrays.require(apart, times, "times", what)
+    return seconds
 
 
 def usual_step(seconds: Floats) -> float:

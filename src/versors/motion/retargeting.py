@@ -13,8 +13,15 @@ import numpy as np
 from versors import arrays, quat
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
-from versors.motion.frames import frame_times, generations, node_index, to_clip, world_rotations
-from versors.motion.matching import Role, ancestors, match_nodes, roles
+from versors.motion.frames import (
+    as_mapping,
+    frame_times,
+    generations,
+    node_index,
+    to_clip,
+    world_rotations,
+)
+from versors.motion.matching import Role, match_nodes, roles
 from versors.motion.placing import in_parent_frame, with_nodes
 from versors.rig.clip import Clip
 from versors.rig.pose import Pose
@@ -84,10 +91,10 @@ def retarget(
         scale: of the root's travel. By default, that of the legs or of the whole skeletons.
     """
     arrays.instances((source, target), "source and target", Skeleton)
-    times, _ = frame_times(arrays.instance(clip, "clip", Clip))
+    times, _ = frame_times(arrays.instance(clip, "clip", Clip), None, max(len(source), len(target)))
     pairs = match_nodes(source, target)
     if joints is not None:
-        given = dict(joints).items()
+        given = as_mapping(joints, "joints").items()
         pairs = {node_index(target, k, "joints"): node_index(source, v, "joints") for k, v in given}
     if not pairs:
         raise InvalidInputError(
@@ -197,23 +204,20 @@ def _fit(source: Floats, target: Floats) -> tuple[Floats, float]:
 def _line_up(rest: Pose, places: Floats, pairs: Mapping[int, int], kept: set[int]) -> Floats:
     """The target's world rotations once its bones point as they do among the source's `places`."""
     skeleton, own, below = rest.skeleton, _places(rest), defaultdict(list)
+    order, paired_above = np.concatenate(list(generations(skeleton))).tolist(), {-1: -1}
+    for node in order:
+        parent = int(skeleton.parents[node])
+        paired_above[node] = parent if parent in pairs else paired_above[parent]
     for node in pairs:
-        below[next((above for above in ancestors(skeleton, node) if above in pairs), -1)].append(
-            node
-        )
+        below[paired_above[node]].append(node)
     turns = quat.identity(len(skeleton) + 1)
-    for node in np.concatenate(list(generations(skeleton))).tolist():
+    least_bone, least_wanted = 1e-4 * np.ptp(own), 1e-4 * np.ptp(places)
+    for node in order:
         turn = turns[skeleton.parents[node]]
         if node not in kept and len(below[node]) == 1:
             (child,) = below[node]
             bone, wanted = own[child] - own[node], places[pairs[child]] - places[pairs[node]]
-            if (
-                min(
-                    np.linalg.norm(v) / np.ptp(all_of)
-                    for v, all_of in ((bone, own), (wanted, places))
-                )
-                > 1e-4
-            ):
+            if np.linalg.norm(bone) > least_bone and np.linalg.norm(wanted) > least_wanted:
                 turn = quat.multiply(quat.shortest_arc(quat.rotate(turn, bone), wanted), turn)
         turns[node] = turn
     return quat.multiply(turns[:-1], world_rotations(rest))

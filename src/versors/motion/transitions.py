@@ -10,6 +10,8 @@ from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.motion.blending import blend
 from versors.motion.frames import (
+    direction,
+    flag,
     frame_count,
     frame_times,
     local_parts,
@@ -50,7 +52,7 @@ def extract_root_motion(
     if node is None:
         raise InvalidInputError(f"no node of clip {clip.name!r} travels; name the root")
     place, heading = _on_ground(pose, node, up)
-    turn = quat.make_continuous(heading if turning else quat.identity(len(times)))
+    turn = quat.make_continuous(heading if flag(turning, "turning") else quat.identity(len(times)))
     shift = place - quat.rotate(turn, place[0])
     undo = quat.conjugate(turn)
     still = _carried(pose, node, undo, -quat.rotate(undo, shift))
@@ -83,11 +85,11 @@ def crossfade(
         begin = float(given)
     step = min(frame_times(clip)[1] for clip in clips)
     length = begin - first.start + max(second.duration, seconds)
-    times = first.start + np.arange(frame_count(length, 1 / step)) * step
+    times = first.start + np.arange(frame_count(length, 1 / step, len(skeleton))) * step
     leaving = first.pose(skeleton, times)
     arriving = second.pose(skeleton, times - begin + second.start)
     roots = [node for node in map(_root, (leaving, arriving)) if node is not None]
-    if align and roots:
+    if flag(align, "align") and roots:
         node = min(roots, key=skeleton.depths().__getitem__)
         here, _ = _on_ground(first.pose(skeleton, [begin]), node, up)
         there, _ = _on_ground(second.pose(skeleton, [second.start]), node, up)
@@ -130,8 +132,9 @@ def loop(skeleton: Skeleton, clip: Clip, seconds: float = 0.25) -> Clip:
 
 
 def _frames(skeleton: Skeleton, clip: Clip) -> tuple[Pose, Floats]:
-    times, _ = frame_times(arrays.instance(clip, "clip", Clip))
-    return clip.pose(arrays.instance(skeleton, "skeleton", Skeleton), times), times
+    nodes = len(arrays.instance(skeleton, "skeleton", Skeleton))
+    times, _ = frame_times(arrays.instance(clip, "clip", Clip), None, nodes)
+    return clip.pose(skeleton, times), times
 
 
 def _root(pose: Pose) -> int | None:
@@ -144,9 +147,7 @@ def _root(pose: Pose) -> int | None:
 
 def _on_ground(pose: Pose, node: int, up: ArrayLike) -> tuple[Floats, Floats]:
     """The point below the node, and its turn about `up` since the first frame."""
-    axis = arrays.finite_floats(up, "up", (3,), np.float64)
-    arrays.require(np.asarray(axis.any()), axis, "up", "other than zero")
-    axis = axis / np.linalg.norm(axis)
+    axis = direction(up, "up")
     place, facing = pose.world[:, node, :3, 3], world_rotations(pose)[:, node]
     _, heading = quat.swing_twist(quat.relative(facing[0], facing, frame="world"), axis)
     return place - (place @ axis)[:, None] * axis, heading

@@ -1,6 +1,5 @@
 """All that comes before a BVH file's frames."""
 
-import math
 import re
 import unicodedata
 from collections import deque
@@ -13,12 +12,14 @@ from versors.formats.text import read_line, shown, to_number
 
 MOST_NODES = 100_000
 MOST_CHANNELS = 64
+LARGEST = 1e100
 END_SUFFIX = "_end"
 
 _WORD = re.compile(r"[{}]|[^\s{}]+")
 _CHANNEL = re.compile(r"([xyz])(position|rotation|scale)")
 _TITLE_LINES = 100
 _DEEPEST_INDENT = 64
+_LONGEST_END = 1024  # of its joint's name, which each End Site copies
 
 Channels = tuple[tuple[str, str], ...]
 """Pairs such as ("x", "rotation")."""
@@ -69,7 +70,7 @@ class Words:
 
     def number(self, what: str) -> float:
         value = to_number(word := self.take(what))
-        if value is None or math.isnan(value):
+        if value is None or not abs(value) < LARGEST:
             raise self.unexpected(word, what)
         return value
 
@@ -97,7 +98,7 @@ def read_header(words: Words) -> Header:
 
 def _setting(words: Words, name: str) -> float:
     line = words.take(f"{name}:") + " " + words.rest_of_line()
-    match = re.fullmatch(name.replace(" ", r"\s*") + r"\s*:?\s*(\S+)\s*", line, re.IGNORECASE)
+    match = re.fullmatch(name.replace(" ", r"\s*") + r"\s*+:?\s*+(\S+)\s*", line, re.IGNORECASE)
     value = to_number(match[1]) if match else None
     if value is None or not value >= 0:
         raise words.unexpected(line.strip(), f"{name}: and a number")
@@ -115,7 +116,9 @@ def _read_nodes(words: Words) -> list[Node]:
         if keyword in (("joint", "end") if in_joint else () if node else ("root",)):
             name = unicodedata.normalize("NFC", words.rest_of_line(stop="{"))
             if node and keyword == "end":
-                ends.append(child := Node(node.name + END_SUFFIX, index, is_end=True))
+                ends.append(
+                    child := Node(node.name[:_LONGEST_END] + END_SUFFIX, index, is_end=True)
+                )
             else:
                 joints.append(child := Node(name, index))
             inside.append((len(joints) - 1, child))

@@ -11,7 +11,7 @@ import numpy as np
 from versors import arrays, quat
 from versors.arrays import Floats
 from versors.errors import FileError
-from versors.formats.bvh.header import Header, Node, Words, read_header
+from versors.formats.bvh.header import LARGEST, Header, Node, Words, read_header
 from versors.formats.files import warn
 from versors.formats.text import SPACES, blocks, open_text
 from versors.rig.character import Character
@@ -19,8 +19,6 @@ from versors.rig.clip import Channel, Clip
 from versors.rig.skeleton import Skeleton
 
 Offsets = Literal["replace", "add"]
-
-_LARGEST = 1e100
 
 
 class Source(NamedTuple):
@@ -72,7 +70,7 @@ def _read_frames(text: TextIO, line: int, width: int) -> Floats:
             )
         cells = np.arange(len(block.firsts) * width)
         values = block.numbers(cells)
-        for cell in np.flatnonzero(~(np.abs(values) < _LARGEST))[:1]:
+        for cell in np.flatnonzero(~(np.abs(values) < LARGEST))[:1]:
             raise block.error(cell, "a number")
         parts.append(values.reshape(len(block.firsts), width).T)
     out = np.empty((width, sum(part.shape[1] for part in parts)))

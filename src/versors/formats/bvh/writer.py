@@ -27,7 +27,7 @@ def write(character: Character, clip: Clip | None, path: Path, fps: float | None
     if not len(character.skeleton):
         raise FileError("a BVH file needs at least one joint, and the skeleton has none")
     source = character.source
-    times, frame_time = frame_times(clip or Clip([]), fps)
+    times, frame_time = frame_times(clip or Clip([]), fps, len(character.skeleton))
     added = False
     if isinstance(source, Source) and source.skeleton is character.skeleton:
         nodes, frames = source.header.nodes, Frames.of(character.skeleton, clip, times)

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from versors.errors import FileError
+
 Json = dict[str, Any]
 Bytes = bytes | bytearray | memoryview
 
@@ -78,7 +80,7 @@ class Document:
         self, rows: NDArray[Any], target: int | None = None, *, normalized: bool = False
     ) -> int:
         """Store (count,), (count, 2 to 4) or (count, 16) numbers. Floats become float32."""
-        rows = rows.reshape(len(rows), -1).astype("<f4" if rows.dtype.kind == "f" else rows.dtype)
+        rows = (as_float32(rows) if rows.dtype.kind == "f" else rows).reshape(len(rows), -1)
         count, size = rows.shape
         data = np.ascontiguousarray(rows).view(np.uint8)
         fields = {} if target is None else {"target": target}
@@ -94,6 +96,14 @@ class Document:
             "max": rows.max(axis=0).tolist(),
         }
         return self.add("accessors", accessor | ({"normalized": True} if normalized else {}))
+
+
+def as_float32(values: NDArray[Any]) -> NDArray[Any]:
+    with np.errstate(over="ignore"):
+        narrow = values.astype("<f4")
+    for value in values[np.isinf(narrow)][:1]:
+        raise FileError(f"glTF holds float32 numbers, and {value:g} is too large for one")
+    return narrow
 
 
 def copy_json(value: Json) -> Json:

@@ -16,6 +16,7 @@ from versors.rig.mesh import Mesh
 from versors.rig.skin import MorphTargets, Skin
 
 MOST_MESHES = 200_000
+_JSON_BYTES = 32  # what an entry counts for, each time that shared JSON is gone through
 
 POINTS, TRIANGLES, STRIP, FAN = 0, 4, 5, 6
 ATTRIBUTES = {"POSITION": "positions", "NORMAL": "normals", "TANGENT": "tangents"}
@@ -41,6 +42,7 @@ class MeshReader:
         mesh = node.follow("mesh", "meshes")
         skin = node.follow("skin", "skins") if "skin" in node else None
         weights = (node if "weights" in node else mesh).numbers("weights")
+        self._accessors.spend(_JSON_BYTES * len(weights), node)
         found = []
         for number, primitive in enumerate(mesh.children("primitives")):
             if "POSITION" not in primitive.child("attributes"):
@@ -61,6 +63,8 @@ class MeshReader:
         self, primitive: Fields, number: int, mesh: Fields, skin: Fields | None
     ) -> Mesh:
         geometry = self._accessors.geometry(primitive)
+        entries = len(geometry.attributes) + len(primitive.array("targets"))
+        self._accessors.spend(_JSON_BYTES * entries, primitive)
         skinned = skin is not None and "JOINTS_0" in geometry.attributes
         key = json.dumps(
             [skinned, *map(primitive.json.get, ("attributes", "targets", "extensions"))]
@@ -116,7 +120,10 @@ class MeshReader:
         morphs = None
         if targets:
             morphs = MorphTargets(
-                offsets("POSITION"), offsets("NORMAL"), offsets("TANGENT"), _target_names(mesh)
+                offsets("POSITION"),
+                offsets("NORMAL"),
+                offsets("TANGENT"),
+                _target_names(mesh, len(targets)),
             )
         given: dict[str, Any] = {
             field: attribute(name).floats("VEC4" if name == "TANGENT" else "VEC3")
@@ -165,11 +172,11 @@ def _influences(
     return joints, np.hstack([attribute(name).floats("VEC4") for _, name in sets])
 
 
-def _target_names(mesh: Fields) -> list[str]:
+def _target_names(mesh: Fields, targets: int) -> list[str]:
     """By a convention that the specification describes. Extras may hold anything."""
     extras = mesh.json.get("extras")
     names = extras.get("targetNames") if isinstance(extras, dict) else None
-    return [str(name) for name in names] if isinstance(names, list) else []
+    return [str(name) for name in names[:targets]] if isinstance(names, list) else []
 
 
 def _triangles(indices: Integers, mode: int) -> Integers | None:

@@ -8,9 +8,11 @@ from urllib.parse import quote, unquote, unquote_to_bytes
 
 from versors.errors import FileError
 from versors.formats.files import read_file
+from versors.formats.gltf.accessors import BASE_ALLOWANCE
 from versors.formats.gltf.document import Bytes
 from versors.formats.gltf.fields import Fields
 
+_USES = 16
 IMAGE_TYPES = {
     ".avif": "image/avif",
     ".dds": "image/vnd-ms.dds",
@@ -27,6 +29,7 @@ class Resources:
         self.folder = Path(os.path.realpath(folder))
         self._allow_outside = allow_outside
         self._files: dict[Path, bytes] = {}
+        self._allowance = BASE_ALLOWANCE  # each use of a file may end up as a copy of it
 
     def read(self, owner: Fields) -> bytes:
         """The content of the `uri` of a buffer or an image."""
@@ -52,6 +55,10 @@ class Resources:
                 )
             if path not in self._files:
                 self._files[path] = read_file(path)
+                self._allowance += _USES * len(self._files[path])
+            self._allowance -= len(self._files[path])
+            if self._allowance < 0:
+                raise FileError(f"it passes the limit of {_USES} uses of each large file")
         except (OSError, ValueError, FileError) as error:
             raise owner.error(
                 f"cannot read {name!r}: {getattr(error, 'strerror', error)}"

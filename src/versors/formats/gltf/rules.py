@@ -1,6 +1,6 @@
 """The rules of helper bones and correctives in `extras`. docs/helper-bones.md gives the format."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, get_args
 
 import numpy as np
@@ -34,13 +34,13 @@ def read_vrm(root: Fields) -> Vrm | None:
 
 
 def read_helpers(root: Fields, skeleton: Skeleton) -> list[Helper]:
-    helpers = []
+    helpers, find = [], _node_finder(skeleton)
     for index, node in enumerate(root.children("nodes")):
         if rule := _ours(node, "helper"):
             bind, offset = (_matrix(rule, key) for key in ("bind", "offset"))
             kind, source = (
                 rule.choice("kind", get_args(Kind)),
-                _node(rule.child("source"), skeleton),
+                find(rule.child("source")),
             )
             parent = int(skeleton.parents[index])
             if parent < 0:
@@ -68,19 +68,15 @@ def read_correctives(
         return None
     count, drivers = rule.integer("count", least=1), rule.children("drivers")
     targets = {mesh.node: mesh.skin.morph_count for mesh in meshes}
-    nodes = [_node(node, skeleton) for node in rule.children("nodes")]
+    find = _node_finder(skeleton)
+    nodes = [find(node) for node in rule.children("nodes")]
     if not drivers or any(targets.get(node, 0) < count for node in nodes):
         raise rule.error(f"needs drivers, and nodes with {count} morph targets or more")
     with rule.blamed():
         binds = quat.normalize(quat.from_xyzw([driver.numbers("bind", 4) for driver in drivers]))
     return Correctives(
         {node: targets[node] - count for node in nodes},
-        np.array(
-            [
-                [_node(driver.child(key), skeleton) for key in ("parent", "source")]
-                for driver in drivers
-            ]
-        ),
+        np.array([[find(driver.child(key)) for key in ("parent", "source")] for driver in drivers]),
         binds.astype(np.float64),
         np.array(
             [d.numbers("gains", len(TERMS) * count).reshape(-1, count) for d in drivers], np.float64
@@ -165,12 +161,17 @@ def _ours(owner: Fields, key: str) -> Fields | None:
     return ours.child(key)
 
 
-def _node(reference: Fields, skeleton: Skeleton) -> int:
+def _node_finder(skeleton: Skeleton) -> Callable[[Fields], int]:
     """Other tools renumber nodes, and leave extras as they are. So the name decides if it can."""
-    name, index = reference.text("name"), reference.integer("node")
-    if skeleton.names[index : index + 1] != (name,) and skeleton.names.count(name or "") == 1:
-        return skeleton.index(name or "")
-    return reference.index("node", "nodes")
+    only: dict[str | None, int | None] = {}
+    for index, name in enumerate(skeleton.names):
+        only[name] = None if name in only else index
+
+    def find(reference: Fields) -> int:
+        named = only.get(reference.text("name"))
+        return reference.index("node", "nodes") if named is None else named
+
+    return find
 
 
 def _matrix(rule: Fields, key: str) -> Floats:

@@ -1,11 +1,20 @@
 """From a character to a document: a copy of the one it came from, patched where it differs."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
 from versors.errors import FileError
-from versors.formats.gltf.document import INTERPOLATIONS, WXYZ_TO_XYZW, Document, Json, set_or_drop
+from versors.formats.gltf.document import (
+    INTERPOLATIONS,
+    WXYZ_TO_XYZW,
+    Document,
+    Json,
+    as_float32,
+    set_or_drop,
+)
+from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.mesh_writer import MeshWriter
 from versors.formats.gltf.pruning import prune
 from versors.formats.gltf.reader import Source
@@ -66,6 +75,7 @@ class Writer:
         for key in ("matrix", "translation", "rotation", "scale"):
             node.pop(key, None)
         translation, rotation, scale, shear = _transform(self._skeleton, index)
+        as_float32(np.array([translation, scale, shear]))
         if any(shear):
             alone = Skeleton([-1], [translation], [rotation], [scale], shears=[shear])
             node["matrix"] = alone.pose().world[0].T.ravel().tolist()
@@ -75,30 +85,36 @@ class Writer:
 
     def _move(self, index: int, old_parent: int | None, parent: int) -> None:
         json = self.document.json
-        if not json.get("scenes"):
+        root = Fields(json)  # reading has no use for scenes, so they have not been checked
+        if not root.array("scenes"):
             json["scene"] = self.document.add("scenes", {})
         if old_parent is not None:
             self._detach(index, old_parent)
-        owner = json["scenes"][json.get("scene") or 0] if parent < 0 else json["nodes"][parent]
-        key = "nodes" if parent < 0 else "children"
-        owner[key] = owner.get(key) or []
-        owner[key].append(index)
+        if parent < 0:
+            shown = root.index("scene", "scenes") if "scene" in root else 0
+            owner, key = root.item("scenes", shown), "nodes"
+        else:
+            owner, key = root.item("nodes", parent), "children"
+        owner.json[key] = owner.array(key)
+        owner.json[key].append(index)
 
     def _detach(self, index: int, parent: int) -> None:
-        json, key = self.document.json, "nodes" if parent < 0 else "children"
-        for owner in json["scenes"] if parent < 0 else [json["nodes"][parent]]:
-            set_or_drop(owner, key, [other for other in owner.get(key) or [] if other != index])
+        root, key = Fields(self.document.json), "nodes" if parent < 0 else "children"
+        for owner in root.children("scenes") if parent < 0 else [root.item("nodes", parent)]:
+            set_or_drop(owner.json, key, [other for other in owner.array(key) if other != index])
 
     def _write_clips(self, clips: tuple[Clip, ...]) -> None:
         stored = self.document.json.get("animations") or []
         originals = {clip: index for index, clip in enumerate(self._source.original.clips)}
-        replaced = [(clip.name, index) for clip, index in originals.items() if clip not in clips]
+        kept, replaced = set(clips), defaultdict[str | None, list[int]](list)
+        for clip, index in reversed(originals.items()):
+            replaced[clip.name] += [] if clip in kept else [index]
         animations = []
         for clip in clips:
             if clip in originals:
                 animations.append(stored[originals[clip]])
-            elif namesakes := [entry for entry in replaced if entry[0] == clip.name]:
-                _, index = replaced.pop(replaced.index(namesakes[0]))
+            elif replaced[clip.name]:
+                index = replaced[clip.name].pop()
                 animations.append(
                     self._animation(clip, stored[index], self._source.channels[index])
                 )
@@ -109,7 +125,9 @@ class Writer:
     def _animation(self, clip: Clip, old: Json, old_channels: list[Channel | None]) -> Json:
         """A clip that replaces one of the same name keeps what we do not read from that one."""
         wanted = {(channel.node, channel.path): channel for channel in clip.channels}
-        channels, samplers = [], old.get("samplers") or []
+        channels, samplers = [], Fields(old, "an animation").array("samplers")
+        for fields in Fields(old, "an animation").children("channels"):
+            fields.integer("sampler", 0)  # unchecked so far, if the channel moves no node
         for json, channel in zip(old.get("channels") or [], old_channels, strict=True):
             if channel is None or wanted.get((channel.node, channel.path)) is channel:
                 channels.append(json)
@@ -119,8 +137,9 @@ class Writer:
         numbers = {k: n for n, k in enumerate(k for k in range(len(samplers)) if k not in dropped)}
         samplers = [samplers[k] for k in numbers]
         channels = [json | {"sampler": numbers.get(json.get("sampler"), 0)} for json in channels]
+        stored = set(old_channels)
         for channel in wanted.values():
-            if channel not in old_channels:
+            if channel not in stored:
                 self._make_animatable(channel, clip)
                 target = {"node": channel.node, "path": channel.path}
                 channels.append({"sampler": len(samplers), "target": target})
@@ -148,7 +167,7 @@ class Writer:
     def _sampler(self, channel: Channel) -> Json:
         # glTF times must rise, so a repeated one moves to the next float32.
         bits, steps = (
-            np.abs(channel.times.astype(np.float32)).view(np.int32),
+            np.abs(as_float32(channel.times)).view(np.int32),
             np.arange(len(channel.times)),
         )
         times = (np.maximum.accumulate(bits - steps) + steps).astype(np.int32).view(np.float32)

@@ -25,13 +25,15 @@ def read_table(path: str | os.PathLike[str], **hints: Unpack[Hints]) -> Recordin
     Args:
         layout: "tum", "euroc" or "kitti", for a file with no header.
         order: "wxyz" or "xyzw", for columns such as q0 to q3.
-        euler: such as "intrinsic-zyx".
+        euler: such as "intrinsic-zyx", or "rotvec" if the angles are a rotation vector.
         angle_unit: "deg" or "rad".
         time_unit: "s", "ms", "us" or "ns".
         rate: samples a second, for a table with no times.
         columns: our names for the file's, such as {"qw": "Scalar"}.
     """
     file = as_path(path)
+    for name in hints:
+        arrays.one_of(name, "a hint", tuple(Hints.__annotations__))
     with naming(file):
         return reader.read(file, TableOptions(**hints))
 

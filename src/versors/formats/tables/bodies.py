@@ -1,5 +1,6 @@
 """Which columns hold each object's rotation and position, and how to read them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -10,9 +11,11 @@ from versors import arrays, quat
 from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.tables.columns import Column, pick
-from versors.formats.tables.options import TableOptions, convention
+from versors.formats.tables.options import ROTVEC, TableOptions, convention
 
 _DRIFT = 0.05  # how far from orthonormal a matrix in a file may be
+_RATE_OR_FORCE = re.compile(r"/ ?s|\bs\^?-\d|^(n.?m|n|g|[u\N{GREEK SMALL LETTER MU}]t|dps)$")
+_LACKS_ITS_W = re.compile(r"[\W_]*q", re.IGNORECASE)
 
 
 class Body(NamedTuple):
@@ -26,7 +29,8 @@ class Body(NamedTuple):
 def find_bodies(columns: Sequence[Column], options: TableOptions) -> list[Body]:
     by_owner = defaultdict(list)
     for column in columns:
-        by_owner[column.owner].append(column)
+        if not _RATE_OR_FORCE.search(column.remark):
+            by_owner[column.owner].append(column)
     bodies = []
     for name, own in by_owner.items():
         for find in (_quaternion, _matrix, _euler):
@@ -51,11 +55,12 @@ _Found = tuple[list[Column], Callable[[Floats], Floats]] | None
 
 
 def _quaternion(columns: Sequence[Column], options: TableOptions) -> _Found:
-    if named := pick(columns, ("quaternion", "rotation", "bare"), "wxyz"):
+    if named := pick(columns, ("quaternion", "rotation"), "wxyz"):
         return named, np.asarray
     numbered = pick(columns, ("quaternion",), "0123") or pick(columns, ("quaternion",), "1234")
     if not numbered:
-        return None
+        bare = pick(columns, ("bare",), "wxyz")
+        return (bare, np.asarray) if bare else None
     if options.order is None:
         headings = arrays.listed([column.heading for column in numbered])
         raise FileError(f"{headings} do not say which is the scalar; give --order wxyz or xyzw")
@@ -87,15 +92,20 @@ def _last_column(columns: Sequence[Column]) -> list[Column]:
 def _euler(columns: Sequence[Column], options: TableOptions) -> _Found:
     by_name = pick(columns, ("rotation",), ("roll", "pitch", "yaw"))
     by_axis = pick(columns, ("rotation", "quaternion"), "xyz")
-    by_axis *= not any(column.heading[:1].lower() == "q" for column in by_axis)  # one with no w
+    by_axis *= not any(_LACKS_ITS_W.match(c.heading.removeprefix(c.owner)) for c in by_axis)
     angles = by_axis or by_name or pick(columns, ("rotation",), "123")
     if not angles:
         return None
     headings = arrays.listed([column.heading for column in angles])
     stated = convention(options.euler or angles[0].remark)
     units = [options.angle_unit or column.unit(("deg", "rad")) for column in angles]
-    needs = ["--euler, such as intrinsic-zyx"] * (not stated)
+    radians = np.array([np.pi / 180 if unit == "deg" else 1.0 for unit in units])
+    is_vector = options.euler == ROTVEC and angles is not by_name
+    vector = f" (or {ROTVEC}, for a rotation vector)" * (angles is not by_name)
+    needs = [f"--euler, such as intrinsic-zyx{vector}"] * (not stated and not is_vector)
     needs += ["--angle-unit deg or rad"] * (None in units)
+    if is_vector and not needs:
+        return angles, lambda values: quat.from_rotvec(values * radians, on_invalid="nan")
     if stated is None or needs:
         raise FileError(f"the header does not say what {headings} mean; give {' and '.join(needs)}")
     sequence, intrinsic = stated
@@ -110,8 +120,7 @@ def _euler(columns: Sequence[Column], options: TableOptions) -> _Found:
                 "name each axis, as in --column ry=yaw"
             )
         order = ["xyz".index(axis) for axis in sequence]
-        angles, units = [angles[k] for k in order], [units[k] for k in order]
-    radians = np.array([np.pi / 180 if unit == "deg" else 1.0 for unit in units])
+        angles, radians = [angles[k] for k in order], radians[order]
     return angles, lambda values: quat.from_euler(
         values * radians, sequence, intrinsic=intrinsic, on_invalid="nan"
     )

@@ -9,7 +9,7 @@ from versors import arrays
 from versors.errors import FileError
 
 _WORDS = {
-    "quaternion": "quaternion|quat|orientation|orient|ori|q",
+    "quaternion": "quaternion|quat(?:_q)?|orientation|orient|ori|q",
     "rotation": "rotation|rot|euler|eul|angles|angle|r",  # a quaternion if it has a w
     "position": "position|pos|translation|trans|location|loc|p|t",
     "gyr": "gyroscope|gyro|gyr|angular.?velocity|angular.?rate|omega|g|w",
@@ -44,19 +44,26 @@ _BRACKETS = re.compile(r"\s*[\[(]([^\[(]*)[\])]$")
 _TRAILING_UNIT = re.compile(
     r"[\s_](s|ms|us|ns|seconds|deg|degrees|rad|radians|m|cm|mm|dps|rad_?s|deg_?s|g|ut)$", re.I
 )
+_DURATION = _ending(r"(delta|exposure|processing).?time")
+_INDEXED = re.compile(r"(?<=q)\[(\d)\]$", re.I)
 _EUROC_FRAMES = re.compile(r"_RS(_[RS])?(?=_)")
 
 TIME_UNITS = {"s": 9, "ms": 6, "us": 3, "ns": 0}
 """Each as a power of ten of nanoseconds."""
-METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "in": 0.0254, "ft": 0.3048}
 _SPELLINGS = {
     "s": "secs?|seconds?",
-    "ms": "msecs?|milliseconds?|millis",
-    "us": "\N{GREEK SMALL LETTER MU}s|usecs?|microseconds?|micros",
-    "ns": "nsecs?|nanoseconds?|nanos",
+    "ms": "msecs?|millisec(ond)?s?|millis",
+    "us": "\N{GREEK SMALL LETTER MU}s|usecs?|microsec(ond)?s?|micros",
+    "ns": "nsecs?|nanosec(ond)?s?|nanos",
     "deg": "degs|degrees?|°",
     "rad": "rads|radians?",
-    "m": "metres?|meters?",
+    "m": "met(re|er)s?",
+    "cm": "centimet(re|er)s?",
+    "mm": "millimet(re|er)s?",
+    "km": "kilomet(re|er)s?",
+    "in": "inch(es)?",
+    "ft": "foot|feet",
 }
 
 
@@ -69,7 +76,7 @@ class Column(NamedTuple):
     remark: str = ""  # the unit, and perhaps a convention
 
     def unit(self, known: Sequence[str]) -> str | None:
-        words = re.split(r"[\s,;]+", self.remark)
+        words = re.split(r"[\s,;]+", re.sub(r"\bin (?=\w)", "", self.remark))
         for unit in known:
             if any(re.fullmatch(f"{unit}|{_SPELLINGS.get(unit, unit)}", word) for word in words):
                 return unit
@@ -80,11 +87,12 @@ def understand(index: int, heading: str, unit: str = "") -> Column:
     name = unicodedata.normalize("NFKC", heading).strip().lstrip("#%").strip()
     if len(name) > _LONGEST_NAME:
         return Column(index, heading)
+    name = _INDEXED.sub(r"\1", name)
     if match := _BRACKETS.search(name) or _TRAILING_UNIT.search(name):
         name, unit = name[: match.start()], match[1]
     remark = unicodedata.normalize("NFKC", unit).lower().strip("[]() ")
     for rank, pattern in enumerate(_TIMES):
-        if match := pattern.search(name):
+        if (match := pattern.search(name)) and not _DURATION.search(name):
             (kind,) = match.groupdict()
             return Column(index, heading, kind, str(rank), "", remark)
     name = _EUROC_FRAMES.sub("", name)

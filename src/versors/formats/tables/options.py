@@ -24,6 +24,8 @@ LAYOUT_HEADINGS = {
     "kitti": tuple(f"m{row}{column}" for row in "123" for column in "1234"),
 }
 KITTI_RATE = 10.0
+ROTVEC = "rotvec"
+"""In place of an Euler convention: the three angles are a rotation vector."""
 
 _EULER = re.compile(r"(?=.*\b(in|ex)trinsic\b)(?=.*\b([xyz]{3})\b)")
 
@@ -55,7 +57,7 @@ class TableOptions:
         for name, kind in choices.items():
             if getattr(self, name) is not None:
                 arrays.one_of(getattr(self, name), name, get_args(kind))
-        if self.euler is not None:
+        if self.euler is not None and str(self.euler) != ROTVEC:
             required_convention(self.euler)
         if self.rate is not None:
             positive(self.rate, "rate")

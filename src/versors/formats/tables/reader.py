@@ -13,14 +13,16 @@ from versors.formats.files import warn
 from versors.formats.tables.bodies import Body, find_bodies
 from versors.formats.tables.columns import METRES, Column, understand
 from versors.formats.tables.options import KITTI_RATE, LAYOUT_HEADINGS, Layout, Style, TableOptions
+from versors.formats.tables.sanity import require_one_object, require_unit_norms
 from versors.formats.tables.sheet import Sheet
-from versors.formats.tables.times import TimeColumn
+from versors.formats.tables.times import LATEST_SECOND, TimeColumn
 from versors.formats.text import SPACES, Block, blocks, open_text
 from versors.motion.recording import Recording
 
 KITTI_TIMES = ".times.txt"
 
 _LARGEST = 1e100
+_TUM_COMMENT = [heading.removesuffix(" [s]") for heading in LAYOUT_HEADINGS["tum"]]
 
 
 class Rows(NamedTuple):
@@ -42,6 +44,18 @@ def read(path: Path, options: TableOptions) -> Recording:
             sheet, clock, used, lambda block, values: _poses(block, values, bodies, placed)
         )
     times, (rotations, breaks, *positions), extras, lines = rows
+    for body, own in zip(bodies, rotations.swapaxes(0, 1), strict=True):
+        first = body.rotation[0]
+        if (
+            first.kind == "bare"
+            or first.part.isdigit()
+            or not (sheet.has_header or options.columns)
+        ):
+            require_unit_norms(body, own)
+    require_one_object({k: v for k, v in extras.items() if k not in options.columns.values()})
+    in_seconds = layout == "tum" and not options.time_unit and times.dtype.kind == "f"
+    if in_seconds and np.abs(times).max() > LATEST_SECOND:
+        raise FileError("its times are too large for TUM's seconds; give --time-unit ms, us or ns")
     marked = np.searchsorted(lines, sheet.break_lines)
     breaks[marked[marked < len(lines)]] = True
     if layout == "kitti" and options.rate is None:
@@ -116,7 +130,9 @@ def _poses(
         lost = np.flatnonzero(np.isnan(rotations[:, k, 0]))
         for row in lost[np.abs(given[lost]).sum(axis=1) > 0][:1]:
             raise FileError(f"line {block.lines[row]}: the matrix is not a rotation")
+        occluded = ~(rotations[:, k].any(axis=1) | place.any(axis=1))  # written as all zeros
         positions[:, k, : place.shape[1]] = place
+        positions[occluded, k] = np.nan
         breaks[:, k] = (flag > 0).any(axis=1)
     return [rotations, breaks, positions][: 2 + placed]
 
@@ -128,6 +144,9 @@ def _rate_of(layout: Layout) -> float | None:
 def _settle_layout(sheet: Sheet, options: TableOptions, path: Path) -> Layout:
     """A header speaks for itself. Without one, the columns get the headings of the layout."""
     width = len(sheet.columns)
+    if [column.heading for column in sheet.columns] == _TUM_COMMENT and sheet.is_spaced:
+        sheet.columns[0] = sheet.columns[0]._replace(remark=sheet.columns[0].remark or "s")
+        return "tum"
     if sheet.has_header:
         is_euroc = any(c.heading.startswith("q_RS_w") for c in sheet.columns)
         return "euroc" if is_euroc else "columns"

@@ -12,7 +12,16 @@ from versors import arrays
 from versors.arrays import Integers
 from versors.errors import FileError
 from versors.formats.tables.columns import Column, renamed, understand
-from versors.formats.text import SPACES, Block, blocks, read_line, to_number
+from versors.formats.tables.header import (
+    Row,
+    count_known,
+    count_numbers,
+    header_at,
+    no_header,
+    without_false_clocks,
+    words,
+)
+from versors.formats.text import SPACES, Block, blocks, read_line
 from versors.kernels.decimals import MARK, START, STOP
 
 MOST_COLUMNS = 100_000
@@ -21,15 +30,15 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 _HEAD_LINES = 100
 _HEAD_CHARACTERS = 2**16
-_NUMBER = re.compile(r"\s*[-+]?(\d+([.,]\d+|\.)?|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
+_MOST_OMITTED = 256  # cells at the end of a row, each of which takes memory all the same
 _SPACED_HEADING = re.compile(r"[^\s\[(]+(?:\s?[\[(][^\[(\])]*[\])])?")
-_GROUPS = re.compile(r"rotation|position|quaternion|orientation|gyro\w*|acc\w*|mag\w*", re.I)
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
 class Sheet:
     """Attributes:
     columns, has_header: without one, the headings are "1", "2" and so on.
+    is_spaced: whether blanks part its cells.
     break_lines: where the comment that marks a break has been read.
     """
 
@@ -38,29 +47,26 @@ class Sheet:
         self.break_lines: list[int] = []
         lines = _head(text)
         self._separator = _separator(lines)
+        self.is_spaced = self._separator == SPACES
         rows = [_cells(line, self._separator) for line in lines]
         if max(map(len, rows), default=0) > MOST_COLUMNS:
             raise FileError(f"has more than the limit of {MOST_COLUMNS:,} columns")
-        scores = [_known(renamed(_words(row), names)) for row in rows]
+        scores = [count_known(renamed(words(row), names)) for row in rows]
         self.has_header = max(scores, default=0) >= 3
         if self.has_header:
             top = scores.index(max(scores))
-            self._skipped, headings, units = _header(rows, top)
+            self._skipped, headings, units = header_at(rows, top)
         else:
-            self._skipped, headings = _no_header(rows)
+            self._skipped, headings = no_header(rows)
             units = []
         for name, theirs in names.items():
             if name not in renamed(headings, {name: theirs}):
                 raise FileError(
                     f"no column is named {theirs!r}; there are {arrays.listed(headings)}"
                 )
-        ours, units = renamed(headings, names), units + [""] * len(headings)
-        self.columns = [
-            understand(k, ours[k], units[k] or understand(k, heading).remark)._replace(
-                heading=heading
-            )
-            for k, heading in enumerate(headings)
-        ]
+        self.columns = without_false_clocks(
+            _understood(headings, units, names), rows[self._skipped :]
+        )
 
     def blocks(self, needed: Sequence[Column]) -> Iterator[Block]:
         """The rows of data, each with a cell for all the `needed` columns."""
@@ -68,9 +74,10 @@ class Sheet:
         for _ in range(self._skipped):
             self._text.readline()
         indices, found = [column.place for column in needed], False
+        timed = any(column.kind in ("time", "frame") for column in needed)
         for block in blocks(self._text, self._skipped + 1, self._separator):
-            block = self._data(block, 0 in indices)
-            self._require_width(block, max(indices) + 1)
+            block = self._data(block, 0 in indices, timed)
+            self._require_width(block, max(max(indices) + 1, len(self.columns) - _MOST_OMITTED))
             if len(block.firsts):
                 found = True
                 yield block
@@ -92,13 +99,15 @@ class Sheet:
         texts[present] = list(map(_unguarded, block.texts(block.firsts[present] + column.place)))
         return texts
 
-    def _data(self, block: Block, first_is_needed: bool) -> Block:
-        """Without empty rows and comments."""
+    def _data(self, block: Block, first_is_needed: bool, timed: bool) -> Block:
+        """Without comments and empty rows. Unless `timed`, a row of empty cells is a sample."""
         block = block.rows(block.counts > 0)
         doubtful = np.flatnonzero(np.isnan(block.values[block.firsts]))
         if not len(doubtful):
             return block
         kept = _filled(block, block.firsts, block.firsts + block.counts) > 0
+        if not timed:
+            kept |= block.counts >= len(self.columns)
         first_bytes = np.frombuffer(block.text, np.uint8)[block.details[block.firsts, START]]
         for row in np.flatnonzero(first_bytes == ord("#")):
             (start,) = block.texts(block.firsts[row : row + 1])
@@ -143,13 +152,15 @@ def _separator(lines: Sequence[str]) -> str:
     """The one that gives the most numbers. `csv.Sniffer` is misled by titles and decimal commas."""
 
     def numbers(separator: str) -> int:
-        found = (_numbers(_cells(line, separator)) for line in lines if separator in line)
+        found = (count_numbers(_cells(line, separator)) for line in lines if separator in line)
         return sum(count for count in found if count > 2)
 
     best = max("\t;,|", key=numbers)
     if numbers(best) or numbers(SPACES):
         return best if numbers(best) else SPACES
-    return max("\t;, ", key=lambda s: max((_known(_cells(line, s)) for line in lines), default=0))
+    return max(
+        "\t;, ", key=lambda s: max((count_known(_cells(line, s)) for line in lines), default=0)
+    )
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -164,37 +175,23 @@ def _unguarded(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and cell.lstrip("'").startswith(FORMULA_STARTS) else cell
 
 
-def _numbers(row: Sequence[str]) -> int:
-    return len(row) - len(_words(row))
+def _understood(headings: Row, units: Row, names: Mapping[str, str]) -> list[Column]:
+    """A column that the user names takes the place of any other that means the same."""
+    ours, units = renamed(headings, names), units + [""] * len(headings)
+    columns = [
+        understand(k, ours[k], units[k] or understand(k, heading).remark)._replace(heading=heading)
+        for k, heading in enumerate(headings)
+    ]
 
+    def meaning(column: Column) -> tuple[str, ...]:
+        is_clock = column.kind in ("time", "frame")
+        return ("time",) if is_clock else (column.kind, column.part, column.owner)
 
-def _words(row: Sequence[str]) -> list[str]:
-    return [cell for cell in row if not _NUMBER.fullmatch(cell)]
-
-
-def _known(row: Sequence[str]) -> int:
-    return sum(bool(understand(0, cell).kind) for cell in _words(row))
-
-
-def _header(rows: Sequence[list[str]], top: int) -> tuple[int, list[str], list[str]]:
-    """How many lines come before the data, then the headings and any units below them."""
-    headings, group = list(rows[top]), ""
-    for k, above in enumerate(
-        [*rows[top - 1], *[""] * len(headings)][: len(headings)] if top else ()
-    ):
-        group = above or group
-        if _GROUPS.fullmatch(group) and understand(k, headings[k]).kind == "bare":
-            headings[k] = f"{group} {headings[k]}"
-    below = next((k for k in range(top + 1, len(rows)) if any(rows[k])), top)
-    is_units = below > top and not rows[below][0].startswith("#") and not _numbers(rows[below])
-    if is_units and not any(cell[:1].isdigit() and len(cell) > 7 for cell in rows[below]):
-        return below + 1, headings, rows[below]
-    return top + 1, headings, []
-
-
-def _no_header(rows: Sequence[list[str]]) -> tuple[int, list[str]]:
-    for index, row in enumerate(rows):
-        if _numbers(row) > 2 and all(to_number(cell) is not None for cell in row[1:-1]):
-            above = rows[index - 1] if index else []
-            return index, above if len(above) == len(row) else [str(k + 1) for k in range(len(row))]
-    raise FileError("expected a header that names its columns, or rows of numbers")
+    chosen = {column.place for column in columns if ours[column.place] in names}
+    taken = {meaning(columns[place]) for place in chosen}
+    return [
+        column._replace(kind="")
+        if column.place not in chosen and meaning(column) in taken
+        else column
+        for column in columns
+    ]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import FileError
 from versors.formats.tables.columns import TIME_UNITS, Column
@@ -19,8 +20,12 @@ _ISO = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _NOT_A_TIME = np.iinfo(np.int64).min
-_LATEST_SECOND = 1e11  # in the year 5138
+LATEST_SECOND = 1e11  # in the year 5138
 _LONGEST_STEP = 4.0  # from here on, steps are as likely to be milliseconds
+_MANY_ROWS = 100  # so many whole numbers are likelier milliseconds or frames, unless since 1970
+_SINCE_1970 = 1e9, 4e9
+_WHOLE_SECONDS = re.compile(r"sec(ond)?s?$", re.IGNORECASE)
+_OTHER_UNIT = re.compile(r"^(min(ute)?|h(ou)?r?|d(ay)?|frame|sample|tick)s?$|^(?!1 ?\w+$)[\d.]")
 
 
 class TimeColumn:
@@ -33,18 +38,20 @@ class TimeColumn:
             [column for column in ranked if column.kind == kind][:1]
             for kind in ("time", "nanoseconds", "frame")
         )
+        fractions *= bool(stamps) and not _has_other_seconds(columns, stamps[0])
         self._counts_frames = not stamps
         self.columns = stamps + fractions if stamps else frames
         if not stamps and rate is None:
             raise FileError(
                 "has no column of times; give --rate, or name one with --column time=NAME"
             )
-        own = stamps[0].unit(tuple(TIME_UNITS)) if stamps else None
+        own = _own_unit(stamps[0], columns) if stamps and not unit else None
         self._stated = unit or own or ("s" if fractions or not stamps else None)
         self.unit, self.zoned = self._stated or "s", False
         self._floats: list[Floats] = []
         self._exact: list[Integers | None] = []
         self._dates: bool | None = None
+        self._has_clock = False
         self._floats_suffice, self._rows = self.unit == "s" and not fractions, 0
 
     def read(self, block: Block) -> None:
@@ -63,6 +70,9 @@ class TimeColumn:
         if not np.isnan(values).all():
             self._dates = False
         floats, exact = values[:, 0], _nanoseconds(block, cells, TIME_UNITS[self.unit])
+        if len(self.columns) == 2:
+            for cell in cells[(floats % 1 > 0) & (values[:, 1] > 0)][:1]:
+                raise block.error(cell, f"whole seconds, to go with {self.columns[1].heading!r}")
         if len(self.columns) == 2 and exact is not None:
             floats = floats + values[:, 1] / 1e9
             exact += np.nan_to_num(values[:, 1]).clip(0, 1e9).astype(np.int64)
@@ -79,6 +89,8 @@ class TimeColumn:
         exact = [part for part in self._exact if part is not None]
         if self._dates:
             ticks: Integers = np.concatenate(exact)  # blocks before the first date had no times
+            if not self._has_clock and not arrays.first_of_each(ticks).all():
+                raise _not_times(self.columns[0], "holds days, and no time of day")
             return ticks.view("M8[ns]")
         floats = np.concatenate([np.zeros(0), *self._floats])
         if self._rate and self._counts_frames:
@@ -90,8 +102,13 @@ class TimeColumn:
         return np.concatenate(exact).view("m8[ns]")
 
     def _require_seconds(self, values: Floats) -> None:
-        step = np.median(np.diff(np.sort(values[:1000]))) if len(values) > 1 else 0
-        if np.abs(values).max(initial=0) > _LATEST_SECOND or step >= _LONGEST_STEP:
+        if len(values) > 2 and not np.ptp(values):
+            raise _not_times(self.columns[0], "never changes")
+        steps, latest = np.diff(np.sort(values[:1000])), np.abs(values).max(initial=0)
+        step = np.median(steps[steps > 0]) if steps.any() else 0
+        counts = len(values) >= _MANY_ROWS and not (values[:1000] % 1).any()
+        counts &= not _SINCE_1970[0] < latest < _SINCE_1970[1]
+        if latest > LATEST_SECOND or step >= _LONGEST_STEP or counts:
             raise FileError(
                 f"the column {self.columns[0].heading!r} states no unit, and its values do not "
                 "look like seconds; give --time-unit s, ms, us or ns"
@@ -104,6 +121,7 @@ class TimeColumn:
             if match := _ISO.fullmatch(text):
                 day, clock, zone, sign, hours, rest = match.groups("0")
                 self.zoned |= zone != "0"
+                self._has_clock |= clock != "0"
                 stamps.append(day if clock == "0" else f"{day}T{clock.replace(',', '.')}")
                 minutes.append((int(hours) * 60 + int(rest)) * (-1 if sign == "-" else 1))
             elif (gap := to_number(text)) is not None and np.isnan(gap):
@@ -117,6 +135,28 @@ class TimeColumn:
             )
         except ValueError:
             raise block.error(cells[_first_impossible(stamps)], expected) from None
+
+
+def _not_times(column: Column, cause: str) -> FileError:
+    return FileError(
+        f"the column {column.heading!r} {cause}; name the times with --column time=NAME, "
+        "or a count of frames with --column frame=NAME and --rate"
+    )
+
+
+def _has_other_seconds(columns: Sequence[Column], stamp: Column) -> bool:
+    """A ROS export has the time of recording beside its message's seconds and nanoseconds."""
+    whole = [c for c in columns if c.kind != "nanoseconds" and _WHOLE_SECONDS.search(c.heading)]
+    return bool(whole) and stamp not in whole
+
+
+def _own_unit(stamp: Column, columns: Sequence[Column]) -> str | None:
+    if _OTHER_UNIT.search(stamp.remark):
+        raise _not_times(stamp, "is not in s, ms, us or ns")
+    has_minutes = any(re.fullmatch("min(ute)?s?", c.heading, re.IGNORECASE) for c in columns)
+    if has_minutes and _WHOLE_SECONDS.fullmatch(stamp.heading):
+        raise _not_times(stamp, "starts again each minute")
+    return stamp.unit(tuple(TIME_UNITS))
 
 
 def _first_impossible(stamps: Sequence[str]) -> int:

@@ -32,6 +32,7 @@ _Cells = Callable[[slice], list[str]]
 
 
 def write(recording: Recording, path: Path, layout: Layout | None, form: Form) -> None:
+    arrays.instance(form, "form", str)
     style = recording.source if isinstance(recording.source, Style) else Style()
     suffix = path.suffix.lower()
     if layout is None:
@@ -61,6 +62,7 @@ def write(recording: Recording, path: Path, layout: Layout | None, form: Form) -
             file.write(f"{'# ' * (layout == 'tum')}{separator.join(headings)}\n".encode())
         file.writelines(_lines(cells, len(recording), len(headings), separator))
         if layout == "kitti":
+            file.flush()  # or a full disk could leave the new times beside the old poses
             with replacing(kitti_times_file(path)) as beside:
                 times = [lambda rows: time_texts(recording.times[rows], "s")]
                 beside.writelines(_lines(times, len(recording), 1, separator))
@@ -159,7 +161,7 @@ def _fixed(
 
 
 def _extra(column: NDArray[Any]) -> _Cells:
-    if column.dtype.kind in "fiu":
+    if column.dtype.kind in "fiu" and column.dtype.isnative and column.dtype.char not in "eg":
         return lambda rows: number_rows(column[rows, None], ",")
     return lambda rows: [_guarded(str(text)) for text in column[rows].tolist()]
 

@@ -9,7 +9,7 @@ from typing import get_args
 
 from versors import arrays
 from versors.errors import InvalidInputError
-from versors.formats.files import naming, suffix_of
+from versors.formats.files import as_path, naming, suffix_of
 from versors.formats.usd.source import Source
 from versors.rig.character import Character
 from versors.rig.clip import Clip
@@ -59,7 +59,7 @@ def save(
     arrays.instance(character, "character", Character)
     if method is not None:
         arrays.one_of(method, "method", get_args(Method))
-    file, playing = Path(path), None if clip is None else character.clip(clip)
+    file, playing = as_path(path), None if clip is None else character.clip(clip)
     if playing and playing not in character.clips:
         raise InvalidInputError(f"clip must be one of the character's own, got {playing}")
     with naming(file):

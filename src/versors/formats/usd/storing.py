@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,6 +52,16 @@ def store(layer: Any, draft: Path) -> None:
 
 def pack(loose: Path, draft: Path) -> None:
     require_written(UsdUtils.CreateNewUsdzPackage(str(loose), str(draft)))
+    _require_whole(draft)
+
+
+def _require_whole(package: Path) -> None:
+    """USD reports success even if the disk filled up while it wrote a package."""
+    try:
+        with zipfile.ZipFile(package) as archive:
+            require_written(archive.namelist() and archive.testzip() is None)
+    except zipfile.BadZipFile:
+        raise FileError("USD could not write all of it; is the disk full?") from None
 
 
 def store_copy(layers: Layers, draft: Path, path: Path) -> None:
@@ -105,6 +116,7 @@ def _repack(layers: Layers, draft: Path) -> None:
         for name in others:
             part.write_bytes(read_asset(Ar.JoinPackageRelativePath(str(layers.file), name)))
             require_written(package.AddFile(str(part), name))
+    _require_whole(draft)
 
 
 def require_written(succeeded: object) -> None:
