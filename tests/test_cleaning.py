@@ -259,3 +259,10 @@ def test_the_limit_on_frames_counts_every_object():
 def test_absurd_options(wrong):
     with pytest.raises(InvalidInputError, match="must"):
         motion.clean(about_z([0, 1, 2, 3]), **wrong)
+
+
+def test_keys_are_not_reduced_against_an_error_that_overflows():
+    skeleton = Skeleton([-1, 0], scales=np.full((2, 3), 3e38, np.float32))
+    clip = Clip([Channel(1, "rotation", [0, 1, 2], z(np.arange(3)))])
+    with pytest.raises(InvalidInputError, match="must stay under"):
+        motion.reduce_clip(skeleton, clip, 0.01, margin=1)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fuzzing import fixed_model
 from models import PNG, POSITIONS, Model, parse, view_bytes
 from numpy.testing import assert_allclose, assert_array_equal
 from support import gltf_files, random_mesh, rigid_matrices, validator_errors, z, z_matrix
@@ -236,3 +237,21 @@ def test_what_float32_cannot_hold_is_refused(offset, time, key, tmp_path):
     character = versors.Character(versors.Skeleton([-1], [[offset, 0, 0]]), clips=[clip])
     with pytest.raises(versors.FileError, match=r"1e\+40 is too large"):
         character.save(tmp_path / "out.glb")
+
+
+def test_renaming_keeps_a_rule_on_its_node(tmp_path):
+    model = fixed_model()
+    model.nodes[3]["extras"]["versors"]["helper"]["source"]["node"] = 0  # renumbered by a tool
+    character = versors.load(model.write(tmp_path / "in.glb"))
+    renamed = versors.Skeleton(character.skeleton.parents, names="abcd")
+    character.replace(skeleton=renamed).save(tmp_path / "out.glb")
+    assert versors.load(tmp_path / "out.glb").helpers[0].source == 1
+
+
+@pytest.mark.parametrize("view", [{"byteLength": None}, {"byteOffset": 10**6}, {"extensions": 3}])
+def test_an_unused_view_that_is_broken_stops_pruning(view, tmp_path):
+    model = fixed_model()
+    model.view(b"spare", **view)
+    character = versors.load(model.write(tmp_path / "in.glb"))
+    with pytest.raises(versors.FileError, match="bufferViews"):
+        character.unfixed().save(tmp_path / "out.glb")

@@ -267,7 +267,7 @@ def table(header, row, count=4):
         ("Frame Time,Unix Time", "0.01{odd},5.{k}", {}),
         ("Date,Recording time", "2024-03-01,5.{k}", {}),
         ("T [°C],time", "21.5,5.{k}", {}),
-        ("Time,Other", "0.{k},5.{k}", {"columns": {"time": "Other"}}),
+        ("time,Other", "0.{k},5.{k}", {"columns": {"time": "Other"}}),
         ("Time,n", "0.{k},5{k}", {"columns": {"frame": "n"}, "rate": 10}),
     ],
 )

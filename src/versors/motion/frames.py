@@ -87,9 +87,17 @@ def world_rotations(pose: Pose) -> Floats:
     return rotations
 
 
+def finite_world(pose: Pose) -> Floats:
+    """Large scales multiply down a chain. What is left must bear squaring."""
+    world, most = pose.world, np.sqrt(np.finfo(pose.world.dtype).max) / 1e3
+    if not (-most < world.min(initial=0) and world.max(initial=0) < most):
+        raise InvalidInputError(f"the nodes' transforms in the world must stay under {most:.0e}")
+    return world
+
+
 def size_of(skeleton: Skeleton) -> float:
     """The diagonal of the box around the nodes at rest, or 1 if they are all in one place."""
-    places = skeleton.pose().world[:, :3, 3]
+    places = finite_world(skeleton.pose())[:, :3, 3].astype(np.float64)
     return (float(np.linalg.norm(np.ptp(places, axis=0))) if len(places) else 0.0) or 1.0
 
 

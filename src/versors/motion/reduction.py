@@ -8,7 +8,7 @@ import numpy as np
 from versors import arrays, quat
 from versors.arrays import Floats
 from versors.kernels.thinning import PADDING, choose_keys
-from versors.motion.frames import generations, key_times, positive, size_of
+from versors.motion.frames import finite_world, generations, key_times, positive, size_of
 from versors.motion.recording import Change, Mask, Recording, in_order, seen
 from versors.motion.steps import lengths
 from versors.rig.clip import Channel, Clip
@@ -121,7 +121,8 @@ def reduce_clip(
 
 def _levers(skeleton: Skeleton, clip: Clip, margin: float) -> tuple[Floats, Floats]:
     """For each node, how far the chains below it reach, and the scale of its parent."""
-    world, parents = clip.pose(skeleton, clip.start).world.astype(np.float64), skeleton.parents
+    world = finite_world(clip.pose(skeleton, clip.start)).astype(np.float64)
+    parents = skeleton.parents
     bones = lengths(world[:, :3, 3] - world[parents, :3, 3])
     levers = np.full(len(skeleton), margin)
     for nodes in list(generations(skeleton))[:0:-1]:
@@ -139,7 +140,7 @@ def _errors(
         edges = times[first : first + batch + 1]
         # Just inside the interval, since there may be a jump at its end.
         at = edges[:-1, None] + np.diff(edges)[:, None] * np.linspace(0, 1 - 1e-4, _CHECKS + 1)
-        was = clip.pose(skeleton, at).world[..., :3, :]
+        was = finite_world(clip.pose(skeleton, at))[..., :3, :]
         off = reduced.pose(skeleton, at).world[..., :3, :] - was
         scale = np.sqrt(np.einsum("...ij,...ij", was[..., :3], was[..., :3]).min(axis=1) / 3)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from versors.formats.gltf.document import Document, Json
+from versors.formats.gltf.fields import Fields
 
 Slot = tuple[Json, str]
 
@@ -13,6 +14,9 @@ Slot = tuple[Json, str]
 def prune(document: Document, before: Json) -> None:
     """Drop the accessors that `before` used and `document` does not, and their bytes."""
     json = document.json
+    if not (json.get("accessors") and json.get("bufferViews")):
+        return
+    _require_sound(Fields(before))
     dead = _values(_accessor_slots(before)) - _values(_accessor_slots(json))
     views = _values(_view_slots(json))
     _remove(json, "accessors", dead, _accessor_slots(json))
@@ -25,22 +29,39 @@ def prune(document: Document, before: Json) -> None:
     _remove(json, "bufferViews", unused, _view_slots(json))
 
 
+def _require_sound(root: Fields) -> None:
+    """Reading checks only what it uses, and pruning goes through the rest too."""
+    slots = {"accessors": _accessor_slots(root.json), "bufferViews": _view_slots(root.json)}
+    for collection, found in slots.items():
+        for owner, key in found:
+            Fields(owner, "", root).index(key, collection)
+    for part in (part for view in root.children("bufferViews") for part in _parts(view)):
+        end = part.integer("byteOffset", 0) + part.integer("byteLength")
+        if end > (length := part.follow("buffer", "buffers").integer("byteLength")):
+            raise part.error(f"ends at byte {end}, past the {length} of its buffer")
+
+
+def _parts(view: Fields) -> list[Fields]:
+    """The view and its extensions, as far as they lie in a buffer."""
+    extensions = view.child("extensions")
+    return [part for part in (view, *map(extensions.child, extensions.json)) if "buffer" in part]
+
+
 def _cut(json: Json, buffer: int, content: bytes, unused: set[int]) -> bytes:
     """Whole words go, so that everything stays aligned. A word that any other view holds stays."""
     keep = np.ones(len(content) // 4 + 1, bool)
     ranges = [
-        (k not in unused, owner)
-        for k, view in enumerate(json["bufferViews"])
-        for owner in (view, *view.get("extensions", {}).values())
-        if owner.get("buffer") == buffer
+        (k not in unused, part.integer("byteOffset", 0), part.json)
+        for k, view in enumerate(Fields(json).children("bufferViews"))
+        for part in _parts(view)
+        if part.json["buffer"] == buffer
     ]
-    for live, owner in sorted(ranges, key=lambda entry: entry[0]):
-        start = int(owner.get("byteOffset", 0))
+    for live, start, owner in sorted(ranges, key=lambda entry: entry[0]):
         keep[start // 4 : -(-(start + int(owner["byteLength"])) // 4)] = live
     removed = 4 * np.cumsum(~keep)
-    for live, owner in ranges:
-        if live and (shift := int(removed[int(owner.get("byteOffset", 0)) // 4])):
-            owner["byteOffset"] -= shift
+    for live, start, owner in ranges:
+        if live and (shift := int(removed[start // 4])):
+            owner["byteOffset"] = start - shift
     kept: bytes = np.frombuffer(content, np.uint8)[np.repeat(keep, 4)[: len(content)]].tobytes()
     json["buffers"][buffer]["byteLength"] = len(kept)
     return kept
@@ -66,8 +87,9 @@ def _accessor_slots(json: Json) -> Iterator[Slot]:
             if isinstance(owner.get(key), int)
         )
         if "bufferView" not in owner:  # Draco's attributes are its own numbers
-            for named in (owner.get("attributes") or {}, *(owner.get("targets") or [])):
-                yield from ((named, key) for key in named)
+            fields = Fields(owner)
+            for named in (fields.child("attributes"), *fields.children("targets")):
+                yield from ((named.json, key) for key in named.json if key in named)
 
 
 def _view_slots(json: Json) -> Iterator[Slot]:

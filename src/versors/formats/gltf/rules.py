@@ -91,7 +91,8 @@ def write_rules(document: Document, old: Character, new: Character) -> None:
     def reference(node: Any) -> Json:
         return {"node": int(node), "name": names[node]}
 
-    if old.helpers != new.helpers:
+    renamed = old.skeleton.names != names  # a rule's name may have stood in for a stale index
+    if old.helpers != new.helpers or renamed:
         for helper in old.helpers:
             if helper.node < len(nodes):
                 _put(nodes[helper.node], "extras", KEY, None)
@@ -107,7 +108,7 @@ def write_rules(document: Document, old: Character, new: Character) -> None:
         if new.vrm and new.helpers and CONSTRAINT not in used:
             document.json["extensionsUsed"] = [*used, CONSTRAINT]
 
-    if old.correctives is not new.correctives:
+    if old.correctives is not new.correctives or (renamed and new.correctives):
         stored = None
         if rules := new.correctives:
             drivers = [

@@ -187,7 +187,8 @@ def _understood(headings: Row, units: Row, names: Mapping[str, str]) -> list[Col
         is_clock = column.kind in ("time", "frame")
         return ("time",) if is_clock else (column.kind, column.part, column.owner)
 
-    chosen = {column.place for column in columns if ours[column.place] in names}
+    theirs = {heading.strip().casefold() for heading in names.values()}
+    chosen = {column.place for column in columns if column.heading.casefold() in theirs}
     taken = {meaning(columns[place]) for place in chosen}
     return [
         column._replace(kind="")
