@@ -263,3 +263,9 @@ def test_an_offset_that_would_overflow(tmp_path):
     (tmp_path / "a.bvh").write_text(ARM.replace("OFFSET 0 1 0", "OFFSET 0 1e308 0"))
     with pytest.raises(FileError, match="line 8: expected three numbers"):
         versors.load(tmp_path / "a.bvh")
+
+
+def test_positions_that_overflow_are_not_written(tmp_path):
+    huge = np.full((2, 3), 3e38, np.float32)
+    with pytest.raises(versors.InvalidInputError, match="must stay under"):
+        Character(Skeleton([-1, 0], huge, scales=huge)).save(tmp_path / "a.bvh")

@@ -13,7 +13,7 @@ from versors.formats.bvh.header import END_SUFFIX, Header, Node, file_order, hea
 from versors.formats.bvh.reader import Source
 from versors.formats.files import replacing
 from versors.formats.text import number_rows
-from versors.motion.frames import Frames, frame_times, world_rotations
+from versors.motion.frames import Frames, finite_world, frame_times, world_rotations
 from versors.rig.bones import bone_tips
 from versors.rig.character import Character
 from versors.rig.clip import Clip
@@ -117,8 +117,11 @@ def _rebuilt(
         places = world[..., :3, 3].astype(np.float64)
         return places - np.where(is_root, 0.0, places[..., parents, :])
 
-    offsets = from_parent(rest.world)
-    translations, rotations = quat.rotate(undo, from_parent(pose.world)), quat.multiply(undo, turns)
+    offsets = from_parent(finite_world(rest))
+    translations, rotations = (
+        quat.rotate(undo, from_parent(finite_world(pose))),
+        quat.multiply(undo, turns),
+    )
     noise = 8 * float(np.finfo(skeleton.dtype).eps * np.abs(pose.world[..., :3, 3]).max())
     tips = np.einsum("nij,nj->ni", rest.world[:, :3, :3], bone_tips(character))
 
