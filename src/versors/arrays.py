@@ -226,7 +226,7 @@ def leading_axis(axis: object, count: int) -> int:
 
 
 def as_index(value: object, name: str) -> int:
-    if not isinstance(value, int | np.integer) or value < 0:
+    if not isinstance(value, int | np.integer) or isinstance(value, np.timedelta64) or value < 0:
         raise InvalidInputError(f"{name} must be a whole number of zero or more, got {value!r}")
     return int(value)
 

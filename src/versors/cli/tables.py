@@ -16,7 +16,7 @@ Layout = Annotated[
     options.Layout | None, _option("For a file with no header.", case_sensitive=False)
 ]
 Order = Annotated[options.Order | None, _option("Of columns q0 to q3.", case_sensitive=False)]
-Euler = Annotated[str | None, _option("Such as intrinsic-zyx.", metavar="CONVENTION")]
+Euler = Annotated[str | None, _option("Such as intrinsic-zyx; or rotvec.", metavar="CONVENTION")]
 AngleUnit = Annotated[options.AngleUnit | None, _option("Of Euler angles.", case_sensitive=False)]
 TimeUnit = Annotated[options.TimeUnit | None, _option("Of the times.", case_sensitive=False)]
 Rate = Annotated[float | None, _option("Samples a second, if there are no times.")]

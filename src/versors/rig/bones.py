@@ -30,7 +30,7 @@ def bone_tips(character: Character) -> Floats:
         is_joint[mesh.joint_nodes] = True
         vertex, slot = np.nonzero(mesh.skin.weights > 0)
         joint, weight = mesh.skin.joints[vertex, slot], mesh.skin.weights[vertex, slot]
-        columns = (*mesh.skin.positions[vertex].T, 1.0)
+        columns = (*mesh.skin.positions[vertex].T.astype(np.float64), 1.0)
         moments = np.stack(
             [np.bincount(joint, weight * c, len(mesh.joint_nodes)) for c in columns], 1
         )
