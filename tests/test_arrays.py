@@ -149,3 +149,22 @@ def test_the_first_bad_index_is_the_arguments_own():
 def test_bad_arguments(call, message):
     with pytest.raises(InvalidInputError, match=message):
         call()
+
+
+def test_a_call_that_keeps_coming_still_notices_other_arguments(rng):
+    a, b = quat.random((2, 6), seed=rng)
+    expected = quat.slerp(a, b, 0.25)
+    for _ in range(100):
+        quat.slerp(a, b, 0.5)
+    np.testing.assert_array_equal(quat.slerp(a, b, 0.25), expected)
+    for x, t in (
+        (np.asfortranarray(a), 0.25),
+        (a.tolist(), np.float32(0.25)),
+        (a.astype(">f8"), [0.25]),
+    ):
+        np.testing.assert_allclose(quat.slerp(x, b, t), expected, atol=1e-15)
+    assert quat.slerp(a[:2], b[:2], 0.25).shape == (2, 4)
+    with pytest.raises(versors.InvalidRotationError, match=r"q1\[0\]"):
+        quat.slerp(a, 0 * b, 0.25)
+    with pytest.raises(versors.InvalidInputError, match="real numbers"):
+        quat.slerp(a, b, "t")

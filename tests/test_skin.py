@@ -276,6 +276,7 @@ def test_working_memory_stays_under_twice_the_mesh(rng):
     out = Skin(**mesh).deform(poses)
     tracemalloc.start()
     skin = Skin(**mesh)
+    skin.deform(poses, out=out)  # the first call packs it
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.reset_peak()
     skin.deform(poses, out=out)
@@ -340,3 +341,22 @@ def test_mixed_normals_lie_between_the_two_as_positions_do():
     skin = Skin([[1.0, 0, 0]], [[0, 1, 2]], [[1, 1, 1]], normals=[[1.0, 0, 0]])
     mixed = skin.deform(z_matrix([[0], [20], [150]]), mix=0.5)
     assert_allclose(mixed.normals, unit(mixed.positions), atol=1e-12)
+
+
+def test_repeated_calls_stay_right_when_the_matrices_change(rng):
+    skin = Skin(**random_mesh(rng))
+    matrices = rigid_matrices(rng, 21)
+    for _ in range(3):
+        skin.deform(matrices)
+    for other in (
+        stretched_matrices(rng, 21),
+        np.asfortranarray(rigid_matrices(rng, 21)),
+        rigid_matrices(rng, 21).astype(np.float32),
+        rigid_matrices(rng, 30),
+    ):
+        found, fresh = skin.deform(other), pickle.loads(pickle.dumps(skin)).deform(other)
+        for name in ("positions", "normals", "tangents"):
+            np.testing.assert_array_equal(getattr(found, name), getattr(fresh, name))
+    for bad, message in ((matrices[:5], "uses joint"), (matrices * np.nan, "finite")):
+        with pytest.raises(InvalidInputError, match=message):
+            skin.deform(bad)

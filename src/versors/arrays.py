@@ -2,7 +2,7 @@
 
 import ctypes
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias, TypeVar, cast
 
@@ -127,10 +127,15 @@ def aligned_copy(array: NDArray[Any]) -> NDArray[Any]:
     return copy
 
 
+def allocator(shape: tuple[int, ...]) -> Callable[..., NDArray[Any]]:
+    """Aligning takes a microsecond, which only a large array wins back."""
+    return np.empty if math.prod(shape) < 32_768 else aligned_empty
+
+
 def output(out: object, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     """The caller's array, once it is known to fit, or a new one."""
     if out is None:
-        return np.empty(shape, dtype) if math.prod(shape) < 32_768 else aligned_empty(shape, dtype)
+        return allocator(shape)(shape, dtype)
     if not isinstance(out, np.ndarray):
         found = type(out).__name__
     elif out.shape != shape or out.dtype != dtype:
@@ -162,6 +167,15 @@ def as_items(array: NDArray[Any], leading: tuple[int, ...], item_axes: int) -> N
     if array.shape != leading + item:
         array = np.broadcast_to(array, leading + item)
     return np.ascontiguousarray(array).reshape(math.prod(leading), *item)
+
+
+def as_rows(array: NDArray[Any], leading: tuple[int, ...], item_axes: int) -> NDArray[Any]:
+    """Like `as_items`, with flat items. An array that only repeats one gives just that."""
+    own = array.ndim - item_axes
+    if array.size and not any(array.strides[:own]):
+        array = array[(0,) * own]
+    items = as_items(array, leading, item_axes)
+    return items.reshape(len(items), math.prod(items.shape[1:]))
 
 
 def require_rotations(quaternions: Floats, name: str) -> None:
@@ -207,9 +221,14 @@ def as_seconds(value: ArrayLike, name: str, shape: Shape) -> Floats:
 
 def as_weights(value: ArrayLike | None, shape: tuple[int, ...]) -> Floats:
     """float64 weights that broadcast with `shape`, and sum to 1 along its last axis."""
-    weights = finite_floats(
+    weights = as_floats(
         np.ones(shape[-1]) if value is None else value, "weights", (..., shape[-1]), FLOAT64
     )
+    if weights.ndim == 1 and 0 < len(weights) <= 16:  # Python is quicker than NumPy at so few
+        listed = weights.tolist()
+        if min(listed) >= 0 and 0 < (whole := sum(listed)) < math.inf:
+            return weights / whole
+    require(np.isfinite(weights), weights, "weights", "finite")
     broadcast_shapes(weights=weights.shape, values=shape)
     require(weights >= 0, weights, "weights", "zero or more")
     total = weights.sum(axis=-1, keepdims=True)

@@ -64,7 +64,9 @@ def read_line(text: TextIO) -> str:
 
 def to_number(cell: str) -> float | None:
     """NaN for a cell that marks a gap, and None for one that is not a finite number."""
-    plain = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-").strip().lower()
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
+    plain = cell.strip().lower()
     if plain in _GAPS:
         return math.nan
     try:
@@ -103,7 +105,8 @@ class Block(NamedTuple):
     def numbers(self, cells: Integers) -> Floats:
         """The values of these cells, with NaN for gaps."""
         values = self.values.take(cells)
-        odd = np.flatnonzero(np.isnan(values))
+        if not len(odd := np.flatnonzero(np.isnan(values))):
+            return values
         odd_cells = cells.ravel()[odd]
         filled = self.details[odd_cells, STOP] > self.details[odd_cells, START]
         texts = self.texts(odd_cells[filled])
@@ -142,18 +145,14 @@ def blocks(text: TextIO, line: int, separator: str) -> Iterator[Block]:
 def split(text: str, separator: str, newline: str = "\n") -> Block:
     if separator == SPACES:
         text = text.replace("\N{NO-BREAK SPACE}", " ")
-    data = (text if text.endswith(newline) else text + newline).encode()
-    most = len(data)
+    data = (text + newline * (not text.endswith(newline)) + "\0" * decimals.PADDING).encode()
+    symbols = np.frombuffer(data, np.uint8)
+    most = 1 + np.count_nonzero((symbols <= ord(" ")) | (symbols == ord(separator)))
     found = decimals.Found[Any](
         np.empty(most), np.empty((most, 5), np.int64), np.empty(most, np.int64)
     )
-    count = decimals.scan(None, spaced=separator == SPACES).run(
-        np.frombuffer(data, np.uint8),
-        ord(separator),
-        ord(newline),
-        decimals.powers_of_ten(),
-        *found,
-    )
+    scan = decimals.scan(None, separator=ord(separator), newline=ord(newline))
+    count = scan.run(symbols, decimals.whole_powers(), decimals.powers_of_ten(), *found)
     ends = found.line_ends[:count]
     counts = np.diff(ends, prepend=0)
     return Block(data, found.values, found.details, ends - counts, counts, np.arange(count))

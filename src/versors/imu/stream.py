@@ -1,12 +1,14 @@
 """Attitude as the samples arrive."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from versors import arrays
-from versors.arrays import FLOAT64, Floats
+from versors.arrays import Floats
 from versors.clock import Clock
 from versors.errors import InvalidInputError
 from versors.imu import results, units
@@ -17,10 +19,11 @@ from versors.imu.units import AccUnit, GyrUnit
 from versors.kernels import imu_complementary, imu_state
 from versors.kernels.flow import DONE
 from versors.kernels.imu_samples import Common
+from versors.kernels.layouts import laid_out_like
 
 _ONE_SAMPLE = [np.array([1, 1, with_mag, 0, 0], np.int64) for with_mag in (0, 1)]
 _NO_SCRATCH = np.empty(0, np.uint8)
-_ARRAY, _SHAPE, _STRIDES = np.ndarray, (3,), (8,)
+_empty = np.empty
 _SAMPLES_CHECKED = 100
 
 
@@ -53,7 +56,7 @@ class Filter:
         self._step = np.array([0.0 if rate is None else 1 / positive(rate, "rate")])
         self._time: Any = None
         self._opening: list[tuple[Floats, ...]] | None = [] if check_units else None
-        self._quick = False
+        self._usual: Callable[..., int] | None = None
 
     def update(
         self,
@@ -66,33 +69,30 @@ class Filter:
 
         Leave `mag` out whenever there is no new reading. `times` has one entry for each sample.
         """
+        fits = self._usual
         if (
-            self._quick
-            and type(gyr) is type(acc) is _ARRAY
-            and gyr.dtype is acc.dtype is FLOAT64
-            and gyr.shape == acc.shape == _SHAPE
-            and gyr.strides == acc.strides == _STRIDES
-            and (
-                mag is None
-                or (
-                    type(mag) is _ARRAY
-                    and mag.dtype is FLOAT64
-                    and mag.shape == _SHAPE
-                    and mag.strides == _STRIDES
-                )
-            )
+            fits
+            and fits(gyr, acc, acc if mag is None else mag) == DONE
             and (self._takes(times) if self._timed else times is None)
         ):
-            engine, rotation = self._engine, np.empty(4)
-            sizes, field = (_ONE_SAMPLE[0], acc) if mag is None else (_ONE_SAMPLE[1], mag)
-            status = engine.kernel.run(
-                0, 1, _NO_SCRATCH, sizes, engine.settings, engine.states, NO_LOG, self._step,
-                gyr, acc, field, rotation,
-            )  # fmt: skip
+            rotation = _empty(4)
+            if mag is None:
+                status = self._without_mag(gyr, acc, acc, rotation)
+            else:
+                status = self._with_mag(gyr, acc, mag, rotation)
             if status != DONE:
-                raise units.too_fast(engine.unit_names[0])
+                raise units.too_fast(self._engine.unit_names[0])
             return rotation
         return self._update(gyr, acc, mag, times)
+
+    def _prepare_usual(self) -> None:
+        """The shortest way for one sample of one sensor in plain float64 arrays."""
+        engine = self._engine
+        state = engine.settings, engine.states, NO_LOG, self._step
+        self._without_mag, self._with_mag = (
+            partial(engine.kernel.run, 0, 1, _NO_SCRATCH, sizes, *state) for sizes in _ONE_SAMPLE
+        )
+        self._usual = laid_out_like(*np.empty((3, 3)))
 
     def _takes(self, time: object) -> bool:
         """Move on to `time`, if it is plainly the next in seconds."""
@@ -117,7 +117,8 @@ class Filter:
         self._check_opening(readings[0], readings[1], steps)
         self._time = latest
         engine.run(readings, steps, rotations.reshape(count, sensors, 4))
-        self._quick = self._started and self._opening is None and not engine.sensors
+        if not self._usual and self._started and self._opening is None and not engine.sensors:
+            self._prepare_usual()
         return rotations
 
     @property

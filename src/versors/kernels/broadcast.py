@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from functools import reduce
+from operator import and_
 from typing import Any, NamedTuple
 
 from versors.formulas import vector
 from versors.formulas.primitives import Vector, minimum, select
-from versors.kernels.flow import Variable, leave, loop, loop_while, when
-from versors.kernels.kernel import unchecked_kernel
+from versors.kernels.flow import Variable, either, leave, loop, loop_while, when
+from versors.kernels.kernel import flat_kernel
 from versors.kernels.lanes import Lanes, as_lanes
 from versors.kernels.memory import Buffer
 from versors.kernels.rows import load_interleaved, store_interleaved
@@ -57,6 +59,7 @@ class Layout:
         places = [
             i * table[1, column] + j * table[2, column] for i in range(rows) for j in range(columns)
         ]
+        in_order = reduce(and_, (place == k for k, place in enumerate(places)))
         inner, step = table[HEADER_ROWS, 0], table[HEADER_ROWS, column]
         state = Variable(0, first // inner, first - first // inner * inner)
         for _ in loop_while(lambda: state.get()[0] < count):
@@ -65,9 +68,13 @@ class Layout:
                 self._offset(column, outer) + along * step,
                 minimum(count - done, inner - along),
             )
-            for row in loop(0, run):
-                for k, place in enumerate(places):
-                    out[done + row, k] = source.view()[start + row * step + place]
+            for whole in either(in_order) if len(places) > 1 else (False,):
+                for row in loop(0, run):
+                    item = source.view(offset=start + row * step)
+                    if whole:
+                        out[done + row, 0] = item.load(0, len(places))
+                    for k, place in enumerate(() if whole else places):
+                        out[done + row, k] = item[place]
             state.set(done + run, outer + 1, 0)
         for row in loop(count, (count + out.width - 1) & -out.width):
             for k in range(len(places)):
@@ -84,7 +91,7 @@ class Layout:
         return offset + index * table[last, column]
 
 
-@unchecked_kernel
+@flat_kernel
 def apply(
     start: Lanes,
     stop: Lanes,

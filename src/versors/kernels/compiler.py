@@ -18,37 +18,47 @@ from numba.core.registry import CPUDispatcher, cpu_target
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
 from versors.kernels import cache, flow, lanes, primitives  # noqa: F401 (they register themselves)
-from versors.kernels.memory import Buffer
+from versors.kernels.kernel import Arguments
+from versors.kernels.memory import ArrayObject, Buffer
 
 _log = logging.getLogger(__name__)
 
 # Kernels allocate nothing, so they can do without Numba's runtime and its reference counts.
 _OPTIONS = {"nopython": True, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+_ANY_OBJECT = -1
 _loaded: list[Any] = []  # a bare entry point does not keep its own code alive
 
 
-class Address(types.CPointer):  # type: ignore[misc,name-defined]
-    """An array, of which a kernel gets just the pointer to its first element."""
+class Pointer(types.CPointer):  # type: ignore[misc,name-defined]
+    """A Python object, of which Numba is to look at nothing."""
+
+    def __init__(self, dtype: Any, ndim: int | None) -> None:
+        super().__init__(dtype)
+        self.ndim, self.name = ndim, f"object({dtype}, {ndim})"
+
+    @property
+    def key(self) -> Any:
+        return self.dtype, self.ndim
 
 
-register_model(Address)(models.PointerModel)
+register_model(Pointer)(models.PointerModel)
 
 
-@unbox(Address)  # type: ignore[untyped-decorator]
-def _array_data(kind: Any, array: Any, unboxer: Any) -> Any:
-    """NumPy's `PyArray_DATA`: the first field after the object's header."""
-    pointer = unboxer.context.get_value_type(kind)
-    field = cgutils.pointer_add(unboxer.builder, array, object.__basicsize__, pointer.as_pointer())
-    return NativeValue(unboxer.builder.load(field))
+@unbox(Pointer)  # type: ignore[untyped-decorator]
+def _as_it_is(kind: Any, value: Any, unboxer: Any) -> Any:
+    return NativeValue(unboxer.builder.bitcast(value, unboxer.context.get_value_type(kind)))
 
 
 def build(
-    body: Callable[..., None], options: dict[str, Hashable], checked: bool, arguments: Sequence[Any]
+    body: Callable[..., None],
+    options: dict[str, Hashable],
+    how: Arguments,
+    arguments: Sequence[Any],
 ) -> Any:
     """A function that runs `body` on arguments of the same types as these."""
     context = cpu_target.target_context
     processor = context.codegen().magic_tuple()
-    signature = tuple(_type_of(argument, checked) for argument in arguments)
+    signature = tuple(_type_of(argument, how) for argument in arguments)
     versions = sys.version, numba.__version__, llvmlite.__version__
     key = cache.describe((body, tuple(options.items()), signature, processor, versions))
     subject = getattr(options.get("formula"), "__name__", body.__name__).strip("<>")
@@ -64,15 +74,18 @@ def build(
         cache.write(name, serialize.dumps(dispatcher.overloads[signature]._reduce()))
     dispatcher.disable_compile()
     _loaded.append(dispatcher)
-    return dispatcher if checked else dispatcher.overloads[signature].entry_point
+    return dispatcher if how is Arguments.CHECKED else dispatcher.overloads[signature].entry_point
 
 
-def _type_of(argument: Any, checked: bool) -> Any:
+def _type_of(argument: Any, how: Arguments) -> Any:
+    if how is Arguments.OBJECTS:
+        return Pointer(types.uint8, _ANY_OBJECT)
     if not isinstance(argument, np.ndarray):
         return numba.typeof(argument)
     element = numba.from_dtype(argument.dtype)
-    # Numba passes a writable array for a read-only one, so one build serves both.
-    return types.Array(element, argument.ndim, "C", readonly=True) if checked else Address(element)
+    if how is Arguments.CHECKED:  # a writable array passes for a read-only one, so one build serves
+        return types.Array(element, argument.ndim, "C", readonly=True)
+    return Pointer(element, argument.ndim if how is Arguments.TRUSTED else None)
 
 
 def _register_bytes(features: str) -> int:
@@ -105,9 +118,14 @@ def _entry_point(
         function.attributes.alignstack = register_bytes
         code = ir.IRBuilder(function.append_basic_block())
 
-        def stand_in(kind: Any, value: Any) -> Buffer | lanes.Lanes:
-            if isinstance(kind, Address):
-                return Buffer(value, context.get_data_type(kind.dtype), [None], register_bytes)
+        def stand_in(kind: Any, value: Any) -> ArrayObject | Buffer | lanes.Lanes:
+            if isinstance(kind, Pointer):
+                given, element = ArrayObject(value), context.get_data_type(kind.dtype)
+                return (
+                    given
+                    if kind.ndim == _ANY_OBJECT
+                    else given.buffer(element, kind.ndim, register_bytes)
+                )
             if not isinstance(kind, types.Array):
                 return lanes.Lanes(value)
             array = context.make_array(kind)(context, code, value)

@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 from versors.formulas import conversions, matrix, quaternion, vector
 from versors.formulas.primitives import Vector
 from versors.kernels.flow import leave, loop, when
-from versors.kernels.kernel import kernel
+from versors.kernels.kernel import trusted_kernel
 from versors.kernels.lanes import Lanes
 from versors.kernels.memory import Buffer
 from versors.kernels.rows import gather, gather_triples, scatter
@@ -53,7 +53,7 @@ def _descend(
         scatter([pose.view(16)[node] for pose in poses], world + last_row)
 
 
-@kernel
+@trusted_kernel
 def pose_from_curves(
     start: Lanes,
     stop: Lanes,
@@ -78,7 +78,7 @@ def pose_from_curves(
         _descend(sampler.spare_scratch, tree, local, world.per_lane(first, stop, world.width))
 
 
-@kernel
+@trusted_kernel
 def pose_from_arrays(
     start: Lanes,
     stop: Lanes,

@@ -5,7 +5,7 @@ from versors.formulas.complementary import ZERO
 from versors.kernels import imu_samples
 from versors.kernels.flow import loop, when
 from versors.kernels.imu_samples import Arrays, Common, Sample, Settings
-from versors.kernels.kernel import unchecked_kernel
+from versors.kernels.kernel import flat_kernel
 from versors.kernels.lanes import Lanes
 from versors.kernels.memory import Buffer
 from versors.kernels.record import Field
@@ -15,7 +15,7 @@ class State(Common):
     bias = Field(3)
 
 
-@unchecked_kernel
+@flat_kernel
 def run_filter(start: Lanes, stop: Lanes, _: Buffer, given: Arrays, *, mahony: bool) -> None:
     """The gains follow the settings. Mahony's log has the bias at each sample."""
     settings, gains = Settings(given.settings), given.settings.view(offset=Settings.SIZE)

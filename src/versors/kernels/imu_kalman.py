@@ -7,7 +7,7 @@ from versors.kernels import imu_heading, imu_samples, imu_tilt
 from versors.kernels.flow import loop, when
 from versors.kernels.imu_samples import Arrays, Sample, Settings
 from versors.kernels.imu_state import BLOCK_SECONDS, State, Summary, Trace, Tuning
-from versors.kernels.kernel import unchecked_kernel
+from versors.kernels.kernel import flat_kernel
 from versors.kernels.lanes import INDEX, Lanes, concatenate, shuffle, spread
 from versors.kernels.memory import Buffer
 
@@ -15,7 +15,7 @@ _JOLT = 10.0  # rad/s: a greater change from one sample to the next is not to be
 _TURNING = 0.2  # rad/s: a field that repeats exactly at this rate is a stale reading
 
 
-@unchecked_kernel
+@flat_kernel
 def run_filter(start: Lanes, stop: Lanes, _: Buffer, given: Arrays) -> None:
     """The tuning follows the settings. `sizes[4]` is that of a `Summary` or of a `Trace`."""
     settings, tuning = Settings(given.settings), Tuning(given.settings.view(offset=Settings.SIZE))

@@ -20,7 +20,7 @@ from versors.kernels.flow import loop, when
 from versors.kernels.imu_samples import Settings
 from versors.kernels.imu_state import Trace, Tuning
 from versors.kernels.kalman import Adjoint
-from versors.kernels.kernel import unchecked_kernel
+from versors.kernels.kernel import flat_kernel
 from versors.kernels.lanes import INDEX, Lanes
 from versors.kernels.memory import Buffer
 from versors.kernels.record import Field, Record
@@ -39,7 +39,7 @@ class _Later(Record):
     offset = Field()  # of the heading, from a later field that proved better
 
 
-@unchecked_kernel
+@flat_kernel
 def smooth(settings: Buffer, log: Buffer, rows: Lanes, rotations: Buffer, samples: Lanes) -> None:
     """Rewrite one sensor's `rotations`, and the biases in its `log` of `Trace`s."""
     to_frame, tuning = Settings(settings).to_frame, Tuning(settings.view(offset=Settings.SIZE))

@@ -4,7 +4,8 @@ import logging  # noqa: F401 (see below)
 import os
 import threading
 from collections.abc import Callable, Hashable
-from functools import cache
+from enum import Enum, auto
+from functools import cache, partial
 from typing import Any
 
 from versors.kernels.cache import describe
@@ -20,11 +21,20 @@ if hasattr(os, "register_at_fork"):
     )
 
 
+class Arguments(Enum):
+    """How arrays reach a kernel's body. After the first call, only `CHECKED` ones are checked."""
+
+    CHECKED = auto()  # C-ordered, with their shapes
+    TRUSTED = auto()  # the same, which the caller vouches for, and so a call is very cheap
+    FLAT = auto()  # only the first element's address, whatever the shape and strides
+    OBJECTS = auto()  # every argument as an `ArrayObject`
+
+
 class Kernel:
     """One build of a kernel. The first call fixes the types of its arguments."""
 
-    def __init__(self, body: Callable[..., None], options: dict[str, Hashable], checked: bool):
-        self._recipe = body, options, checked
+    def __init__(self, body: Callable[..., None], options: dict[str, Hashable], how: Arguments):
+        self._recipe = body, options, how
         self.run: Callable[..., int] = self._compile_and_run
 
     def _compile_and_run(self, *arguments: Any) -> int:
@@ -36,7 +46,7 @@ class Kernel:
         return self.run(*arguments)
 
 
-def kernel(body: Callable[..., None], checked: bool = True) -> Callable[..., Kernel]:
+def kernel(body: Callable[..., None], how: Arguments = Arguments.CHECKED) -> Callable[..., Kernel]:
     """Turn `body(*arguments, **options)` into `build(dtype, **options)`.
 
     Arrays arrive in the body as `Buffer`, numbers as `Lanes`, and options as themselves. A
@@ -46,14 +56,10 @@ def kernel(body: Callable[..., None], checked: bool = True) -> Callable[..., Ker
 
     @cache
     def build(dtype: Hashable, **options: Hashable) -> Kernel:
-        return Kernel(body, options, checked)
+        return Kernel(body, options, how)
 
     return build
 
 
-def unchecked_kernel(body: Callable[..., None]) -> Callable[..., Kernel]:
-    """A kernel that gets only the address of each array, whatever its shape and strides.
-
-    Nothing checks the types of a later call against the first, which makes a call very cheap.
-    """
-    return kernel(body, checked=False)
+trusted_kernel = partial(kernel, how=Arguments.TRUSTED)
+flat_kernel = partial(kernel, how=Arguments.FLAT)

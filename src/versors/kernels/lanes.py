@@ -132,16 +132,19 @@ class Lanes:
 
     def any(self) -> Lanes:
         """Whether a condition holds in some lane."""
-        return self._as_number() != 0
+        return self.as_number() != 0
 
     def first(self) -> Lanes:
         """The first lane where a condition holds."""
-        return Lanes(call("llvm.cttz.i64", INDEX, self._as_number().ir, ir.IntType(1)(False)))
+        return self.as_number().trailing_zeros()
 
-    def _as_number(self) -> Lanes:
-        return Lanes(
-            builder.get().zext(builder.get().bitcast(self.ir, ir.IntType(self.width)), INDEX)
-        )
+    def trailing_zeros(self) -> Lanes:
+        return Lanes(call("llvm.cttz.i64", INDEX, self.ir, ir.IntType(1)(False)))
+
+    def as_number(self) -> Lanes:
+        """The bits of conditions or bytes, with the first lane lowest."""
+        bits = ir.IntType(self.width * self.element.width)
+        return Lanes(builder.get().zext(builder.get().bitcast(self.ir, bits), INDEX))
 
 
 def _is_zero(value: Operand) -> bool:

@@ -152,5 +152,55 @@ class Buffer:
         call(name, ir.VoidType(), register.ir, self._typed(register.width), INT32(1), mask)
 
 
+class ArrayObject:
+    """The fields of NumPy's `PyArrayObject`, which its binary interface fixes, or of a float."""
+
+    _HEADER = object.__basicsize__ // 8
+
+    def __init__(self, pointer: Any) -> None:
+        self._words = Buffer(builder.get().bitcast(pointer, INDEX.as_pointer()), INDEX, [None], 8)
+
+    @property
+    def type(self) -> Lanes:
+        return self._words.load(self._HEADER - 1, 1)
+
+    @property
+    def is_float(self) -> Lanes:
+        """Told from an array by its type's `tp_basicsize`, since addresses differ between runs."""
+        kind = Buffer(builder.get().inttoptr(self.type.ir, INDEX.as_pointer()), INDEX, [None], 8)
+        return kind.load(self._HEADER + 2, 1) == float.__basicsize__
+
+    @property
+    def ndim(self) -> Lanes:
+        return self._field(1, INT32, within=True)[0]  # type: ignore[no-any-return]
+
+    @property
+    def shape(self) -> Buffer:
+        return self._field(2, INDEX)
+
+    @property
+    def strides(self) -> Buffer:
+        return self._field(3, INDEX)
+
+    @property
+    def dtype(self) -> Lanes:
+        return self._words.load(self._HEADER + 5, 1)
+
+    def buffer(self, element: Any, ndim: int | None, register_bytes: int) -> Buffer:
+        """Its data. Without `ndim` that is flat, and a float stands for an array of one."""
+        data = self._field(0, element)
+        if ndim is None and element == ir.DoubleType():
+            data = self._field(0, element, within=True).or_else(self.is_float, data)
+        shape = [None] if ndim is None else [self.shape[axis] for axis in range(ndim)]
+        return Buffer(data._pointer, element, shape, register_bytes)
+
+    def _field(self, index: int, element: Any, *, within: bool = False) -> Buffer:
+        """What a field points to, or the field itself."""
+        field, kind = self._words.view(offset=self._HEADER + index), element.as_pointer()
+        code = builder.get()
+        pointer = code.bitcast(field._pointer, kind) if within else code.inttoptr(field[0].ir, kind)
+        return Buffer(pointer, element, [None], 8)
+
+
 def _first(count: Lanes, width: int) -> Any:
     return (Lanes(ir.Constant(ir.VectorType(INDEX, width), list(range(width)))) < count).ir

@@ -2,7 +2,7 @@
 
 from versors.formulas.primitives import flip_sign, select, sqrt
 from versors.kernels.flow import either, loop
-from versors.kernels.kernel import kernel
+from versors.kernels.kernel import trusted_kernel
 from versors.kernels.lanes import Lanes, shuffle
 from versors.kernels.memory import Buffer
 
@@ -14,7 +14,7 @@ def _sum_in_fours(x: Lanes) -> Lanes:
     return x
 
 
-@kernel
+@trusted_kernel
 def mix(
     start: Lanes,
     stop: Lanes,
@@ -48,7 +48,7 @@ def mix(
                     parts = [part * load(masks[k]) for k, part in enumerate(parts)]
                 result = (_turned if turns else _moved)(values, parts, masked)
                 if masked:
-                    result = select(sum(parts) > 0.0, result, load(rest))
+                    result = select(sum(parts) > 0.0, result, load(rest[0]))
                 if whole:
                     out[pose, first] = result
                 else:

@@ -1,8 +1,10 @@
 """`Rowwise` makes an array function of a formula: broadcasting, types, checks and threads."""
 
 import math
+import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,12 +19,15 @@ from versors.kernels.broadcast import POLICIES
 from versors.kernels.flow import DONE
 from versors.kernels.kernel import Kernel
 from versors.kernels.kinds import Kind
+from versors.kernels.layouts import laid_out_like
 
 Shape = tuple[int, ...]
 
 _PLANS_KEPT = 256
 _MANY_ROWS = 2048
+_HABIT_USES = 32
 _COMPONENT_NS = 0.2
+_RAISE = sys.intern("raise")
 _NO_SCRATCH = np.empty(0, np.uint8)
 
 
@@ -38,6 +43,11 @@ class _Plan:
     shapes: tuple[Shape, ...]
     to_convert: tuple[int, ...]
     small: bool
+    uses: int = 0
+
+
+_Habit = tuple[Callable[..., int], Callable[..., int], Shape, np.dtype[Any]]
+"""For a small call that keeps coming: whether arguments fit it, its kernel, and its result."""
 
 
 class Rowwise:
@@ -66,8 +76,16 @@ class Rowwise:
         shapes = [*self.returns, *(kind.shape for kind in kinds.values())]
         self._row_ns = _COMPONENT_NS * sum(map(math.prod, shapes))
         self._plans: dict[tuple[Any, ...], _Plan] = {}
+        self._habit: _Habit | None = None
 
     def __call__(self, on_invalid: str, *values: Any) -> Floats:
+        if self._habit and on_invalid is _RAISE and type(values[0]) is np.ndarray:
+            fits, run, shape, dtype = self._habit
+            if fits(*values) == DONE and run(*values, out := np.empty(shape, dtype)) == DONE:
+                return out if shape else out[()]
+        return self._apply(on_invalid, values)
+
+    def _apply(self, on_invalid: str, values: Sequence[Any]) -> Floats:
         # The kernel trusts its plan completely, so the key holds all that the plan depends on.
         key: tuple[Any, ...] = ()
         for value in values:
@@ -92,6 +110,7 @@ class Rowwise:
 
         result: Any
         if plan.small:
+            plan.uses += 1
             result = np.empty(plan.shapes[0], plan.dtype)
             status = plan.kernel.run(0, plan.rows, _NO_SCRATCH, plan.table, policy, *given, result)
         else:
@@ -101,6 +120,14 @@ class Rowwise:
             result = results[0] if len(results) == 1 else tuple(part[()] for part in results)
         if status != DONE:
             raise self._error(status, plan.leading, values)
+        if plan.uses >= _HABIT_USES:
+            plan.uses = 0
+            floats = plan.dtype is arrays.FLOAT64  # a flat kernel takes those as they are
+            if all(floats and type(values[k]) is float for k in plan.to_convert):
+                run = partial(
+                    plan.kernel.run, 0, plan.rows, _NO_SCRATCH, plan.table, POLICIES[_RAISE]
+                )
+                self._habit = laid_out_like(*values), run, plan.shapes[0], plan.dtype
         return result if plan.shapes[0] or len(plan.shapes) > 1 else result[()]  # type: ignore[no-any-return]
 
     def _plan(self, key: tuple[Any, ...], values: Sequence[Any]) -> _Plan:

@@ -8,7 +8,7 @@ from versors.kernels import blends
 from versors.kernels.blends import Attributes
 from versors.kernels.flow import Variable, either, loop, when
 from versors.kernels.influences import Influences, Scattered, Shared
-from versors.kernels.kernel import kernel
+from versors.kernels.kernel import trusted_kernel
 from versors.kernels.lanes import Lanes
 from versors.kernels.memory import Buffer
 from versors.kernels.palette import Binding, Palette, Posing
@@ -39,7 +39,7 @@ class Outputs(NamedTuple, Generic[T]):
     tangents: T  # (poses, vertices, 4)
 
 
-@kernel
+@trusted_kernel
 def deform(
     start: Lanes,
     stop: Lanes,

@@ -22,6 +22,7 @@ from versors.kernels.kernel import Kernel
 
 MOST_THREADS = 1024
 _LEAST_SHARE_NS = 60_000  # about what it takes to wake a thread and hear back
+LEAST_SHARED_NS = 2 * _LEAST_SHARE_NS
 _BYTE = np.dtype(np.uint8)
 
 _chosen: int | None = None
@@ -70,7 +71,7 @@ def run(
     `item_ns` is a rough cost of one item, and each share has its own scratch memory. Returns the
     status of the first share that has one.
     """
-    if count * item_ns < 2 * _LEAST_SHARE_NS:
+    if count * item_ns < LEAST_SHARED_NS:
         return kernel.run(0, count, np.empty(scratch_bytes + CACHE_LINE, _BYTE), *arguments)
     return _share_out(kernel, count, item_ns, scratch_bytes, arguments)
 

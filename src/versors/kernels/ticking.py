@@ -3,7 +3,7 @@
 from versors.formulas import ticks
 from versors.formulas.primitives import maximum
 from versors.kernels.flow import Variable, loop, when
-from versors.kernels.kernel import kernel
+from versors.kernels.kernel import trusted_kernel
 from versors.kernels.lanes import Lanes, as_lanes
 from versors.kernels.memory import Buffer
 from versors.kernels.rows import load_interleaved, store_interleaved
@@ -12,7 +12,7 @@ BLOCK = 8
 """Entities in the widest register. The arrays of `run_ticks` hold whole blocks."""
 
 
-@kernel
+@trusted_kernel
 def run_ticks(
     start: Lanes,
     stop: Lanes,
@@ -43,7 +43,7 @@ def run_ticks(
         excess[first] = worst.get()[0]
 
 
-@kernel
+@trusted_kernel
 def digest_entities(
     start: Lanes,
     stop: Lanes,

@@ -5,7 +5,7 @@ from typing import Any
 from versors.formulas import segments
 from versors.formulas.primitives import maximum, minimum, select
 from versors.kernels.flow import Variable, leave, loop, when
-from versors.kernels.kernel import kernel
+from versors.kernels.kernel import trusted_kernel
 from versors.kernels.lanes import INDEX, Lanes
 from versors.kernels.memory import Buffer
 from versors.kernels.rows import gather, store_interleaved
@@ -15,7 +15,7 @@ _CHUNK = 64
 SCRATCH_BYTES = 3 * 8 * _CHUNK
 
 
-@kernel
+@trusted_kernel
 def sample_track(
     start: Lanes,
     stop: Lanes,

@@ -1,6 +1,5 @@
 """Mixing poses: by weight, by joint, and as layers that add."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 from versors import arrays, quat
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
-from versors.kernels import threads
+from versors.kernels import tensors, threads
 from versors.kernels.mixing import mix
 from versors.motion.frames import generations, local_parts, node_index
 from versors.rig.pose import Pose
@@ -22,17 +21,27 @@ _NUMBER_NS = 0.05
 class _Blended(Pose):
     """It is often only the input of another blend, so `world` waits until it is asked for."""
 
-    def __init__(self, skeleton: Skeleton, parts: Sequence[Floats], weights: dict[int, Floats]):
-        self.skeleton, self.morph_weights = skeleton, weights
-        self.translations, self.rotations, self.scales = parts
+    def __init__(
+        self,
+        skeleton: Skeleton,
+        shape: tuple[int, ...],
+        rows: list[Floats],
+        weights: dict[int, Floats],
+    ) -> None:
+        self.skeleton, self._shape, self._rows, self.morph_weights = skeleton, shape, rows, weights
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.rotations.shape[:-2]
+        return self._shape
 
     @cached_property
     def world(self) -> Floats:  # type: ignore[override]
         return self.skeleton.pose(*local_parts(self)).world
+
+    def _local(self, part: int) -> Floats:
+        rows = self._rows[part]
+        leading = () if len(rows) == 1 else self._shape
+        return rows.reshape(*leading, len(self.skeleton), 4 if part == 1 else 3)
 
 
 def mask(skeleton: Skeleton, *nodes: str | int) -> Floats:
@@ -59,39 +68,48 @@ def blend(
     skeleton = _common_skeleton(poses)
     count, nodes, dtype = len(poses), len(skeleton), skeleton.dtype
     shares = arrays.as_weights(weights, (count,))
-    leading = arrays.broadcast_shapes(
-        weights=shares.shape[:-1], **{f"poses[{k}]": pose.shape for k, pose in enumerate(poses)}
-    )
-    factors = (
-        np.ones((count, nodes), dtype)
-        if masks is None
-        else _as_mask(masks, "masks", (count, nodes))
-    )
-    rows, results = math.prod(leading), []
+    leading = poses[0].shape
+    if shares.ndim > 1 or any(pose.shape != leading for pose in poses):
+        shapes = {f"poses[{k}]": pose.shape for k, pose in enumerate(poses)}
+        leading = arrays.broadcast_shapes(weights=shares.shape[:-1], **shapes)
+    factors = None if masks is None else _as_mask(masks, "masks", (count, nodes))
     table = arrays.as_items(shares.astype(dtype), leading, 1)
-    for rest, *layers in zip(local_parts(skeleton), *map(local_parts, poses), strict=True):
-        size = rest.shape[1]
-        out = arrays.output(None, "", (*leading, nodes, size), dtype)
-        if out.size:
-            flat = [
-                arrays.as_items(layer, leading, 2).reshape(-1, nodes * size) for layer in layers
-            ]
-            spread = factors if masks is None else np.repeat(factors, size, axis=1).astype(dtype)
-            rest = quat.normalize(rest) if size == 4 and masks is not None else rest
-            kernel = mix(dtype, count=count, turns=size == 4, masked=masks is not None)
-            arguments = out.reshape(rows, -1), rest.ravel(), table, spread, *flat
-            threads.run(kernel, rows, _NUMBER_NS * count * nodes * size, 0, arguments)
-        out.flags.writeable = False
-        results.append(out)
+    parts = zip(*(_rows_for(pose, leading) for pose in poses), strict=True)
+    rows = [_mixed(skeleton, part, layers, table, factors) for part, layers in enumerate(parts)]
 
     morphs = {}
     for node in _morphed_nodes(poses, leading):
-        own = shares * factors[:, node]
+        own = shares if factors is None else shares * factors[:, node]
         total = sum(
             own[..., k, None] * pose.morph_weights.get(node, 0) for k, pose in enumerate(poses)
         )
         morphs[node] = total / np.maximum(own.sum(axis=-1, keepdims=True), 1e-300)
-    return _Blended(skeleton, results, morphs)
+    return _Blended(skeleton, leading, rows, morphs)
+
+
+def _rows_for(pose: Pose, leading: tuple[int, ...]) -> list[Floats]:
+    if pose.shape == leading:
+        return pose._rows
+    return [arrays.as_rows(part, leading, 2) for part in local_parts(pose)]
+
+
+def _mixed(
+    skeleton: Skeleton, part: int, layers: Sequence[Floats], weights: Floats, masks: Floats | None
+) -> Floats:
+    """The translations, rotations or scales, as in `Pose._rows`."""
+    counts, dtype = {len(weights), *map(len, layers)}, skeleton.dtype
+    out = arrays.output(None, "", (max(counts) if min(counts) else 0, layers[0].shape[1]), dtype)
+    rest, spread, rows = weights, weights, out  # the first two are read only with masks
+    if masks is not None:
+        given = local_parts(skeleton)[part]
+        rest = (quat.normalize(given) if part == 1 else given).reshape(1, -1)
+        spread = np.repeat(masks, given.shape[1], axis=1).astype(dtype)
+    elif len(weights) == 1 < len(out) and all(len(layer) > 1 for layer in layers):
+        rows, *layers = (array.reshape(1, -1) for array in (out, *layers))  # one run, with one tail
+    kernel = mix(dtype, count=len(layers), turns=part == 1, masked=masks is not None)
+    cost = _NUMBER_NS * len(layers) * rows.shape[1]
+    threads.run(kernel, len(rows), cost, 0, (rows, rest, weights, spread, *layers))
+    return out
 
 
 def add_layer(
@@ -151,6 +169,8 @@ def _common_skeleton(poses: Sequence[Pose]) -> Skeleton:
     if not poses:
         raise InvalidInputError("expected at least one pose, got none")
     skeleton = poses[0].skeleton
+    if any(tensors.among(vars(pose).get("world")) for pose in poses):
+        raise InvalidInputError("expected poses of NumPy arrays, got one of tensors")
     for other in (pose.skeleton for pose in poses if pose.skeleton is not skeleton):
         if other.dtype != skeleton.dtype or not np.array_equal(other.parents, skeleton.parents):
             raise InvalidInputError(

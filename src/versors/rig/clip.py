@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Literal, get_args
 
@@ -26,6 +26,7 @@ Interpolation = Literal["step", "linear", "cubic"]
 _COMPONENTS = {"translation": 3, "rotation": 4, "scale": 3, "weights": "targets"}
 _INTERPOLATIONS = get_args(Interpolation)
 _SKELETONS_KEPT = 16
+_AT_ZERO = np.zeros(1)
 
 
 class Channel:
@@ -63,15 +64,29 @@ class Channel:
         arrays.require(in_order, self.times, "times", "finite, and no earlier than the key before")
 
         shape = len(self.times), _COMPONENTS[path]
-        self.values: Floats = arrays.frozen(arrays.as_floats(values, "values", shape))
-        if path == "rotation":
-            arrays.require_rotations(self.values, "values")
-        else:
-            arrays.require(np.isfinite(self.values), self.values, "values", "finite")
+        self.values = _checked_values(arrays.as_floats(values, "values", shape), path)
         self.tangents: Floats | None = None
         if tangents is not None:
             slopes = arrays.finite_floats(tangents, "tangents", (shape[0], 2, self.values.shape[1]))
             self.tangents = arrays.frozen(slopes)
+
+    @classmethod
+    def many(
+        cls, nodes: Sequence[int], path: Path, times: ArrayLike, values: Floats
+    ) -> list[Channel]:
+        """A linear channel for each node, from `values` (nodes, keys, components). This is quicker
+        than one at a time, and they share their times."""
+        channels = [cls(nodes[0], path, times, values[0])] if len(nodes) else []
+        if len(nodes) > 1:
+            rest = arrays.as_floats(
+                values[1:], "values", (len(nodes) - 1, *channels[0].values.shape)
+            )
+            for node, own in zip(nodes[1:], _checked_values(rest, path), strict=True):
+                channels.append(channel := cls.__new__(cls))
+                vars(channel).update(
+                    vars(channels[0]), node=arrays.as_index(node, "node"), values=own
+                )
+        return channels
 
     def __repr__(self) -> str:
         keys = f"{len(self.times)} {self.interpolation} keys"
@@ -81,6 +96,15 @@ class Channel:
         tangents = None if self.tangents is None else self.tangents[..., columns]
         rotation = self.path == "rotation"
         return Keys(self.times, self.values[:, columns], self.interpolation, tangents, rotation)
+
+
+def _checked_values(given: Floats, path: Path) -> Floats:
+    values = arrays.frozen(given)
+    if path == "rotation":
+        arrays.require_rotations(values, "values")
+    else:
+        arrays.require(np.isfinite(values), values, "values", "finite")
+    return values
 
 
 class Clip:
@@ -158,7 +182,7 @@ class Clip:
         transforms = [
             driven[node, path]._keys()
             if (node, path) in driven
-            else Keys(np.zeros(1), values[node : node + 1], rotation=path == "rotation")
+            else Keys(_AT_ZERO, values[node : node + 1], rotation=path == "rotation")
             for node in range(len(skeleton))
             for path, values in rest.items()
         ]
@@ -178,4 +202,5 @@ class Clip:
 
 def _sample_local(transforms: Curves, times: Floats, part: int) -> Floats:
     chosen = np.arange(part, transforms.count, 3)
-    return transforms.sample(chosen, times, rotation=part == 1)
+    at = times if transforms.moves[chosen].any() else np.zeros(())  # then one row serves all
+    return transforms.sample(chosen, at, rotation=part == 1)

@@ -14,6 +14,7 @@ from versors.errors import InvalidInputError
 from versors.kernels import tensors
 from versors.rig import tensor_skin
 from versors.rig.pose import Pose
+from versors.rig.shortcuts import Shortcuts
 from versors.rig.skin import Deformed, Method, Skin, checked_influences
 
 
@@ -92,6 +93,7 @@ class Mesh:
             arrays.finite_floats(weights, "morph_weights", (skin.morph_count,), skin.dtype)
         )
         self._binding = skin._bind(self.joint_nodes, self.inverse_bind)
+        self._shortcuts = Shortcuts()
         self.last_node = max(self.node, int(self.joint_nodes.max()))
         """The highest node that a skeleton must have for this mesh."""
 
@@ -134,6 +136,10 @@ class Mesh:
         if not self.is_skinned and method == "dqs" and mix is None:
             method = "lbs"  # the same for one joint, and quicker
         usual = type(world) is np.ndarray and mix is None and weights is None
+        if usual and out is None and type(method) is str:
+            again = self._shortcuts.get((method, not normals, not tangents))
+            if again and (parts := again(world)):
+                return Deformed(*parts)
         unscaled: Any = pose._unscaled
         if skin._live or (not usual and tensors.among(world, mix, weights)):
             if tensors.is_compiling():  # a function cannot enter the graph
@@ -141,9 +147,7 @@ class Mesh:
             request = world, method, mix, weights, normals, tangents, unscaled
             return skin._deform_tensors(self, request, out)
         world = self._checked(world)
-        return skin._deform(
-            world, self._binding, method, mix, weights, normals, tangents, out, unscaled
-        )
+        return skin._deform(world, self, method, mix, weights, normals, tangents, out, unscaled)
 
     def joint_matrices(self, pose: Pose) -> Floats:
         """(..., joints, 4, 4) from the bind pose to `pose`: what `Skin.deform` takes."""

@@ -1,23 +1,37 @@
 """Rearranging a mesh, once, into the blocks that the skinning kernel reads."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from versors.arrays import Floats, Integers, aligned_copy
+from versors.arrays import Floats, Integers, aligned_copy, aligned_empty
 from versors.errors import InvalidInputError
+from versors.kernels import ranking
 from versors.kernels.palette import Binding
+from versors.kernels.ranking import NO_JOINT, SHARED_PER_SLOT
 from versors.kernels.skinning import BLOCK, PackedMesh
 
 MOST_JOINTS = 65_535
 JOINT_INDEX_LIMIT = 2**20
 LEAST_WEIGHT = -1e-4  # exporters leave rounding errors below zero
-NO_JOINT = -1
-"""What holds a vertex that has no weight: a joint that never moves."""
-_SHARED_PER_SLOT = 2.5  # shared joints that cost as much as one slot of scattered ones
-_CHUNK = 64 * BLOCK * 8  # keeps the sorting's temporary arrays small and in cache
+_CHUNK = 256 * BLOCK  # keeps the temporary arrays small and in cache
+
+
+def used_joints(joints: Integers, weights: Floats) -> Integers:
+    """Those with weight, in the order that a packed mesh numbers them. `NO_JOINT` comes last."""
+    held = weights > 0
+    counts = np.bincount(
+        (joints if held.all() else joints[held]).ravel().astype(np.intp, copy=False)
+    )
+    used = np.flatnonzero(counts)
+    if not reduce(np.logical_or, held.T).all():
+        used = np.append(used, NO_JOINT)
+    if len(used) > MOST_JOINTS:
+        raise InvalidInputError(f"a skin may use at most {MOST_JOINTS} joints, got {len(used)}")
+    return used
 
 
 def pack_mesh(
@@ -25,31 +39,25 @@ def pack_mesh(
     morphs: Sequence[Floats | None],
     joints: Integers,
     weights: Floats,
-) -> tuple[PackedMesh[NDArray[Any]], Integers]:
-    """The packed mesh, and the joints that it uses in the order that it numbers them."""
+    used: Integers,
+) -> PackedMesh[NDArray[Any]]:
     dtype = attributes[0].dtype
+    numbering = np.zeros(int(used.max(initial=0)) + 2)
+    numbering[used] = np.arange(len(used))
     chunks = [slice(start, start + _CHUNK) for start in range(0, max(len(joints), 1), _CHUNK)]
-    seen = np.zeros(int(joints.max(where=weights > 0, initial=0)) + 2, bool)  # NO_JOINT is last
-    for part in chunks:
-        held = weights[part] > 0
-        seen[joints[part][held]] = True
-        seen[NO_JOINT] |= not held.any(axis=1).all()
-    used, numbering = np.flatnonzero(seen), (np.cumsum(seen) - 1).astype(np.uint16)
-    used[used == len(seen) - 1] = NO_JOINT
-    if len(used) > MOST_JOINTS:
-        raise InvalidInputError(f"a skin may use at most {MOST_JOINTS} joints, got {len(used)}")
     parts = [_pack_influences(joints[part], weights[part], numbering, dtype) for part in chunks]
     sizes, packed_joints, packed_weights = map(np.concatenate, zip(*parts, strict=True))
 
-    rest = np.zeros((sum(a.shape[1] for a in attributes), len(sizes), BLOCK), dtype)
+    rest = aligned_empty((sum(a.shape[1] for a in attributes), len(sizes), BLOCK), dtype)
+    rest[:, -1:] = 0
     columns = [column for attribute in attributes for column in attribute.T]
     for row, column in zip(rest, columns, strict=True):
         row.reshape(-1)[: len(column)] = column
     morph_counts, targets, deltas = _pack_morphs(morphs, len(sizes), dtype)
     starts = np.zeros((len(sizes) + 1, 3), np.uint32)
     starts[1:] = np.cumsum(np.column_stack([sizes, morph_counts]), axis=0)
-    arrays = rest, starts, packed_joints, packed_weights, targets, deltas
-    return PackedMesh(*map(aligned_copy, arrays)), used
+    arrays = starts, packed_joints, packed_weights, targets, deltas
+    return PackedMesh(rest, *map(aligned_copy, arrays))
 
 
 def pack_binding(
@@ -67,48 +75,32 @@ def pack_binding(
 
 def by_weight(joints: Integers, weights: Floats) -> tuple[Integers, Floats]:
     """Each vertex's distinct joints, heaviest first and lowest first on a tie; relative weights."""
-    rows = np.arange(len(joints))[:, None] * joints.shape[1]
-    order = rows + np.lexsort((weights, joints))
-    joints, weights = joints.take(order).astype(np.int64), weights.take(order).astype(float).clip(0)
-    for slot in np.flatnonzero((joints[:, 1:] == joints[:, :-1]).any(axis=0))[::-1]:
-        repeated = joints[:, slot + 1] == joints[:, slot]
-        weights[repeated, slot] += weights[repeated, slot + 1]
-        weights[repeated, slot + 1] = 0
-    order = rows + np.argsort(-weights, axis=1, kind="stable")
-    joints, weights = joints.take(order), weights.take(order)
-    unweighted = weights[:, 0] == 0
-    joints[unweighted, 0], weights[unweighted, 0] = NO_JOINT, 1
-    return np.where(weights > 0, joints, joints[:, :1]), weights / weights[:, :1]
+    ranked = _ranked(joints, weights).transpose(2, 0, 3, 1).reshape(2, -1, joints.shape[1])
+    return ranked[0, : len(joints)].astype(np.int64), ranked[1, : len(joints)]
+
+
+def _ranked(joints: NDArray[Any], weights: Floats) -> Floats:
+    ranked = np.zeros((-(-len(joints) // BLOCK), joints.shape[1], 2, BLOCK))
+    given = (np.ascontiguousarray(array, np.float64) for array in (joints, weights))
+    ranking.rank(None).run(*given, ranked)
+    return ranked
 
 
 def _pack_influences(
-    joints: Integers, weights: Floats, numbering: Integers, dtype: np.dtype[Any]
+    joints: Integers, weights: Floats, numbering: Floats, dtype: np.dtype[Any]
 ) -> tuple[Integers, Integers, Floats]:
     """Each block's size in joints and in rows of weights, and those. See `kernels.influences`."""
-    joints, weights = map(_in_blocks, by_weight(joints, weights))
-    numbers = numbering.take(joints)
-    needed: NDArray[np.bool_] = weights.max(axis=2) > 0
-    slots = needed.sum(axis=1)
-    rising = np.sort(numbers.reshape(len(numbers), needed.shape[1] * BLOCK), axis=1)
-    distinct = np.diff(rising.astype(np.int32), axis=1, prepend=-1) > 0
-    counts = distinct.sum(axis=1)
-    shared = counts <= _SHARED_PER_SLOT * slots + 1
-    sizes = np.where(shared[:, None], counts[:, None], np.column_stack([slots * BLOCK, slots - 1]))
-    joint_shared, row_shared = (np.repeat(shared, column) for column in sizes.T)
-    packed_joints = np.empty(len(joint_shared), np.uint16)
-    packed_weights = np.empty((len(row_shared), BLOCK), dtype)
-
-    needed[shared] = False
-    packed_joints[~joint_shared] = numbers[needed].ravel()
-    packed_weights[~row_shared] = weights[:, 1:][needed[:, 1:]]
-    distinct[~shared] = False
-    block, joint = np.nonzero(distinct)[0], rising[distinct]
-    packed_joints[joint_shared] = joint
-    packed_weights[row_shared] = sum(
-        weights[block, slot] * (numbers[block, slot] == joint[:, None])
-        for slot in range(slots.max(initial=0))
+    ranked = _ranked(numbering.take(joints, mode="clip"), weights)
+    ranked[:, :, 0][ranked[:, :, 0] == NO_JOINT] = numbering[NO_JOINT]
+    blocks, slots = ranked.shape[:2]
+    sizes, packed_joints = (
+        np.empty((blocks, 2), np.int64),
+        np.empty(blocks * slots * BLOCK, np.uint16),
     )
-    return sizes, packed_joints, packed_weights
+    packed_weights = np.empty((blocks * int(SHARED_PER_SLOT * slots + 1), BLOCK), dtype)
+    ranking.store(dtype).run(ranked, sizes, packed_joints, packed_weights)
+    joint_count, row_count = sizes.sum(axis=0)
+    return sizes, packed_joints[:joint_count].copy(), packed_weights[:row_count].copy()
 
 
 def _pack_morphs(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from versors import quat
+from versors import arrays, quat
 from versors.arrays import Floats
 from versors.kernels import tensors
 
@@ -49,21 +49,24 @@ class Pose:
     @cached_property
     def rotations(self) -> Floats:
         """(..., nodes, 4) unit quaternions, relative to each node's parent."""
-        rotations = self._local(1)
-        if tensors.among(rotations):
-            return self._for_each_pose(quat.normalize(rotations))
-        return self._for_each_pose(rotations / np.linalg.norm(rotations, axis=-1, keepdims=True))
+        return self._for_each_pose(quat.normalize(self._local(1)))
 
     @cached_property
     def scales(self) -> Floats:
         """(..., nodes, 3) along each node's own axes."""
         return self._for_each_pose(self._local(2)[..., :3])
 
+    @cached_property
+    def _rows(self) -> list[Floats]:
+        """Each of those three in C order, with a row for each pose, or one row if all are alike."""
+        parts = self.translations, self.rotations, self.scales
+        return [arrays.as_rows(part, self.shape, 2) for part in parts]
+
     def _for_each_pose(self, values: Floats) -> Floats:
         shape = (*self.shape, *values.shape[-2:])
         if tensors.among(values):
             return tensors.call(_broadcast, None, values, shape)  # type: ignore[no-any-return]
-        return np.broadcast_to(values, shape)
+        return np.broadcast_to(np.ascontiguousarray(values), shape)
 
     def _unscaled(self) -> Floats:
         """World transforms from rotations and mirrors alone, for joints that are scaled to zero."""

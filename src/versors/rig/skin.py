@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, Literal, NamedTuple, get_args
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,11 +25,21 @@ from versors.kernels.palette import (
     UNSCALED,
     Binding,
 )
-from versors.kernels.skinning import BLOCK, deform
+from versors.kernels.skinning import BLOCK, PackedMesh, deform
 from versors.rig import tensor_skin
-from versors.rig.packing import JOINT_INDEX_LIMIT, LEAST_WEIGHT, pack_binding, pack_mesh
+from versors.rig.packing import (
+    JOINT_INDEX_LIMIT,
+    LEAST_WEIGHT,
+    pack_binding,
+    pack_mesh,
+    used_joints,
+)
+from versors.rig.shortcuts import Shortcuts, shortcut
 from versors.rig.skin_parts import Parts, separate
 from versors.rig.tensor_skin import ATTRIBUTES
+
+if TYPE_CHECKING:
+    from versors.rig.mesh import Mesh
 
 Method = Literal["dqs", "lbs"]
 
@@ -107,19 +117,26 @@ class Skin:
         self.joints, self.weights = checked_influences(joints, weights, count)
         self.morphs = None if morphs is None else self._morph_targets(morphs)
 
-        present = [name for name in ATTRIBUTES if getattr(self, name) is not None]
-        self._packed, self._used = pack_mesh(
-            [getattr(self, name) for name in present],
-            [getattr(self.morphs, name, None) for name in present],
-            self.joints,
-            self.weights,
-        )
-        self._kind = " ".join([self.dtype.name, *present])
+        self._present = [name for name in ATTRIBUTES if getattr(self, name) is not None]
+        self._used = used_joints(self.joints, self.weights)
+        self._kind = " ".join([self.dtype.name, *self._present])
         self.joint_count = int(self._used.max(initial=-1)) + 1
         """The fewest matrices that `deform` needs: the highest joint with weight, plus one."""
         self._binding = self._bind(None, None)
+        self._shortcuts = Shortcuts()
         self._no_morphs = np.zeros((1, self.morph_count), self.dtype)
         self._nothing = np.empty(0, self.dtype)
+
+    @cached_property
+    def _packed(self) -> PackedMesh[NDArray[Any]]:
+        """Many jobs load a mesh and never deform it."""
+        return pack_mesh(
+            [getattr(self, name) for name in self._present],
+            [getattr(self.morphs, name, None) for name in self._present],
+            self.joints,
+            self.weights,
+            self._used,
+        )
 
     @classmethod
     def rigid(
@@ -167,13 +184,15 @@ class Skin:
             out: an earlier result to overwrite, or an array for the positions.
         """
         usual = type(matrices) is np.ndarray and mix is None and morph_weights is None
+        if usual and out is None and type(method) is str:
+            again = self._shortcuts.get((method, not normals, not tangents))
+            if again and (parts := again(matrices)):
+                return Deformed(*parts)
         if self._live or (not usual and tensors.among(matrices, mix, morph_weights)):
             request = matrices, method, mix, morph_weights, normals, tangents, None
             return self._deform_tensors(self, request, out)
         world = self._checked(matrices)
-        return self._deform(
-            world, self._binding, method, mix, morph_weights, normals, tangents, out, None
-        )
+        return self._deform(world, self, method, mix, morph_weights, normals, tangents, out, None)
 
     def _deform_tensors(self, owner: object, request: tuple[Any, ...], out: object) -> Deformed:
         tensors.refuse_out(out)
@@ -198,7 +217,7 @@ class Skin:
     def _deform(
         self,
         world: Floats,
-        binding: Binding[NDArray[Any]],
+        owner: Skin | Mesh,
         method: str,
         mix: ArrayLike | None,
         morph_weights: ArrayLike | None,
@@ -207,10 +226,8 @@ class Skin:
         out: Deformed | Floats | None,
         unscaled: Callable[[], Floats] | None,
     ) -> Deformed:
-        """`world` has the mesh's type, and a matrix for each node of `binding`.
-
-        A frame makes many small calls, so the usual ones take as few steps here as they can.
-        """
+        """`world` has the mesh's type, and a matrix for each node of the owner's binding."""
+        binding, key = owner._binding, (method, not normals, not tangents)
         dtype, count, leading = self.dtype, len(self.positions), world.shape[:-3]
         shares = nothing = self._nothing
         weights = self._no_morphs
@@ -241,23 +258,28 @@ class Skin:
         poses = spare = (arrays.as_items(world, leading, 3) if leading else world).ravel()
         stride = 16 * world.shape[-3] if poses.size > 16 * world.shape[-3] else 0
         collapsed = NEIGHBOUR if unscaled is None else ASK
+        before, after = self._packed + binding, (stride, collapsed, weights, shares, count)
         while blocks:
-            status = threads.run(
-                kernel,
-                blocks,
-                _BLOCK_NS,
-                scratch_bytes,
-                self._packed
-                + binding
-                + (poses, spare, stride, collapsed, weights, shares, count, *flat),
-            )
+            arguments = *before, poses, spare, stride, collapsed, weights, shares, count, *flat
+            status = threads.run(kernel, blocks, _BLOCK_NS, scratch_bytes, arguments)
             if status == DONE:
                 break
             if status != NEEDS_UNSCALED or unscaled is None:
                 raise _bad_matrix(world, binding)
-            spare, collapsed = (
-                arrays.as_items(unscaled().astype(dtype), leading, 3).ravel(),
-                UNSCALED,
+            spare = arrays.as_items(unscaled().astype(dtype), leading, 3).ravel()
+            collapsed = UNSCALED
+        plain = mix is None and morph_weights is None and not leading and world.flags.c_contiguous
+        if (
+            plain
+            and 0 < blocks * _BLOCK_NS < threads.LEAST_SHARED_NS
+            and not owner._shortcuts.get(key)
+        ):
+            parts = [result.positions, result.normals, result.tangents]
+            again = key in owner._shortcuts
+            owner._shortcuts[key] = (
+                shortcut(kernel, blocks, scratch_bytes, (before, after), world, parts)
+                if again
+                else None
             )
         return result
 

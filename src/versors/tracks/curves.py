@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from versors import arrays
+from versors import arrays, quat
 from versors.arrays import Floats, Integers, place
 from versors.errors import InvalidInputError
 from versors.formulas import interpolation, vector
@@ -56,6 +56,7 @@ class Curves:
             table[members, 0], table[members, 2] = mode, row + length * np.arange(count)
             values[row : row + count * length, :size] = rows.reshape(-1, size)
             row += count * length
+        self.moves = table[:, 0] != Mode.CONSTANT
         self.dtype, self.count = dtype, len(curves)
         self.scratch_bytes = SCRATCH_BYTES_PER_TIMELINE * (len(timelines) + 1)
         knots = [_knots(times) for _, times in timelines.values()]
@@ -78,32 +79,42 @@ def not_a_time(times: Floats, flat_index: int) -> InvalidInputError:
 
 
 def _batches(curves: Sequence[Keys]) -> Iterator[_Batch]:
-    alike = defaultdict(list)
+    alike, texts = defaultdict(list), dict[int, bytes]()
     for index, keys in enumerate(curves):
-        kind = keys.interpolation, keys.rotation, keys.values.shape
-        alike[keys.times.tobytes(), kind].append(index)
+        text = texts.get(id(keys.times)) or texts.setdefault(id(keys.times), keys.times.tobytes())
+        alike[text, keys.interpolation, keys.rotation, keys.values.shape].append(index)
     for indices in alike.values():
         times, _, interpolation, tangents, rotation = curves[indices[0]]
         members, mode = np.array(indices), _MODES[interpolation]
-        values = np.array([curves[k].values for k in indices], np.float64)
-        moves = (values != values[:, :1]).any(axis=(1, 2))
-        unit = values / np.linalg.norm(values, axis=2, keepdims=True) if rotation else values
+        # A linear curve has its last key twice.
+        values = np.empty((len(indices), len(times) + 1, curves[indices[0]].values.shape[1]))
+        for own, k in zip(values, indices, strict=True):
+            own[:-1] = curves[k].values
+        values[:, -1] = values[:, -2]
+        moves = (values[:, 1:] != values[:, :-1]).any(axis=(1, 2))
+        rows: Floats
+        unit = quat.normalize(values) if rotation else values
         if tangents is not None:
             slopes = np.array([curves[k].tangents for k in indices], np.float64)
             moves |= slopes.any(axis=(1, 2, 3)) & (len(times) > 1)
-            rows = _cubic_rows(times, values, slopes)
+            rows = _cubic_rows(times, values[:, :-1], slopes)
+        elif mode == Mode.STEP:
+            rows = unit[:, :-1]
         else:
-            rows = _linear_rows(unit, rotation) if mode == Mode.LINEAR else unit
+            rows = _aligned(unit) if rotation else unit
         if moves.any():
-            yield _Batch(members[moves], mode, times, rows[moves], rotation)
-        yield _Batch(members[~moves], Mode.CONSTANT, times, unit[~moves, :1], rotation)
+            yield _Batch(
+                members[moves], mode, times, rows if moves.all() else rows[moves], rotation
+            )
+        if not moves.all():
+            yield _Batch(members[~moves], Mode.CONSTANT, times, unit[~moves, :1], rotation)
 
 
-def _linear_rows(values: Floats, rotation: bool) -> Floats:
-    rows = np.concatenate([values, values[:, -1:]], axis=1)
-    if rotation:
-        flips = np.einsum("cki,cki->ck", rows[:, 1:], rows[:, :-1]) < 0
-        rows[:, 1:] *= np.where(np.cumsum(flips, axis=1) % 2, -1.0, 1.0)[..., None]
+def _aligned(rows: Floats) -> Floats:
+    """In place, each on the side of the one before."""
+    flips = quat.dot(rows[:, 1:], rows[:, :-1]) < 0
+    for curve in np.flatnonzero(flips.any(axis=1)):
+        rows[curve, 1:][np.logical_xor.accumulate(flips[curve])] *= -1
     return rows
 
 
@@ -142,7 +153,8 @@ def _rows_at(batch: _Batch, times: Floats) -> Floats:
     fraction = np.clip((times - starts[key]) / np.diff(starts, append=np.inf)[key], 0, 1)
     between = interpolation.slerp_aligned if batch.rotation else vector.lerp
     ends = (tuple(np.moveaxis(batch.rows[:, k], -1, 0)) for k in (key, key + 1))
-    return _linear_rows(np.stack(between(next(ends), next(ends), fraction), axis=-1), False)
+    rows = np.stack(between(next(ends), next(ends), fraction), axis=-1)
+    return np.concatenate([rows, rows[:, -1:]], axis=1)
 
 
 def _knots(times: Floats) -> Knots:

@@ -6,12 +6,13 @@ import numpy as np
 
 from versors.arrays import Integers
 from versors.formats.gltf.appearance import Appearance, Texture
+from versors.kernels.ranking import NO_JOINT
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.correctives import TERMS, Correctives
 from versors.rig.helpers import Helper
 from versors.rig.mesh import Mesh
-from versors.rig.packing import NO_JOINT, by_weight
+from versors.rig.packing import by_weight
 from versors.rig.skin import Skin
 from versors.viewer.archive import Archive, Json
 

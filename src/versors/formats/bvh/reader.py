@@ -1,6 +1,7 @@
 """From a BVH file to a character."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import reduce
 from pathlib import Path
@@ -19,6 +20,8 @@ from versors.rig.clip import Channel, Clip
 from versors.rig.skeleton import Skeleton
 
 Offsets = Literal["replace", "add"]
+
+_BATCH_KEYS = 2**14
 
 
 class Source(NamedTuple):
@@ -42,12 +45,19 @@ def read(path: Path, offsets: Offsets) -> Character:
     if len(curves) and frames != header.frames:
         warn(f"it announces {header.frames} frames and holds {frames}, which were all read")
 
-    times, first = np.arange(frames) * header.frame_time, 0
-    channels: list[Channel] = []
+    times, alike = np.arange(frames) * header.frame_time, defaultdict(list)
     for index, node in enumerate(nodes if frames else ()):
-        own = curves[first : first + len(node.channels)]
-        channels += _channels(index, node, times, own, offsets)
-        first += len(own)
+        alike[node.channels].append(index)
+    firsts = np.cumsum([0, *(len(node.channels) for node in nodes)])
+    channels: list[Channel] = []
+    for layout, indices in alike.items():
+        step = max(_BATCH_KEYS // frames, 1)
+        for some in (indices[k : k + step] for k in range(0, len(indices), step)):
+            own = curves[None, firsts[some[0]] :][:, : len(layout)]  # a long one is not copied
+            if len(some) > 1:
+                own = curves[firsts[some, None] + np.arange(len(layout))]
+            channels += _channels(some, [nodes[index] for index in some], times, own, offsets)
+    channels.sort(key=lambda channel: channel.node)
     skeleton = Skeleton(
         [node.parent for node in nodes],
         [node.offset for node in nodes],
@@ -68,37 +78,46 @@ def _read_frames(text: TextIO, line: int, width: int) -> Floats:
                 f"line {block.lines[row]}: expected {width} numbers, one for each channel, "
                 f"got {block.counts[row]}{cause}"
             )
-        cells = np.arange(len(block.firsts) * width)
-        values = block.numbers(cells)
-        for cell in np.flatnonzero(~(np.abs(values) < LARGEST))[:1]:
-            raise block.error(cell, "a number")
+        values = block.values[: len(block.firsts) * width].copy()
+        if not -LARGEST < values.min(initial=0) <= values.max(initial=0) < LARGEST:
+            values = block.numbers(np.arange(len(values)))
+            for cell in np.flatnonzero(~(np.abs(values) < LARGEST))[:1]:
+                raise block.error(cell, "a number")
         parts.append(values.reshape(len(block.firsts), width).T)
     out = np.empty((width, sum(part.shape[1] for part in parts)))
     return np.concatenate(parts, axis=1, out=out)
 
 
 def _channels(
-    index: int, node: Node, times: Floats, curves: Floats, offsets: Offsets
+    indices: list[int], nodes: list[Node], times: Floats, curves: Floats, offsets: Offsets
 ) -> Iterator[Channel]:
-    def of_kind(kind: str) -> Floats:
-        return curves[[own == kind for _, own in node.channels]]
+    """For joints with the same channels, whose `curves` are (joints, channels, frames)."""
+    model = nodes[0]
 
-    def vectors(kind: str, rest: tuple[float, ...]) -> Floats:
-        values = np.tile(rest, (len(times), 1))
-        values[:, ["xyz".index(axis) for axis in node.axes(kind)]] = of_kind(kind).T
+    def of_kind(kind: str) -> Floats:
+        places = [k for k, (_, own) in enumerate(model.channels) if own == kind]
+        return (curves if len(places) == curves.shape[1] else curves[:, places]).mT
+
+    def vectors(kind: str, rest: Floats) -> Floats:
+        values = np.repeat(rest, len(times), axis=1)
+        values[..., ["xyz".index(axis) for axis in model.axes(kind)]] = of_kind(kind)
         return values
 
-    if node.axes("position"):
-        added = offsets == "add"
-        values = vectors("position", (0.0, 0.0, 0.0) if added else node.offset)
-        yield Channel(index, "translation", times, values + node.offset if added else values)
-    if axes := node.axes("rotation"):
-        angles = np.stack(list(of_kind("rotation")), axis=1)
+    if model.axes("position"):
+        rest = np.array([node.offset for node in nodes])[:, None]
+        values = (
+            vectors("position", 0 * rest) + rest if offsets == "add" else vectors("position", rest)
+        )
+        yield from Channel.many(indices, "translation", times, values)
+        del values
+    if axes := model.axes("rotation"):
+        angles = of_kind("rotation") * (np.pi / 180)
         runs = re.finditer(r"(?:(.)(?!\1)){0,2}.", axes)  # what `from_euler` takes at once
         turns = (
-            quat.from_euler(angles[:, slice(*run.span())], run[0], intrinsic=True, degrees=True)
-            for run in runs
+            quat.from_euler(angles[..., slice(*run.span())], run[0], intrinsic=True) for run in runs
         )
-        yield Channel(index, "rotation", times, reduce(quat.multiply, turns))
-    if node.axes("scale"):
-        yield Channel(index, "scale", times, vectors("scale", (1.0, 1.0, 1.0)))
+        yield from Channel.many(indices, "rotation", times, reduce(quat.multiply, turns))
+    if model.axes("scale"):
+        yield from Channel.many(
+            indices, "scale", times, vectors("scale", np.ones((len(nodes), 1, 3)))
+        )
