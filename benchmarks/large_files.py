@@ -1,4 +1,4 @@
-"""Time and memory on very large files, beside a tenth of each: linear time is a ratio of 1."""
+"""Time and memory on very large files, beside half of each: linear time is a ratio of 1."""
 
 import tempfile
 from functools import partial
@@ -13,8 +13,8 @@ from versors import motion, quat
 
 
 def _grown(work, small, large, held):
-    ours, tenth = race(large, small, rounds=1)
-    found = row(work, ours, "ten of a tenth", 10 * tenth, 0.75)
+    ours, half = race(large, small, rounds=1)
+    found = row(work, ours, "twice half", 2 * half)
     return found._replace(work=f"{work}, in {found.peak / held:.2f} times its arrays' memory")
 
 
@@ -31,7 +31,7 @@ def _recording(count):
 def rows():
     with tempfile.TemporaryDirectory() as name:
         folder, walk = Path(name), DATA / "bvh/cmu_12_01_walk.bvh"
-        paths = [lengthened(walk, folder / f"{count}.bvh", count) for count in (128, 1280)]
+        paths = [lengthened(walk, folder / f"{count}.bvh", count) for count in (640, 1280)]
         characters = [versors.load(path) for path in paths]
         held = sum(channel.values.nbytes for channel in characters[1].clips[0].channels)
         yield _grown("Read a BVH file of 500 MB", *(partial(versors.load, p) for p in paths), held)
@@ -39,7 +39,7 @@ def rows():
         del characters
 
         recordings, paths = (
-            [_recording(10**6), _recording(10**7)],
+            [_recording(5 * 10**6), _recording(10**7)],
             [folder / "a.csv", folder / "b.csv"],
         )
         held = sum(part.nbytes for part in (recordings[1].times, *recordings[1].parts()))

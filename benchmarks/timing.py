@@ -65,7 +65,8 @@ def race(*calls, rounds=9, batch_seconds=0.02):
         return (time.perf_counter() - start) / repeats
 
     for call in calls:
-        call()  # compiles
+        if timed(call, 1) < 1:  # the first compiles, and the second may prepare a shorter way
+            call()
     repeats = [max(int(batch_seconds / timed(call, 1)), 1) for call in calls]
     samples = [[timed(*pair) for pair in zip(calls, repeats, strict=True)] for _ in range(rounds)]
     medians = [Seconds(statistics.median(column)) for column in zip(*samples, strict=True)]

@@ -179,8 +179,8 @@ def as_rows(array: NDArray[Any], leading: tuple[int, ...], item_axes: int) -> ND
 
 
 def require_rotations(quaternions: Floats, name: str) -> None:
-    with np.errstate(over="ignore"):
-        squared = np.einsum("...i,...i", quaternions, quaternions)
+    with np.errstate(over="ignore", invalid="ignore"):
+        squared = np.square(quaternions) @ np.ones(4, quaternions.dtype)
     usable = (squared >= SMALLEST_NORM**2) & (squared < np.inf)
     what = f"a finite quaternion with a norm of {SMALLEST_NORM} or more"
     require(usable, quaternions, name, what, InvalidRotationError)

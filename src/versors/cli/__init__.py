@@ -1,5 +1,7 @@
 """The `versors` command. Each of its commands is a thin call of a public function."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -29,6 +31,9 @@ def _options(version: bool = typer.Option(False, "--version", help="Print the ve
 
 
 def main() -> None:
+    # Much of a short run would go on collecting among the objects of imported modules.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with console.notices():
         try:
             app(prog_name="versors")

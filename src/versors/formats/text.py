@@ -96,7 +96,7 @@ class Block(NamedTuple):
 
     def cells(self, columns: Iterable[int]) -> Integers:
         """(rows, columns)."""
-        return self.firsts[:, None] + np.fromiter(columns, np.int64)
+        return (np.fromiter(columns, np.int64)[:, None] + self.firsts).T  # quicker that way round
 
     def texts(self, cells: Integers) -> list[str]:
         starts, stops = (self.details[cells, k].tolist() for k in (START, STOP))
@@ -104,9 +104,11 @@ class Block(NamedTuple):
 
     def numbers(self, cells: Integers) -> Floats:
         """The values of these cells, with NaN for gaps."""
-        values = self.values.take(cells)
-        if not len(odd := np.flatnonzero(np.isnan(values))):
+        values = self.values.take(cells.T).T
+        if not np.isnan(values).any():
             return values
+        values = np.ascontiguousarray(values)
+        odd = np.flatnonzero(np.isnan(values))
         odd_cells = cells.ravel()[odd]
         filled = self.details[odd_cells, STOP] > self.details[odd_cells, START]
         texts = self.texts(odd_cells[filled])
@@ -145,17 +147,19 @@ def blocks(text: TextIO, line: int, separator: str) -> Iterator[Block]:
 def split(text: str, separator: str, newline: str = "\n") -> Block:
     if separator == SPACES:
         text = text.replace("\N{NO-BREAK SPACE}", " ")
-    data = (text + newline * (not text.endswith(newline)) + "\0" * decimals.PADDING).encode()
+    padding = "~" * decimals.PADDING
+    data = "".join((padding, text, newline * (not text.endswith(newline)), padding)).encode()
     symbols = np.frombuffer(data, np.uint8)
-    most = 1 + np.count_nonzero((symbols <= ord(" ")) | (symbols == ord(separator)))
+    most = 1 + np.count_nonzero(symbols <= ord(" "))
+    most += np.count_nonzero(symbols == ord(separator)) if separator > " " else 0
     found = decimals.Found[Any](
         np.empty(most), np.empty((most, 5), np.int64), np.empty(most, np.int64)
     )
     scan = decimals.scan(None, separator=ord(separator), newline=ord(newline))
-    count = scan.run(symbols, decimals.whole_powers(), decimals.powers_of_ten(), *found)
+    count = scan.run(symbols, decimals.powers_of_ten(), *found)
     ends = found.line_ends[:count]
-    counts = np.diff(ends, prepend=0)
-    return Block(data, found.values, found.details, ends - counts, counts, np.arange(count))
+    firsts = np.concatenate(([0], ends[:-1]))
+    return Block(data, found.values, found.details, firsts, ends - firsts, np.arange(count))
 
 
 def number_rows(values: NDArray[Any], separator: str, gap: str = "") -> list[str]:

@@ -1,7 +1,17 @@
 """Euler angles. `axes` are indices, 0 for x, in the order of the angles."""
 
+import math
+
 from versors.formulas import elementary, vector
-from versors.formulas.primitives import Real, Vector, precision, rounded, select, sqrt
+from versors.formulas.primitives import (
+    Real,
+    Vector,
+    nearest_integer,
+    precision,
+    rounded,
+    select,
+    sqrt,
+)
 
 Axes = tuple[int, ...]
 
@@ -67,3 +77,13 @@ def gimbal_margin(q: Vector, *, axes: Axes, intrinsic: bool) -> Vector:
     near, far = _sizes(*_phasors(q, axes, intrinsic)[:2])
     closer = near < far
     return (2.0 * elementary.atan2(select(closer, near, far), select(closer, far, near)),)
+
+
+def other_set_is_nearer(a: Vector, b: Vector, pole: Vector) -> Vector:
+    """Above zero if the other angles of the rotation `b` are nearer to `a`, whole turns aside."""
+
+    def distance(angles: Vector) -> Real:
+        turns = vector.scale(vector.subtract(angles, a), 0.5 / math.pi)
+        return sum(abs(x - nearest_integer(x)) for x in turns)
+
+    return (distance(b) - distance((b[0] + math.pi, 2.0 * pole[0] - b[1], b[2] + math.pi)),)

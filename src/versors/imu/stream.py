@@ -69,18 +69,14 @@ class Filter:
 
         Leave `mag` out whenever there is no new reading. `times` has one entry for each sample.
         """
-        fits = self._usual
+        fits, field = self._usual, acc if mag is None else mag
         if (
             fits
-            and fits(gyr, acc, acc if mag is None else mag) == DONE
+            and fits(gyr, acc, field) == DONE
             and (self._takes(times) if self._timed else times is None)
         ):
-            rotation = _empty(4)
-            if mag is None:
-                status = self._without_mag(gyr, acc, acc, rotation)
-            else:
-                status = self._with_mag(gyr, acc, mag, rotation)
-            if status != DONE:
+            run = self._without_mag if mag is None else self._with_mag
+            if run(gyr, acc, field, rotation := _empty(4)) != DONE:
                 raise units.too_fast(self._engine.unit_names[0])
             return rotation
         return self._update(gyr, acc, mag, times)

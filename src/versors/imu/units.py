@@ -61,7 +61,7 @@ def check(gyr: Floats, acc: Floats, steps: Floats, gyr_unit: str, acc_unit: str)
     rows = (places * (count - width) // len(places))[:, None] + np.arange(width + 1)
     chosen = rows, places[:, None] % sensors
     with np.errstate(all="ignore"):  # unusable samples become NaN, and are left out
-        forces = acc[chosen].astype(np.float64)
+        forces = acc[rows[:, [0, -1]], chosen[1]].astype(np.float64)
         _check_acc(np.linalg.norm(forces[:, 0], axis=-1), acc_unit, brief=count * step < 0.9)
         turns = np.einsum("ijk,ij->ik", gyr[chosen][:, 1:], steps[rows[:, 1:]])
         _check_gyr(turns * GYR_UNITS[gyr_unit], forces[:, 0], forces[:, -1], gyr_unit)

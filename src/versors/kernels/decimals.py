@@ -7,15 +7,15 @@ from fractions import Fraction
 from functools import cache, reduce
 from math import nan
 from operator import or_
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from versors.arrays import Floats, Integers
+from versors.arrays import Floats
 from versors.formulas.primitives import maximum, minimum, rounded, select
 from versors.kernels.flow import Variable, either, leave, loop_while, when
 from versors.kernels.kernel import kernel
-from versors.kernels.lanes import INDEX, Lanes, Operand, as_lanes, intrinsic
+from versors.kernels.lanes import INDEX, Lanes, Operand, as_lanes, call, constants, intrinsic
 from versors.kernels.memory import Buffer
 
 T = TypeVar("T")
@@ -26,8 +26,9 @@ NO_EXPONENT = 2**31
 """The exponent of a cell that is not a plain number."""
 
 PADDING = 32
+"""How far the kernel may look beyond the start of a cell, or back from its digits."""
 
-_WIDEST_POWER = 64
+_WIDEST_POWER, _WINDOW = 64, 24
 _MOST_DIGITS, _FULL = 19, 9 * 10**18
 
 
@@ -44,70 +45,39 @@ def powers_of_ten() -> Floats:
     return np.array([(float(x), float(x - Fraction(float(x)))) for x in exact])
 
 
-@cache
-def whole_powers() -> Integers:
-    return 10 ** np.arange(9, dtype=np.int64)
-
-
-class _Cursor:
-    """No method passes the end of a line, though it may look up to `PADDING` bytes beyond."""
-
-    def __init__(self, text: Buffer, tens: Buffer, start: Operand) -> None:
-        self._text, self._tens, self._at = text, tens, Variable(start)
-
-    @property
-    def at(self) -> Lanes:
-        return self._at.get()[0]  # type: ignore[no-any-return]
-
-    @property
-    def byte(self) -> Lanes:
-        return self._text[self.at]  # type: ignore[no-any-return]
-
-    def step(self, taken: Lanes | None = None) -> None:
-        self._at.set(self.at + (1 if taken is None else select(taken, 1, 0)))
-
-    def sees(self, symbols: bytes) -> Lanes:
-        return _among(self.byte, symbols)
-
-    def skip(self, symbols: bytes) -> None:
-        for _ in loop_while(lambda: self.sees(symbols)):
-            self.step()
-
-    def seek(self, symbols: bytes) -> None:
-        for _ in loop_while(lambda: ~_among(self._text.load(self.at, PADDING), symbols).any()):
-            self._at.set(self.at + PADDING)
-        self._at.set(self.at + _among(self._text.load(self.at, PADDING), symbols).first())
-
-    def sign(self) -> Lanes:
-        negative = self.sees(b"-")
-        self.step(self.sees(b"+-"))
-        return negative
-
-    def digits(self, number: Variable) -> Lanes:
-        """Append them to `number`, and count them.
-
-        Eight at a time, since a branch for each would often be guessed wrong.
-        """
-        start, taken = self.at, Variable(8)
-        for _ in loop_while(lambda: taken.get()[0] == 8):
-            word = self._text.load(self.at, 8).as_number() ^ _bytes(0x30)
-            others = ((word + _bytes(0x76)) | word) & _bytes(0x80)
-            count = others.trailing_zeros() >> 3
-            word = select(count == 0, 0, word << (64 - 8 * count))
-            for bits, mask in ((8, 0x00FF00FF00FF00FF), (16, 0x0000FFFF0000FFFF), (32, 2**32 - 1)):
-                word = (word * 10 ** (bits // 8) + (word >> bits)) & mask
-            number.set(number.get()[0] * self._tens[count] + word)
-            self._at.set(self.at + count)
-            taken.set(count)
-        return self.at - start
-
-
-def _bytes(value: int) -> int:
-    return int.from_bytes(bytes([value] * 8), signed=True)
-
-
 def _among(byte: Lanes, symbols: bytes) -> Lanes:
     return reduce(or_, (byte == symbol for symbol in symbols))
+
+
+def _skip(text: Buffer, start: Lanes, symbols: bytes) -> Lanes:
+    at = Variable(start)
+    for _ in loop_while(lambda: _among(text[at.get()[0]], symbols)):
+        at.set(at.get()[0] + 1)
+    return at.get()[0]  # type: ignore[no-any-return]
+
+
+def _seek(text: Buffer, start: Lanes, symbols: bytes) -> Lanes:
+    at = Variable(start)
+    for _ in loop_while(lambda: ~_among(text.load(at.get()[0], PADDING), symbols).any()):
+        at.set(at.get()[0] + PADDING)
+    return at.get()[0] + _among(text.load(at.get()[0], PADDING), symbols).first()  # type: ignore[no-any-return]
+
+
+def _whole_number(text: Buffer, stop: Lanes, count: Lanes, decimals: Lanes, marked: Lanes) -> Lanes:
+    """The `count` digits before `stop`, without any mark before the last `decimals` of them.
+
+    All at once, since a branch for each would often be guessed wrong.
+    """
+    places = constants(text.element, range(_WINDOW - 1, -1, -1))
+    after, before = (
+        text.load(stop - _WINDOW - skip, _WINDOW) for skip in (0, select(marked, 1, 0))
+    )
+    digits = select(places < decimals.astype(text.element), after, before) - ord("0")
+    digits = select(places < count.astype(text.element), digits, 0)
+    total = digits.astype(INDEX) * constants(
+        INDEX, (10**k % 2**64 for k in reversed(range(_WINDOW)))
+    )
+    return Lanes(call(f"llvm.vector.reduce.add.v{_WINDOW}i64", INDEX, total.ir))
 
 
 def _nearest_float(digits: Lanes, exponent: Lanes, powers: Buffer) -> Lanes:
@@ -130,65 +100,62 @@ def _nearest_float(digits: Lanes, exponent: Lanes, powers: Buffer) -> Lanes:
     return value.get()[0]  # type: ignore[no-any-return]
 
 
-def _number(cursor: _Cursor, separator: int) -> tuple[Lanes, ...]:
-    """Whether it is negative, its digits, exponent and mark, and whether it is a number at all."""
-    negative, number, power = cursor.sign(), Variable(0), Variable(0)
-    whole = cursor.digits(number)
-    marked = cursor.sees(b".,".replace(bytes([separator]), b""))
-    mark = select(marked, cursor.byte, 0)
-    cursor.step(marked)
-    decimals = cursor.digits(number)
-    (digits,), count = number.get(), whole + decimals
-    plain = Variable((count > 0) & (count <= _MOST_DIGITS) & (digits >= 0) & (digits < _FULL))
-    with when(cursor.sees(b"eE")):
-        cursor.step()
-        below_one, count = cursor.sign(), cursor.digits(power)
-        power.set(select(below_one, -power.get()[0], power.get()[0]))
-        plain.set(plain.get()[0] & (count > 0) & (count <= 4))
-    return negative, digits, power.get()[0] - decimals, mark, plain.get()[0]
+def _number(text: Buffer, start: Lanes, marks: bytes) -> tuple[Lanes, ...]:
+    """Where it stops, its digits, exponent and mark, and whether it is a plain number at all."""
+    window = text.load(start, PADDING)
+    others = ((window < ord("0")) | (window > ord("9"))).as_number() | -(2**PADDING)
+
+    def run_of_digits(offset: Lanes) -> Any:
+        return (others >> offset).trailing_zeros()
+
+    def after_sign(offset: Operand) -> Any:
+        return select(_among(text[start + offset], b"+-"), offset + 1, offset)
+
+    first = after_sign(0)
+    point = first + run_of_digits(first)
+    marked = _among(text[start + point], marks)
+    decimals = select(marked, run_of_digits(point + 1), 0)
+    end, count = point + select(marked, 1, 0) + decimals, point - first + decimals
+    digits = _whole_number(text, start + end, count, decimals, marked)
+    plain = (count > 0) & (count <= _MOST_DIGITS) & (digits >= 0) & (digits < _FULL)
+    result = Variable(end, 0, plain)
+    with when(plain & _among(text[start + end], b"eE")):
+        first = after_sign(end + 1)
+        count = run_of_digits(first)
+        power = _whole_number(text, start + first + count, count, count, marked)
+        power = select(text[start + end + 1] == ord("-"), -power, power)
+        result.set(first + count, power, (count > 0) & (count <= 4))
+    end, power, plain = result.get()
+    return start + end, digits, power - decimals, select(marked, text[start + point], 0), plain
 
 
 @kernel
 def scan(
-    text: Buffer,
-    tens: Buffer,
-    powers: Buffer,
-    found: Found[Buffer],
-    *,
-    separator: int,
-    newline: int,
+    text: Buffer, powers: Buffer, found: Found[Buffer], *, separator: int, newline: int
 ) -> None:
-    """Leaves with the number of lines. `text` ends in `newline`, and then `PADDING`.
+    """Leaves with the number of lines. `text` ends in `newline`, and has `PADDING` on both sides.
 
     A space as the separator stands for any run of blanks.
     """
-    spaced = separator == ord(" ")
-    blanks = b" \t" if spaced else b" \t".replace(bytes([separator]), b"")
-    ends = bytes([newline]) + (blanks if spaced else bytes([separator]))
-    cursor, cells, lines = _Cursor(text, tens, 0), Variable(0), Variable(0)
-    for _ in loop_while(lambda: cursor.at < text.shape[0] - PADDING):
-        cursor.skip(blanks)
-        start, (cell,) = cursor.at, cells.get()
-        cursor.seek(ends)  # so the next cell need not wait for this one's digits
-        inside = _Cursor(text, tens, start)
-        negative, digits, exponent, mark, plain = _number(inside, separator)
-        if not spaced:
-            inside.skip(blanks)
-        for is_plain in either(plain & (inside.at == cursor.at)):
+    own = bytes([separator])
+    spaced, blanks = own == b" ", b" \t" if own == b" " else b" \t".replace(own, b"")
+    ends = bytes([newline]) + (blanks if spaced else own)
+    state = Variable(PADDING, 0, 0)
+    for _ in loop_while(lambda: state.get()[0] < text.shape[0] - PADDING):
+        at, cell, line = state.get()
+        start = _skip(text, at, blanks)
+        stop = _seek(text, start, ends)  # so the next cell need not wait for this one's digits
+        end, digits, exponent, mark, plain = _number(text, start, b".,".replace(own, b""))
+        for is_plain in either(plain & ((end if spaced else _skip(text, end, blanks)) == stop)):
             value, exact = powers[0, 0].like(nan), (as_lanes(0), as_lanes(NO_EXPONENT))
             if is_plain:
-                value = _nearest_float(digits, exponent, powers)
-                value, exact = (
-                    select(negative, -value, value),
-                    (select(negative, -digits, digits), exponent),
-                )
+                negative, value = text[start] == ord("-"), _nearest_float(digits, exponent, powers)
+                value = select(negative, -value, value)
+                exact = select(negative, -digits, digits), exponent
             found.values[cell] = value
-            for k, detail in enumerate((start, cursor.at, *exact, mark)):
+            for k, detail in enumerate((start, stop, *exact, mark)):
                 found.details.view(5)[cell, k] = detail
-        cells.set(cell + (select(cursor.at > start, 1, 0) if spaced else 1))
-        with when(cursor.byte == newline):
-            (line,) = lines.get()
-            found.line_ends[line] = cells.get()[0]
-            lines.set(line + 1)
-        cursor.step()
-    leave(lines.get()[0])
+        cell += select(stop > start, 1, 0) if spaced else 1
+        found.line_ends[line] = cell
+        state.set(stop + 1, cell, line + select(text[stop] == newline, 1, 0))
+    leave(state.get()[2])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from typing import Any, TypeAlias
 
@@ -123,7 +123,8 @@ class Lanes:
         if element == self.element:
             return self
         if isinstance(element, ir.IntType):
-            conversion = "fptosi"
+            narrower = not self.is_float and element.width < self.element.width
+            conversion = "fptosi" if self.is_float else "trunc" if narrower else "zext"
         elif self.is_float:
             conversion = "fpext" if element == ir.DoubleType() else "fptrunc"
         else:
@@ -142,8 +143,8 @@ class Lanes:
         return Lanes(call("llvm.cttz.i64", INDEX, self.ir, ir.IntType(1)(False)))
 
     def as_number(self) -> Lanes:
-        """The bits of conditions or bytes, with the first lane lowest."""
-        bits = ir.IntType(self.width * self.element.width)
+        """A bit for each lane's condition, with the first lowest."""
+        bits = ir.IntType(self.width)
         return Lanes(builder.get().zext(builder.get().bitcast(self.ir, bits), INDEX))
 
 
@@ -160,6 +161,11 @@ def as_lanes(value: Operand) -> Lanes:
     if isinstance(value, Lanes):
         return value
     return Lanes(ir.IntType(1)(value) if isinstance(value, bool) else INDEX(value))
+
+
+def constants(element: Any, values: Iterable[float]) -> Lanes:
+    listed = list(values)
+    return Lanes(ir.Constant(ir.VectorType(element, len(listed)), listed))
 
 
 def spread(value: Lanes, width: int) -> Lanes:

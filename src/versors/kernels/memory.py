@@ -18,6 +18,7 @@ from versors.kernels.lanes import (
     as_lanes,
     builder,
     call,
+    constants,
     shaped,
     type_name,
 )
@@ -103,7 +104,7 @@ class Buffer:
 
     def constant(self, value: float) -> Lanes:
         """A register of this buffer's type with `value` in every lane."""
-        return Lanes(ir.Constant(shaped(self.element, self.width), [value] * self.width))
+        return constants(self.element, [value] * self.width)
 
     def load(self, offset: Operand = 0, width: int | None = None) -> Lanes:
         """Consecutive elements: a register of them by default."""
@@ -203,4 +204,4 @@ class ArrayObject:
 
 
 def _first(count: Lanes, width: int) -> Any:
-    return (Lanes(ir.Constant(ir.VectorType(INDEX, width), list(range(width)))) < count).ir
+    return (constants(INDEX, range(width)) < count).ir

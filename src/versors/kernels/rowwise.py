@@ -43,10 +43,11 @@ class _Plan:
     shapes: tuple[Shape, ...]
     to_convert: tuple[int, ...]
     small: bool
+    empty: Callable[..., NDArray[Any]]
     uses: int = 0
 
 
-_Habit = tuple[Callable[..., int], Callable[..., int], Shape, np.dtype[Any]]
+_Habit = tuple[Callable[..., int], Callable[..., int], Callable[..., Floats], Shape, np.dtype[Any]]
 """For a small call that keeps coming: whether arguments fit it, its kernel, and its result."""
 
 
@@ -80,8 +81,8 @@ class Rowwise:
 
     def __call__(self, on_invalid: str, *values: Any) -> Floats:
         if self._habit and on_invalid is _RAISE and type(values[0]) is np.ndarray:
-            fits, run, shape, dtype = self._habit
-            if fits(*values) == DONE and run(*values, out := np.empty(shape, dtype)) == DONE:
+            fits, run, empty, shape, dtype = self._habit
+            if fits(*values) == DONE and run(*values, out := empty(shape, dtype)) == DONE:
                 return out if shape else out[()]
         return self._apply(on_invalid, values)
 
@@ -111,7 +112,7 @@ class Rowwise:
         result: Any
         if plan.small:
             plan.uses += 1
-            result = np.empty(plan.shapes[0], plan.dtype)
+            result = plan.empty(plan.shapes[0], plan.dtype)
             status = plan.kernel.run(0, plan.rows, _NO_SCRATCH, plan.table, policy, *given, result)
         else:
             results = [arrays.output(None, "", shape, plan.dtype) for shape in plan.shapes]
@@ -127,7 +128,7 @@ class Rowwise:
                 run = partial(
                     plan.kernel.run, 0, plan.rows, _NO_SCRATCH, plan.table, POLICIES[_RAISE]
                 )
-                self._habit = laid_out_like(*values), run, plan.shapes[0], plan.dtype
+                self._habit = laid_out_like(*values), run, plan.empty, plan.shapes[0], plan.dtype
         return result if plan.shapes[0] or len(plan.shapes) > 1 else result[()]  # type: ignore[no-any-return]
 
     def _plan(self, key: tuple[Any, ...], values: Sequence[Any]) -> _Plan:
@@ -161,9 +162,17 @@ class Rowwise:
         )
         if len(self._plans) >= _PLANS_KEPT:
             self._plans.clear()
-        small = rows < _MANY_ROWS and len(shapes) == 1
+        small = rows * self._row_ns < threads.LEAST_SHARED_NS and len(shapes) == 1
         plan = self._plans[key] = _Plan(
-            kernel, table, leading, rows, dtype, shapes, to_convert, small
+            kernel,
+            table,
+            leading,
+            rows,
+            dtype,
+            shapes,
+            to_convert,
+            small,
+            arrays.allocator(shapes[0]),
         )
         return plan
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from versors import arrays, quat
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.rig.clip import Channel, Clip, Path
+from versors.rig.key_times import key_times
 from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
 
@@ -36,7 +37,7 @@ class Frames(NamedTuple):
     def of(cls, skeleton: Skeleton, clip: Clip | None, times: Floats) -> Frames:
         """Keys that are already at `times` are used as they are."""
         parts = {
-            path: [np.broadcast_to(row, (len(times), len(row))) for row in rest]
+            path: list(np.broadcast_to(rest, (len(times), *rest.shape)).swapaxes(0, 1))
             for path, rest in zip(PATHS, local_parts(skeleton), strict=True)
         }
         pose = None
@@ -159,14 +160,6 @@ def frame_times(clip: Clip, fps: float | None = None, nodes: int = 1) -> tuple[F
     count = frame_count(clip.duration, fps, nodes)
     count += (count - 1 + 1e-3) * step < clip.duration
     return clip.start + np.arange(count) * step, step
-
-
-def key_times(channels: Iterable[Channel]) -> Floats:
-    """The times at which any of the channels has a key."""
-    distinct = {channel.times.tobytes(): channel.times for channel in channels}
-    every = np.sort(np.concatenate([np.zeros(0), *distinct.values()]))
-    times: Floats = every[arrays.first_of_each(every)]
-    return times
 
 
 def to_clip(poses: Pose, times: ArrayLike, name: str | None = None) -> Clip:

@@ -139,13 +139,12 @@ def _fill(
                 and regular[first : last - 1].all()
                 and (found := model(start // _SHARED, order))
             ):
-                before, after_gap = signal(slice(first, start)), signal(slice(stop, last))
+                around = signal(slice(first, last))
+                before, ending = around[: order + 1], around[-order - 1 :]
                 # Fast motion may have gone the long way round, which the other sign stands for.
-                signs = (1, -1) if turns else (1,)
-                fills = (
-                    prediction.predict(found, before, stop - start, s * after_gap) for s in signs
-                )
-                best, _ = min(fills, key=lambda fill: fill[1])
+                endings = np.array([ending, -ending] if turns else [ending])
+                fills, surprises = prediction.predict(found, before, stop - start, endings)
+                best = fills[np.argmin(surprises)]
                 values[start:stop] = quat.normalize(best) if turns else best
                 break
     if turns:  # each fill starts on the side of the sample before it

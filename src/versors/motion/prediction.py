@@ -46,16 +46,19 @@ def learn(steps: Floats, order: int) -> Model | None:
     return Model(axes, -np.diff(on_steps, prepend=0, append=0), np.maximum(surprises, floor))
 
 
-def predict(model: Model, before: Floats, count: int, after: Floats) -> tuple[Floats, float]:
-    """`count` values between `order + 1` on each side, and how surprising the whole then is."""
+def predict(model: Model, before: Floats, count: int, after: Floats) -> tuple[Floats, Floats]:
+    """`count` values between `order + 1` on each side, for each of the endings in `after`; and how
+    surprising each whole then is."""
     reach, origin = len(before), before[-1]
-    signals = np.zeros((len(origin), 2 * reach + count))
-    signals[:, :reach], signals[:, -reach:] = (
-        ((side - origin) @ model.axes).T for side in (before, after)
-    )
-    padded = np.pad(model.filters, ((0, 0), (count - 1, count - 1)))
-    effects = sliding_window_view(padded[:, ::-1], reach + count, axis=1)[:, ::-1].copy()
-    errors = sliding_window_view(signals, reach + 1, axis=1) @ model.filters[..., None]
-    values = np.linalg.solve(effects @ effects.mT, -effects @ errors)
-    left = np.square(errors + effects.mT @ values).sum(axis=(1, 2))
-    return origin + values[..., 0].T @ model.axes.T, float((left / model.surprises).sum())
+    signals = np.zeros((len(origin), 2 * reach + count, len(after)))
+    signals[:, :reach] = ((before - origin) @ model.axes).T[..., None]
+    signals[:, -reach:] = ((after - origin) @ model.axes).T
+    # Row k of this matrix is the filter, moved along by k samples.
+    rows, length = reach + count, 2 * reach + count
+    matrix = np.zeros((len(origin), rows, length + 1))
+    matrix[..., : reach + 1] = model.filters[:, None]
+    matrix = matrix.reshape(len(origin), -1)[:, : rows * length].reshape(-1, rows, length)
+    errors, effects = matrix @ signals, matrix[..., reach:-reach]
+    values = np.linalg.solve(effects.mT @ effects, -effects.mT @ errors)
+    left = np.square(errors + effects @ values).sum(axis=1)
+    return origin + values.T @ model.axes.T, (1 / model.surprises) @ left

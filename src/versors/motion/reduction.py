@@ -8,10 +8,11 @@ import numpy as np
 from versors import arrays, quat
 from versors.arrays import Floats
 from versors.kernels.thinning import PADDING, choose_keys
-from versors.motion.frames import finite_world, generations, key_times, positive, size_of
+from versors.motion.frames import finite_world, generations, positive, size_of
 from versors.motion.recording import Change, Mask, Recording, in_order, seen
 from versors.motion.steps import lengths
 from versors.rig.clip import Channel, Clip
+from versors.rig.key_times import key_times
 from versors.rig.skeleton import Skeleton
 
 _CHECKS = 4  # parts into which the time between two keys is cut to measure the error

@@ -20,6 +20,8 @@ from versors.formulas.primitives import Vector
 from versors.kernels import kinds, tensors
 from versors.kernels.rowwise import Rowwise
 
+_swaps = Rowwise(euler.other_set_is_nearer, (), a=kinds.VECTOR, b=kinds.VECTOR, pole=kinds.NUMBER)
+
 
 def from_euler(
     angles: ArrayLike,
@@ -77,27 +79,26 @@ def unwrap_euler(
     if tensors.among(angles):
         options = {"intrinsic": intrinsic, "axis": axis, "degrees": degrees}
         return tensors.on_host(unwrap_euler, angles, sequence, **options)
-    axes = _axes(str(sequence), (3,))
+    axes, intrinsic = _axes(str(sequence), (3,)), _flag(intrinsic)
     given = arrays.finite_floats(angles, "angles", (..., "samples", 3))
     axis = arrays.leading_axis(axis, given.ndim - 1)
     curves = np.moveaxis(given, axis, 0).astype(np.float64) * (np.pi / 180 if degrees else 1)
-    pole = 0 if axes[0] == axes[2] else np.pi / 2
+    pole = 0.0 if axes[0] == axes[2] else np.pi / 2
     locked = np.abs(np.sin(curves[..., 1] - pole)) < 16 * np.finfo(given.dtype).eps
 
-    # At the lock the third angle is free: borrow it from the sample before, or the first after.
-    steps = np.arange(len(curves)).reshape(-1, *[1] * (locked.ndim - 1))
-    lender = np.maximum.accumulate(np.where(locked, -1, steps), axis=0)
-    lender = np.where(lender < 0, np.argmin(locked, axis=0) if len(curves) else 0, lender)
-    shift = np.take_along_axis(curves[..., 2], lender, 0) - curves[..., 2]
-    curves[..., 2] += shift
-    curves[..., 0] -= (
-        shift * np.sign(np.cos(curves[..., 1] - pole)) * _handedness(axes, _flag(intrinsic))
-    )
+    if locked.any():  # the third angle is then free: borrow it from the sample before, or after
+        steps = np.arange(len(curves)).reshape(-1, *[1] * (locked.ndim - 1))
+        lender = np.maximum.accumulate(np.where(locked, -1, steps), axis=0)
+        lender = np.where(lender < 0, np.argmin(locked, axis=0), lender)
+        shift = np.take_along_axis(curves[..., 2], lender, 0) - curves[..., 2]
+        curves[..., 2] += shift
+        side = np.sign(np.cos(curves[..., 1] - pole)) * _handedness(axes, intrinsic)
+        curves[..., 0] -= shift * side
 
-    other = curves * [1, -1, 1] + [np.pi, 2 * pole, np.pi]
-    swaps = _distance(other[1:], curves[:-1]) < _distance(curves[1:], curves[:-1])
-    swapped = np.cumsum(np.concatenate([np.zeros_like(locked[:1]), swaps]), axis=0) % 2 == 1
-    curves = np.unwrap(np.where(swapped[..., None], other, curves), axis=0)
+    swapped = np.logical_xor.accumulate(_swaps("raise", curves[:-1], curves[1:], pole) > 0)
+    curves[1:][swapped] = curves[1:][swapped] * [1, -1, 1] + [np.pi, 2 * pole, np.pi]
+    turns = np.cumsum(np.rint(np.diff(curves, axis=0) * (0.5 / np.pi)), axis=0)
+    curves[1:] -= 2 * np.pi * turns
     return np.moveaxis(curves * (180 / np.pi if degrees else 1), 0, axis).astype(given.dtype)
 
 
@@ -119,10 +120,6 @@ def _convert_tensor(
 def _handedness(axes: euler.Axes, intrinsic: bool) -> int:
     """1 if the outer angles add up when the middle one is at its pole, and -1 if they cancel."""
     return 1 if axes[0] == axes[2] or ((axes[1] - axes[0]) % 3 == 1) == intrinsic else -1
-
-
-def _distance(a: Floats, b: Floats) -> Floats:
-    return np.abs((a - b + np.pi) % (2 * np.pi) - np.pi).sum(axis=-1)  # type: ignore[no-any-return]
 
 
 def _flag(intrinsic: object) -> bool:

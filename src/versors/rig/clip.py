@@ -98,13 +98,12 @@ class Channel:
         return Keys(self.times, self.values[:, columns], self.interpolation, tangents, rotation)
 
 
-def _checked_values(given: Floats, path: Path) -> Floats:
-    values = arrays.frozen(given)
+def _checked_values(values: Floats, path: Path) -> Floats:
     if path == "rotation":
         arrays.require_rotations(values, "values")
     else:
         arrays.require(np.isfinite(values), values, "values", "finite")
-    return values
+    return arrays.frozen(values)
 
 
 class Clip:

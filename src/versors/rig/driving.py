@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from versors import arrays, quat
+from versors import quat
 from versors.arrays import Floats
 from versors.rig.clip import Channel, Clip, Path
 from versors.rig.correctives import Correctives
 from versors.rig.helpers import Helper
+from versors.rig.key_times import distinct, key_times
 from versors.rig.skeleton import Skeleton
 
 _PATHS: tuple[Path, ...] = ("translation", "rotation", "scale")
@@ -94,20 +95,6 @@ def _settle(turns: Floats) -> Floats:
     return turns
 
 
-def _key_times(channels: Sequence[Channel]) -> Floats:
-    """Every key's time, and the instant before each jump, as glTF's float32."""
-    parts = []
-    for channel in channels:
-        times = channel.times.astype(np.float32)
-        jumps = times[1:][(channel.interpolation == "step") | (times[1:] == times[:-1])]
-        parts += [times, np.nextafter(jumps, np.float32(-np.inf))]
-    every: Floats = np.sort(np.concatenate(parts))
-    start = min(channel.times[0].astype(np.float32) for channel in channels)
-    every = every[every >= start]
-    distinct: Floats = every[arrays.first_of_each(every)]
-    return distinct
-
-
 def _keyed(
     clip: Clip,
     skeleton: Skeleton,
@@ -121,7 +108,8 @@ def _keyed(
         parts = (times[k : k + batch] for k in range(0, len(times), batch))
         return np.concatenate([sample(clip.pose(skeleton, part).world) for part in parts])
 
-    times = _key_times(clip.channels)
+    times = distinct([key_times(clip.channels, before_jumps=True).astype(np.float32)])
+    times = times.astype(np.float32)  # as glTF has them
     values, doubtful = at(times), np.arange(len(times) - 1)
     for _ in range(_MOST_HALVINGS):
         middles = (times[doubtful] + times[doubtful + 1]) / 2

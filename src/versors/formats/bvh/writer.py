@@ -67,9 +67,13 @@ def _curves(
     if axes != node.axes("rotation"):
         channels = (*(c for c in channels if c[1] != "rotation"), *((a, "rotation") for a in axes))
     vectors = {"position": translations - node.offset if added else translations, "scale": scales}
-    for kind, change in (("position", translations - node.offset), ("scale", scales - 1)):
+    for kind, values, rest in (
+        ("position", translations, node.offset),
+        ("scale", scales, (1.0,) * 3),
+    ):
         unlisted = [k for k, axis in enumerate("xyz") if (axis, kind) not in channels]
-        if np.abs(change[:, unlisted]).max(initial=0) > noise:
+        at_rest = not values.strides[0] and tuple(values[0].tolist()) == rest
+        if unlisted and not at_rest and np.abs(values - rest)[:, unlisted].max() > noise:
             channels = (*(("xyz"[k], kind) for k in unlisted), *channels)
     turns = iter(angles.T)
     curves = [
@@ -88,13 +92,13 @@ def _angles(rotations: Floats, axes: str) -> tuple[str, Floats]:
     full = axes[:1] + spare + axes[1:]
     angles = quat.to_euler(rotations, full, intrinsic=True, degrees=True)
     own = [k for k, axis in enumerate(full) if axis in axes]
-    if np.abs(np.delete(angles, own, axis=1)).max(initial=0) < 10.0**-_DECIMALS and spare:
+    if spare and np.abs(np.delete(angles, own, axis=1)).max(initial=0) < 10.0**-_DECIMALS:
         angles = np.unwrap(angles[:, own], period=360, axis=0)
     else:
         axes = full
-        if np.abs(np.diff(angles, axis=0)).max(initial=0) > 45 or _locks(angles, full):
+        if np.abs(angles[1:] - angles[:-1]).max(initial=0) > 45 or _locks(angles, full):
             angles = quat.unwrap_euler(angles, full, intrinsic=True, degrees=True)
-    return axes, np.round(angles, _DECIMALS) + 0.0
+    return axes, angles.round(_DECIMALS) + 0.0
 
 
 def _locks(angles: Floats, axes: str) -> bool:

@@ -130,7 +130,8 @@ def _poses(
         lost = np.flatnonzero(np.isnan(rotations[:, k, 0]))
         for row in lost[np.abs(given[lost]).sum(axis=1) > 0][:1]:
             raise FileError(f"line {block.lines[row]}: the matrix is not a rotation")
-        occluded = ~(rotations[:, k].any(axis=1) | place.any(axis=1))  # written as all zeros
+        doubtful = np.flatnonzero(rotations[:, k, 0] == 0)  # a pose of zeros is an occluded one
+        occluded = doubtful[~(rotations[doubtful, k].any(axis=1) | place[doubtful].any(axis=1))]
         positions[:, k, : place.shape[1]] = place
         positions[occluded, k] = np.nan
         breaks[:, k] = (flag > 0).any(axis=1)

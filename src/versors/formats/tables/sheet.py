@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, TextIO
 
 import numpy as np
@@ -32,6 +33,9 @@ _HEAD_LINES = 100
 _HEAD_CHARACTERS = 2**16
 _MOST_OMITTED = 256  # cells at the end of a row, each of which takes memory all the same
 _SPACED_HEADING = re.compile(r"[^\s\[(]+(?:\s?[\[(][^\[(\])]*[\])])?")
+_SAMPLE_LINES = 20
+_DIGIT = re.compile(r"\d")
+_WORDY = re.compile(r"[^-+\d\s.,;|]")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
@@ -51,7 +55,10 @@ class Sheet:
         rows = [_cells(line, self._separator) for line in lines]
         if max(map(len, rows), default=0) > MOST_COLUMNS:
             raise FileError(f"has more than the limit of {MOST_COLUMNS:,} columns")
-        scores = [count_known(renamed(words(row), names)) for row in rows]
+        scores = [
+            count_known(renamed(words(row), names)) if _WORDY.search(line) else 0
+            for line, row in zip(lines, rows, strict=True)
+        ]
         self.has_header = max(scores, default=0) >= 3
         if self.has_header:
             top = scores.index(max(scores))
@@ -86,8 +93,10 @@ class Sheet:
 
     def require_one_decimal_mark(self, block: Block, columns: Sequence[Column]) -> None:
         """If both occur, then one of them may part thousands."""
+        if self._mark and b".,".replace(bytes([self._mark]), b"") not in block.text:
+            return
         cells = block.cells(column.place for column in columns)
-        marks = block.details[cells, MARK]
+        marks = block.details.ravel().take(5 * cells.T + MARK).T
         self._mark = self._mark or int(marks.flat[np.argmax(marks > 0)])
         for cell in cells[(marks != self._mark) & (marks > 0)][:1]:
             expected = f"a decimal {'comma' if self._mark == ord(',') else 'point'}, as elsewhere"
@@ -151,8 +160,13 @@ def _head(text: TextIO) -> list[str]:
 def _separator(lines: Sequence[str]) -> str:
     """The one that gives the most numbers. `csv.Sniffer` is misled by titles and decimal commas."""
 
+    with_digits = [line for line in lines if _DIGIT.search(line)][-_SAMPLE_LINES:]
+
+    @cache
     def numbers(separator: str) -> int:
-        found = (count_numbers(_cells(line, separator)) for line in lines if separator in line)
+        found = (
+            count_numbers(_cells(line, separator)) for line in with_digits if separator in line
+        )
         return sum(count for count in found if count > 2)
 
     best = max("\t;,|", key=numbers)

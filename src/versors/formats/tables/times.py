@@ -19,6 +19,7 @@ _ISO = re.compile(
     r" ?(Z|UTC|([-+])(\d\d):?(\d\d)?)?",
     re.IGNORECASE | re.ASCII,
 )
+_POWERS = 10 ** np.arange(19, dtype=np.int64)
 _NOT_A_TIME = np.iinfo(np.int64).min
 LATEST_SECOND = 1e11  # in the year 5138
 _LONGEST_STEP = 4.0  # from here on, steps are as likely to be milliseconds
@@ -172,12 +173,18 @@ def _nanoseconds(block: Block, cells: Integers, power: int) -> Integers | None:
     """From the digits of the cells. None if one is too large, or finer than a nanosecond."""
     digits, shift = block.details[cells, DIGITS], block.details[cells, EXPONENT] + power
     shift[digits == 0] = 0
-    if np.abs(shift).max(initial=0) > 18 or (np.abs(digits) * 10.0**shift > 9e18).any():
+    if (
+        np.abs(shift).max(initial=0) > 18
+        or (np.abs(digits) > (9 * 10**18 // _POWERS).take(shift, mode="clip")).any()
+    ):
         return None
     odd = cells[(digits == 0) & (block.details[cells, EXPONENT] > 10**6)]
     if np.nan_to_num(block.numbers(odd)).any():  # a number, but not in plain digits
         return None
-    whole, rest = np.divmod(digits * 10 ** np.maximum(shift, 0), 10 ** np.maximum(-shift, 0))
+    whole: Integers = digits * _POWERS.take(shift, mode="clip")
+    if shift.min(initial=0) >= 0:
+        return whole
+    whole, rest = np.divmod(whole, _POWERS.take(-shift, mode="clip"))
     return None if rest.any() else whole
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from versors.formats.usd.names import name_of
 from versors.formats.usd.scene import SHEAR_NOISE, Scene, local_transforms, split
 from versors.formats.usd.source import Surface, Target
 from versors.rig.clip import Channel, Clip, Path
+from versors.rig.key_times import distinct
 
 ATTRIBUTES: dict[Path, str] = {
     "translation": "translations",
@@ -103,11 +105,8 @@ class ClipReader:
             found = []  # those are the meshes' default weights
         start = min((keys.times[0] for keys in found if keys.times is not None), default=0.0)
         channels = []
-        for node, path, times, values in found:
-            times = np.array([start]) if times is None else times
-            if len(times) > 2 and (values == values[0]).all():
-                times, values = times[[0, -1]], values[:2]
-            channels.append(Channel(node, path, times, values))
+        for _, run in groupby(found, lambda keys: (keys.path, id(keys.times), keys.values.shape)):
+            channels += _channels(list(run), start)
         name = next(map(name_of, prims.values()), "Stage")
         return Clip(channels, name), {rig: str(prim.GetPath()) for rig, prim in prims.items()}
 
@@ -170,7 +169,7 @@ class ClipReader:
         moving = [op for op in xform.GetOrderedXformOps() if op.MightBeTimeVarying()]
         splines = [op.GetAttr().GetSpline() for op in moving if op.GetAttr().HasSpline()]
         codes = [xform.GetTimeSamples(), *(list(spline.GetKnots().keys()) for spline in splines)]
-        times = sampling.distinct(codes) / self._rate
+        times = distinct(codes) / self._rate
 
         def sample(seconds: Floats) -> tuple[Floats, ...]:
             return split(local_transforms(xform, (seconds * self._rate).tolist()))
@@ -213,7 +212,7 @@ def _target_weights(
             key, place = np.nonzero(sides[:-1] * sides[1:] < 0)
             share = sides[key, place] / (sides[key, place] - sides[key + 1, place])
             passings.append(times[key] + share * np.diff(times)[key])
-        given, times = times, sampling.distinct(passings)
+        given, times = times, distinct(passings)
         curves = [np.interp(times, given, curve) for curve in curves]
     columns = []
     for target, curve, own in zip(targets, curves, places, strict=True):
@@ -221,3 +220,17 @@ def _target_weights(
         share = (curve - own[low]) / (own[low + 1] - own[low])
         columns.append((1 - share) * (own[low] == target.at) + share * (own[low + 1] == target.at))
     return times, np.stack(columns, axis=1).astype(np.float32)
+
+
+def _channels(alike: list[_Keys], start: float) -> list[Channel]:
+    """In the same order. One that never changes keeps only its first and last key."""
+    _, path, given, _ = alike[0]
+    times = np.array([start]) if given is None else given
+    nodes, values = (
+        np.array([keys.node for keys in alike]),
+        np.array([keys.values for keys in alike]),
+    )
+    still = (values == values[:, :1]).all(axis=(1, 2)) & (len(times) > 2)
+    moving = iter(Channel.many(nodes[~still].tolist(), path, times, values[~still]))
+    held = iter(Channel.many(nodes[still].tolist(), path, times[[0, -1]], values[still, :2]))
+    return [next(held if flag else moving) for flag in still.tolist()]

@@ -15,6 +15,7 @@ from versors.formats.usd.joints import Joints
 from versors.formats.usd.library import Gf, UsdGeom, UsdSkel, Vt
 from versors.formats.usd.source import Target
 from versors.rig.clip import Clip, Path
+from versors.rig.key_times import distinct, key_times
 from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
 
@@ -159,7 +160,7 @@ class ClipWriter:
             parts = (times[k : k + batch] for k in range(0, len(times), batch))
             return np.concatenate([pick(self._clip.pose(self._skeleton, part)) for part in parts])
 
-        times = sampling.distinct([sampling.key_times(channels), also])
+        times = distinct([key_times(channels, before_jumps=True), also])
         times = times if len(times) else np.array([self._clip.start])
         sampling.require_room(len(times), width)
         if any(channel.interpolation == "cubic" for channel in channels):

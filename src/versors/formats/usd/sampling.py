@@ -1,13 +1,14 @@
 """Curves as samples that USD's linear interpolation can follow."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
-from versors import arrays, quat
+from versors import quat
 from versors.arrays import Floats
 from versors.errors import FileError
-from versors.rig.clip import Channel, Clip, Path
+from versors.rig.clip import Clip, Path
+from versors.rig.key_times import distinct
 
 MOST_VALUES = 2**28
 _TOLERANCE = 1e-4  # radians, or a share of the largest value
@@ -15,22 +16,6 @@ _PROBES = (0.23, 0.62)  # not the middle, where an eased curve or two whole turn
 _SHORTEST_STEP = 1e-4
 _MOST_HALVINGS = 14
 _RATES = (24.0, 30.0, 25.0, 60.0)
-
-
-def distinct(times: Iterable[Floats | Sequence[float]]) -> Floats:
-    every = np.sort(np.concatenate([np.zeros(0), *times]))
-    return every[arrays.first_of_each(every)]
-
-
-def key_times(channels: Sequence[Channel]) -> Floats:
-    """Every key's time, and the instant before each jump."""
-    parts = []
-    for channel in channels:
-        times = channel.times
-        jumps = times[1:][(channel.interpolation == "step") | (times[1:] == times[:-1])]
-        before = np.nextafter(jumps.astype(np.float32), np.float32(-np.inf))
-        parts += [times, before[before > times[0]]]
-    return distinct(parts)
 
 
 def refined(times: Floats, sample: Callable[[Floats], Floats], path: Path) -> Floats:
