@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,17 @@ def run_python(*arguments, cwd=None, check=True, **environment):
     )
     assert not check or result.returncode == 0, result.stderr
     return result
+
+
+def peak_memory(call):
+    """The lesser of two runs, since Python now and then enlarges a big table of its own."""
+    peaks = []
+    for _ in range(2):
+        tracemalloc.start()
+        call()
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    return min(peaks)
 
 
 def z(degrees):

@@ -1,11 +1,10 @@
 import itertools
 import json
-import tracemalloc
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support import SHARED, assert_same_rotation, validator_errors
+from support import SHARED, assert_same_rotation, peak_memory, validator_errors
 
 import versors
 from versors import Channel, Character, Clip, FileError, FileWarning, Skeleton, quat
@@ -247,10 +246,8 @@ def test_memory_stays_within_three_times_the_arrays(load, tmp_path, rng):
     (tmp_path / "big.bvh").write_text(
         ARM.split("Frames")[0] + "Frames: 300000\nFrame Time: 1\n" + rows
     )
-    tracemalloc.start()
     (clip,) = versors.load(tmp_path / "big.bvh").clips
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    peak = peak_memory(lambda: versors.load(tmp_path / "big.bvh"))
     assert peak < 3 * sum(channel.values.nbytes for channel in clip.channels)
 
 

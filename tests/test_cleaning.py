@@ -2,13 +2,11 @@ import json
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation, RotationSpline
-from support import assert_same_rotation, run_python, scipy_rotation, z
+from gap_errors import HOLES, RATE, errors, optical
+from support import assert_same_rotation, run_python, validator_errors, z
 
 import versors
 from versors import Channel, Clip, InvalidInputError, Recording, Skeleton, motion, quat
-
-RATE = 285.714
 
 
 def about_z(degrees, times=None, **more):
@@ -25,11 +23,6 @@ def wander(times, rng, speed=1.0):
         times[:, None, None] * rng.uniform(1, 9, (3, 4)) * speed + rng.uniform(0, 7, (3, 4))
     )
     return quat.make_continuous(quat.from_rotvec(0.4 * waves.sum(axis=-1)))
-
-
-def optical(path):
-    with np.load(path) as data:
-        return data["opt_quat"].astype(float), data["movement"]
 
 
 def test_order_repeats_and_signs():
@@ -80,28 +73,9 @@ def test_a_fill_goes_the_long_way_if_the_motion_did():
     assert_same_rotation(found.rotations, z(degrees), 1e-3)
 
 
-@pytest.mark.parametrize("length", [14, 57])
+@pytest.mark.parametrize("length", HOLES.values())
 def test_fills_are_a_fifth_closer_than_scipy(shared, length):
-    errors = []
-    for path in sorted((shared / "imu").glob("*.npz")):
-        truth, moving = optical(path)
-        times = np.arange(len(truth)) / RATE
-        starts = [
-            s for s in range(1500, len(truth) - 1500, 911)
-            if moving[s] and np.isfinite(truth[s - 60 : s + length + 60]).all()
-        ]  # fmt: skip
-        holes = np.add.outer(starts, np.arange(length))
-        holed = truth.copy()
-        holed[holes] = np.nan
-        ours = motion.fill_gaps(Recording(times, holed)).rotations[holes.ravel()]
-        theirs = []
-        for hole in holes:
-            keys = hole[0] + np.r_[-30:0, length : length + 30]
-            theirs.append(RotationSpline(times[keys], scipy_rotation(truth[keys]))(times[hole]))
-        undo = scipy_rotation(truth[holes.ravel()]).inv()
-        fills = scipy_rotation(ours), Rotation.concatenate(theirs)
-        errors.append([np.sqrt(np.mean((undo * fill).magnitude() ** 2)) for fill in fills])
-    ours, theirs = np.mean(errors, axis=0)
+    ours, theirs = np.mean([errors(path, length) for path in shared.glob("imu/*.npz")], axis=0)
     assert ours < 0.8 * theirs
 
 
@@ -266,3 +240,12 @@ def test_keys_are_not_reduced_against_an_error_that_overflows():
     clip = Clip([Channel(1, "rotation", [0, 1, 2], z(np.arange(3)))])
     with pytest.raises(InvalidInputError, match="must stay under"):
         motion.reduce_clip(skeleton, clip, 0.01, margin=1)
+
+
+def test_fewer_keys_make_a_smaller_valid_file(shared, tmp_path):
+    versors.convert(shared / "bvh" / "cmu_12_01_walk.bvh", tmp_path / "a.glb")
+    cleaned = versors.clean(tmp_path / "a.glb", tmp_path / "b.glb", reduce=0.1)
+    assert (tmp_path / "b.glb").stat().st_size < 0.5 * (tmp_path / "a.glb").stat().st_size
+    assert validator_errors(tmp_path / "b.glb") == [set()]
+    found = versors.load(tmp_path / "b.glb").pose(0, 1.23).world
+    np.testing.assert_allclose(found, cleaned.after.pose(0, 1.23).world, atol=1e-4)

@@ -1,12 +1,11 @@
 import json
 import sys
-import tracemalloc
 
 import numpy as np
 import pytest
 from models import PNG, Model, parse, view_bytes
 from numpy.testing import assert_allclose, assert_array_equal
-from support import run_python, validator_errors
+from support import peak_memory, run_python, validator_errors
 
 import versors
 from versors.cli import main
@@ -168,11 +167,8 @@ def test_mirrored_faces_still_point_outward(tmp_path):
 
 def test_long_clips_stream_in_bounded_memory(tmp_path):
     arm, fractions = twisting_arm(), []
-    versors.bake(arm, tmp_path / "arm.npz", 0, fps=1)
-    tracemalloc.start()
-    versors.bake(arm, tmp_path / "arm.npz", 0, fps=600, progress=fractions.append)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    versors.bake(arm, tmp_path / "arm.npz", 0, fps=100, progress=fractions.append)
+    peak = peak_memory(lambda: versors.bake(arm, tmp_path / "arm.npz", 0, fps=600))
     assert (tmp_path / "arm.npz").stat().st_size > 120e6
     assert peak < 12e6
     assert fractions == sorted(fractions)

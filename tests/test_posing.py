@@ -1,9 +1,11 @@
 """Blending, transitions, inverse kinematics and retargeting."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support import assert_same_rotation, unit, z
+from support import assert_same_rotation, run_python, unit, z
 
 import versors
 from versors import Channel, Clip, InvalidInputError, Skeleton, motion, quat
@@ -237,3 +239,18 @@ def test_extreme_and_wrong_arguments():
         motion.chain_ik(ARM.pose(), "r", "d", [1e200, 0, 0])
     with pytest.raises(InvalidInputError, match="limits must be a mapping"):
         motion.chain_ik(ARM.pose(), "r", "d", [1, 1, 0], limits=3)
+
+
+def test_the_command_takes_a_map_for_a_rig_with_no_names(shared, tmp_path):
+    names = {2: "Hips", 19: "Neck", 3: "RightUpLeg", 4: "RightLeg", 5: "RightFoot"}
+    names |= {7: "LeftUpLeg", 8: "LeftLeg", 9: "LeftFoot"}
+    man, walk = shared / "gltf" / "CesiumMan.glb", shared / "bvh" / "toolbox_walk01.bvh"
+    (tmp_path / "map.json").write_text(json.dumps({f"node_{k}": v for k, v in names.items()}))
+    arguments = walk, "--onto", man, "--joints", tmp_path / "map.json", "-o", tmp_path / "a.glb"
+    run_python("-m", "versors", "convert", *arguments)
+    source, found = versors.load(walk), places(versors.load(tmp_path / "a.glb").pose(0, 1.0))
+    thigh, knee = places(source.pose(0, 1.0))[[source.names.index(names[k]) for k in (3, 4)]]
+    facing_x = Rotation.from_euler("y", 90, degrees=True)  # as this character does
+    np.testing.assert_allclose(
+        unit(found[4] - found[3]), facing_x.apply(unit(knee - thigh)), atol=0.02
+    )

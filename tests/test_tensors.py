@@ -119,7 +119,7 @@ def test_half_a_turn_exactly_has_the_gradient_of_the_side_it_takes(torch):
 def test_cpu_tensors_go_to_the_lane_kernels_uncopied(torch, monkeypatch):
     from versors.kernels import threads
 
-    q, seen, run = torch.tensor(quat.random((3000, 2), seed=1))[:, 1], [], threads.run
+    q, seen, run = torch.tensor(quat.random((100_000, 2), seed=1))[:, 1], [], threads.run
     expected = quat.to_matrix(q.numpy())
     monkeypatch.setattr(threads, "run", lambda *x: seen.extend(x[-1][2:]) or run(*x))
     result = quat.to_matrix(q)

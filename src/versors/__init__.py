@@ -23,10 +23,11 @@ from versors.kernels.threads import get_threads, set_threads
 from versors.motion.recording import Recording
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
+from versors.rig.deforming import Deformed
 from versors.rig.mesh import Mesh
 from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
-from versors.rig.skin import Deformed, MorphTargets, Skin
+from versors.rig.skin import MorphTargets, Skin
 from versors.rig.summary import describe
 from versors.tracks.easing import ease
 from versors.tracks.move import Move

@@ -2,13 +2,13 @@
 
 import os
 import timeit
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from versors.arrays import Floats, Integers
 from versors.doctor import check, fix
+from versors.formats.files import as_path
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.mesh import Mesh
@@ -65,7 +65,7 @@ def run(path: str | os.PathLike[str]) -> dict[str, Any]:
     The fixed arm and the page go beside `path`. Gives the volume that each way of skinning keeps
     at 180 degrees, and its speed.
     """
-    arm, file = twisting_arm(), Path(path)
+    arm, file = twisting_arm(), as_path(path)
     files = {
         "file": file,
         "fixed_file": file.parent / f"{file.stem}-fixed{file.suffix}",

@@ -1,3 +1,4 @@
+import json
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ from versors import formats
 from versors.cli import console, many, tables
 from versors.cli.options import AllowOutside, AsJson, BvhOffsets
 from versors.doctor.findings import counted
+from versors.formats.files import naming, read_file
 from versors.formats.tables.options import Layout
 from versors.jobs.batch import Report
 from versors.motion.objects import Space
@@ -22,6 +24,10 @@ def convert(
     fps: Annotated[float | None, typer.Option(help="Frames a second, for BVH or a table.")] = None,
     scale: Annotated[float | None, typer.Option(help="A factor for lengths, such as 0.01.")] = None,
     onto: Annotated[Path | None, typer.Option(help="Put the clips on this character.")] = None,
+    joints: Annotated[
+        Path | None,
+        typer.Option(help="A JSON map from its joints to FILE's, if names do not tell."),
+    ] = None,
     space: Annotated[Space, typer.Option(help="Of a character's nodes in a table.")] = "world",
     form: Annotated[
         str, typer.Option(help="A table's rotations: quaternion, matrix, or such as intrinsic-zyx.")
@@ -49,6 +55,7 @@ def convert(
         fps=fps,
         scale=scale,
         onto=onto and onto.absolute(),
+        joints=_joint_map(joints) if joints else None,
         space=space,
         form=form,
         output_layout=output_layout,
@@ -64,6 +71,14 @@ def convert(
     )
     run = many.Run(job, _show, formats.SUFFIXES, formats.SUFFIXES)
     run(files, output, to, workers, scheduler, as_json)
+
+
+def _joint_map(path: Path) -> Any:
+    with naming(path):
+        try:
+            return json.loads(read_file(path))
+        except (ValueError, RecursionError) as error:
+            raise versors.FileError(f"is not JSON: {error}") from None
 
 
 def _convert(file: Path, output: Path, **options: Any) -> Report:

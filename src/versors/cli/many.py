@@ -51,7 +51,7 @@ class Run:
         scheduler: str | None,
         as_json: bool,
     ) -> list[Report]:
-        into_folder = output is not None and output.is_dir() and (to or self.usual_suffix)
+        into_folder = output is not None and output.is_dir()
         if len(files) == 1 and not (files[0].is_dir() or into_folder or to or scheduler):
             return [self._one(files[0], output, as_json)]
         suffix = "." + to.lower().lstrip(".") if to else self.usual_suffix

@@ -1,6 +1,7 @@
 """Converting and cleaning a file of motion, whether it holds a character or a table."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
@@ -39,6 +40,7 @@ def convert(
     fps: float | None = None,
     scale: float | None = None,
     onto: str | os.PathLike[str] | None = None,
+    joints: Mapping[str | int, str | int] | None = None,
     space: Space = "world",
     form: Form = "quaternion",
     output_layout: Layout | None = None,
@@ -54,6 +56,7 @@ def convert(
         fps: the rate of the frames. Those of the source by default.
         scale: a factor for all lengths, such as 0.01 for a BVH file in centimetres.
         onto: the file of a character that gets the clips, by `motion.retarget`.
+        joints: for its joints, the source's, if their names do not tell.
         space: for a table of a character's nodes, "world" or "local".
         form, output_layout: as for `write_table`. The `hints` are those of `read_table`.
     """
@@ -69,7 +72,7 @@ def convert(
     if onto is not None:
         refuse_overwriting(as_path(onto), out)
         target = formats.load(onto, allow_outside=allow_outside, offsets=offsets)
-        found = _retargeted(_as_character(found, file), target, out)
+        found = _retargeted(_as_character(found, file), target, joints, out)
     if isinstance(found, Character) and formats.is_table(out):
         nodes = None if node is None else [node]
         found = motion.record(
@@ -188,11 +191,15 @@ def _scaled(found: Motion, factor: float) -> Motion:
     return found.replace(skeleton=skeleton, clips=clips)
 
 
-def _retargeted(source: Character, target: Character, out: Path) -> Character:
+def _retargeted(
+    source: Character, target: Character, joints: Mapping[str | int, str | int] | None, out: Path
+) -> Character:
     """The new clips come first. The target's own stay too, in a format that holds several."""
     if not source.clips:
         raise InvalidInputError("there is no clip to put on the other character")
-    clips = [motion.retarget(source.skeleton, clip, target.skeleton) for clip in source.clips]
+    clips = [
+        motion.retarget(source.skeleton, clip, target.skeleton, joints) for clip in source.clips
+    ]
     keeps = out.suffix.lower() in formats.MESH_SUFFIXES
     return target.replace(clips=[*clips, *(target.clips if keeps else ())])
 

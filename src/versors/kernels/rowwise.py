@@ -80,7 +80,8 @@ class Rowwise:
         self._habit: _Habit | None = None
 
     def __call__(self, on_invalid: str, *values: Any) -> Floats:
-        if self._habit and on_invalid is _RAISE and type(values[0]) is np.ndarray:
+        compiling = "torch._dynamo" in sys.modules and tensors.is_compiling()
+        if not compiling and self._habit and on_invalid is _RAISE:
             fits, run, empty, shape, dtype = self._habit
             if fits(*values) == DONE and run(*values, out := empty(shape, dtype)) == DONE:
                 return out if shape else out[()]

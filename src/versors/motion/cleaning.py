@@ -86,7 +86,8 @@ def clean_character(
                 recording = find_spikes(given, least_distance=0.02 * size_of(skeleton))
                 recording = fill_gaps(recording, np.inf) if recording.changes else recording
             recording = _filtered(recording, fps, smooth)
-            own += recording.changes
+            for change in recording.changes:  # keys cannot hold a break, but no filter crossed it
+                own.append(change._replace(text="jumps, left") if change.kind == "jump" else change)
             if any(change.kind != "jump" for change in recording.changes):
                 results |= dict(_as_channels(group, given, recording))
         result = Clip([results.get(c, c) for c in clip.channels], clip.name) if results else clip

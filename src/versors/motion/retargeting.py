@@ -99,7 +99,7 @@ def retarget(
     if not pairs:
         raise InvalidInputError(
             f"no joint of the target is named like one of {arrays.listed(source.names, 8)}; "
-            "give a map of the joints"
+            "give a map of the joints, as `joints` or --joints"
         )
     pose, rest, own_rest = clip.pose(source, times), source.pose(), target.pose()
     known, own_known = _shared_roles(source, target, pairs)

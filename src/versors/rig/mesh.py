@@ -13,9 +13,10 @@ from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.kernels import tensors
 from versors.rig import tensor_skin
+from versors.rig.deforming import Deformed, deform_arrays
 from versors.rig.pose import Pose
 from versors.rig.shortcuts import Shortcuts
-from versors.rig.skin import Deformed, Method, Skin, checked_influences
+from versors.rig.skin import Method, Skin, checked_influences
 
 
 class Mesh:
@@ -147,7 +148,9 @@ class Mesh:
             request = world, method, mix, weights, normals, tangents, unscaled
             return skin._deform_tensors(self, request, out)
         world = self._checked(world)
-        return skin._deform(world, self, method, mix, weights, normals, tangents, out, unscaled)
+        return deform_arrays(
+            skin, world, self, method, mix, weights, normals, tangents, out, unscaled
+        )
 
     def joint_matrices(self, pose: Pose) -> Floats:
         """(..., joints, 4, 4) from the bind pose to `pose`: what `Skin.deform` takes."""

@@ -12,10 +12,11 @@ import numpy as np
 from versors.arrays import FLOAT64
 from versors.kernels.cuda import posing, skinning
 from versors.kernels.cuda.launch import launch
+from versors.rig.deforming import ATTRIBUTES
 from versors.rig.pose import Pose
 from versors.rig.skin_parts import Parts, fixed_parts
 from versors.rig.tensor_pose import ancestors, rest_arrays
-from versors.rig.tensor_skin import ATTRIBUTES, Request, evaluated
+from versors.rig.tensor_skin import Request, evaluated
 
 if TYPE_CHECKING:
     from versors.kernels.tensors.home import Home

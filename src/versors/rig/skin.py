@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -14,19 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
-from versors.kernels import tensors, threads
-from versors.kernels.flow import DONE
-from versors.kernels.kernel import Kernel
+from versors.kernels import tensors
 from versors.kernels.palette import (
-    ASK,
-    NEEDS_UNSCALED,
-    NEIGHBOUR,
-    SCRATCH_PER_JOINT,
-    UNSCALED,
     Binding,
 )
-from versors.kernels.skinning import BLOCK, PackedMesh, deform
+from versors.kernels.skinning import PackedMesh
 from versors.rig import tensor_skin
+from versors.rig.deforming import ATTRIBUTES, Deformed, deform_arrays
 from versors.rig.packing import (
     JOINT_INDEX_LIMIT,
     LEAST_WEIGHT,
@@ -34,32 +26,15 @@ from versors.rig.packing import (
     pack_mesh,
     used_joints,
 )
-from versors.rig.shortcuts import Shortcuts, shortcut
+from versors.rig.shortcuts import Shortcuts
 from versors.rig.skin_parts import Parts, separate
-from versors.rig.tensor_skin import ATTRIBUTES
 
 if TYPE_CHECKING:
-    from versors.rig.mesh import Mesh
+    pass
 
 Method = Literal["dqs", "lbs"]
 
 _METHODS = get_args(Method)
-_BLOCK_NS = 20.0
-
-
-@dataclass(slots=True, eq=False)
-class Deformed:
-    """The result of `deform`. What the mesh lacks, or the call left out, is None."""
-
-    positions: Floats
-    """(..., vertices, 3)"""
-    normals: Floats | None = None
-    """(..., vertices, 3), unit length"""
-    tangents: Floats | None = None
-    """(..., vertices, 4): a unit direction, and the handedness, which mirroring reverses"""
-
-
-_NO_OUTPUTS = Deformed(None)  # type: ignore[arg-type]
 
 
 class MorphTargets(NamedTuple):
@@ -192,7 +167,9 @@ class Skin:
             request = matrices, method, mix, morph_weights, normals, tangents, None
             return self._deform_tensors(self, request, out)
         world = self._checked(matrices)
-        return self._deform(world, self, method, mix, morph_weights, normals, tangents, out, None)
+        return deform_arrays(
+            self, world, self, method, mix, morph_weights, normals, tangents, out, None
+        )
 
     def _deform_tensors(self, owner: object, request: tuple[Any, ...], out: object) -> Deformed:
         tensors.refuse_out(out)
@@ -214,83 +191,6 @@ class Skin:
     def _bind(self, nodes: Integers | None, inverse_bind: Floats | None) -> Binding[NDArray[Any]]:
         return pack_binding(self._used, nodes, inverse_bind, self.dtype)
 
-    def _deform(
-        self,
-        world: Floats,
-        owner: Skin | Mesh,
-        method: str,
-        mix: ArrayLike | None,
-        morph_weights: ArrayLike | None,
-        normals: bool,
-        tangents: bool,
-        out: Deformed | Floats | None,
-        unscaled: Callable[[], Floats] | None,
-    ) -> Deformed:
-        """`world` has the mesh's type, and a matrix for each node of the owner's binding."""
-        binding, key = owner._binding, (method, not normals, not tangents)
-        dtype, count, leading = self.dtype, len(self.positions), world.shape[:-3]
-        shares = nothing = self._nothing
-        weights = self._no_morphs
-        if type(method) is not str or method not in _METHODS or mix is not None:
-            self._require_method(method, mix)
-        if mix is not None:
-            shares, method = self._shares(mix), "mix"
-        if morph_weights is not None:
-            weights, leading = self._morph_weights(morph_weights, leading)
-        kernel, normals, tangents = _kernel(
-            self._kind, method, morph_weights is not None, bool(normals), bool(tangents)
-        )
-
-        shape = (*leading, count, 3)
-        given = out if isinstance(out, Deformed) else _NO_OUTPUTS if out is None else Deformed(out)
-        positions = arrays.output(given.positions, "out.positions", shape, dtype)
-        result = Deformed(positions)
-        flat = [positions.ravel(), nothing, nothing]
-        if normals:
-            result.normals = arrays.output(given.normals, "out.normals", shape, dtype)
-            flat[1] = result.normals.ravel()
-        if tangents:
-            result.tangents = arrays.output(given.tangents, "out.tangents", (*shape[:-1], 4), dtype)
-            flat[2] = result.tangents.ravel()
-
-        blocks = math.prod(leading) * -(-count // BLOCK)
-        scratch_bytes = (len(binding.nodes) + 2) * SCRATCH_PER_JOINT * dtype.itemsize
-        poses = spare = (arrays.as_items(world, leading, 3) if leading else world).ravel()
-        stride = 16 * world.shape[-3] if poses.size > 16 * world.shape[-3] else 0
-        collapsed = NEIGHBOUR if unscaled is None else ASK
-        before, after = self._packed + binding, (stride, collapsed, weights, shares, count)
-        while blocks:
-            arguments = *before, poses, spare, stride, collapsed, weights, shares, count, *flat
-            status = threads.run(kernel, blocks, _BLOCK_NS, scratch_bytes, arguments)
-            if status == DONE:
-                break
-            if status != NEEDS_UNSCALED or unscaled is None:
-                raise _bad_matrix(world, binding)
-            spare = arrays.as_items(unscaled().astype(dtype), leading, 3).ravel()
-            collapsed = UNSCALED
-        plain = mix is None and morph_weights is None and not leading and world.flags.c_contiguous
-        if (
-            plain
-            and 0 < blocks * _BLOCK_NS < threads.LEAST_SHARED_NS
-            and not owner._shortcuts.get(key)
-        ):
-            parts = [result.positions, result.normals, result.tangents]
-            again = key in owner._shortcuts
-            owner._shortcuts[key] = (
-                shortcut(kernel, blocks, scratch_bytes, (before, after), world, parts)
-                if again
-                else None
-            )
-        return result
-
-    def _morph_weights(
-        self, weights: ArrayLike, leading: tuple[int, ...]
-    ) -> tuple[Floats, tuple[int, ...]]:
-        given = arrays.finite_floats(weights, "morph_weights", (..., self.morph_count), self.dtype)
-        if given.shape[:-1] not in ((), leading):
-            leading = arrays.broadcast_shapes(matrices=leading, morph_weights=given.shape[:-1])
-        return arrays.as_items(given, leading, 1), leading
-
     def _require_method(self, method: str, mix: object) -> None:
         arrays.one_of(method, "method", _METHODS)
         if mix is not None and method != "dqs":
@@ -301,12 +201,6 @@ class Skin:
             raise InvalidInputError(
                 f"mix must be a number or have shape ({len(self)},), got {shape}"
             )
-
-    def _shares(self, mix: ArrayLike) -> Floats:
-        shares = arrays.as_floats(mix, "mix", (...,), self.dtype)
-        self._require_mix_shape(shares.shape)
-        arrays.require((shares >= 0) & (shares <= 1), shares, "mix", "from 0 to 1")
-        return np.ascontiguousarray(np.broadcast_to(shares, len(self)))
 
     def _optional(self, value: ArrayLike | None, name: str, shape: arrays.Shape) -> Floats | None:
         return (
@@ -327,18 +221,6 @@ class Skin:
         return MorphTargets(checked[0], checked[1], checked[2], tuple(morphs.names))
 
 
-@cache
-def _kernel(
-    kind: str, method: str, morphs: bool, normals: bool, tangents: bool
-) -> tuple[Kernel, bool, bool]:
-    """The kernel for a skin's type and attributes, and whether it makes normals and tangents."""
-    dtype, *present = kind.split()
-    wanted = dict(zip(ATTRIBUTES, (True, normals, tangents), strict=True))
-    layout = {name: 3 * k for k, name in enumerate(present) if wanted[name]}
-    kernel = deform(dtype, method=method, morphs=morphs, layout=tuple(layout.items()))
-    return kernel, "normals" in layout, "tangents" in layout
-
-
 def checked_influences(
     joints: ArrayLike, weights: ArrayLike, count: int
 ) -> tuple[Integers, Floats]:
@@ -350,13 +232,3 @@ def checked_influences(
     in_range = (indices >= 0) & (indices < JOINT_INDEX_LIMIT) | (amounts <= 0)
     arrays.require(in_range, indices, "joints", f"from 0 to {JOINT_INDEX_LIMIT - 1}")
     return arrays.frozen(indices), arrays.frozen(amounts)
-
-
-def _bad_matrix(world: Floats, binding: Binding[NDArray[Any]]) -> InvalidInputError:
-    """Say what the kernel stopped at. It looks only at the matrices that the mesh uses."""
-    used = np.zeros(world.shape[-3], bool)
-    used[binding.nodes] = True
-    looked_at = np.where(used[:, None, None], world, np.eye(4))
-    arrays.require(np.isfinite(looked_at), looked_at, "matrices", "finite")
-    arrays.require_affine(looked_at, "matrices")
-    return InvalidInputError(f"the joints' transforms overflow {world.dtype}")

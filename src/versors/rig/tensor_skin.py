@@ -12,6 +12,7 @@ import numpy as np
 
 from versors.formulas import accept, vector
 from versors.rig import tensor_pose
+from versors.rig.deforming import ATTRIBUTES, deform_arrays
 from versors.rig.skin_parts import Parts, current_parts, live_influences
 from versors.rig.tensor_blend import Blend, normalize_or
 
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from versors.kernels.tensors.home import Home
     from versors.rig.mesh import Mesh
     from versors.rig.skin import Skin
-
-ATTRIBUTES = ("positions", "normals", "tangents")
 
 
 class Request(NamedTuple):
@@ -58,8 +57,8 @@ def _on_host(home: Home, owner: Any, request: Request) -> tuple[Any, ...]:
     world, method, mix, weights, normals, tangents, unscaled = map(home.to_numpy, request)
     skin = getattr(owner, "skin", owner)
     spare = None if unscaled is None else lambda: home.to_numpy(evaluated(unscaled))
-    result = skin._deform(
-        owner._checked(world), owner._binding, method, mix, weights, normals, tangents, None, spare
+    result = deform_arrays(
+        skin, owner._checked(world), owner, method, mix, weights, normals, tangents, None, spare
     )
     return result.positions, result.normals, result.tangents
 

@@ -5,10 +5,9 @@ import json
 import os
 from dataclasses import dataclass
 from importlib import resources
-from pathlib import Path
 from string import Template
 
-from versors.formats.files import naming, replacing, suffix_of
+from versors.formats.files import as_path, naming, replacing, suffix_of
 
 # They share one scope, and each uses only those before it.
 _SCRIPTS = (
@@ -36,7 +35,7 @@ class Page:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .html file."""
-        target = Path(path)
+        target = as_path(path)
         with naming(target):
             suffix_of(target, (".html", ".htm"))
             with replacing(target) as file:

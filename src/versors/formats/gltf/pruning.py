@@ -1,5 +1,6 @@
-"""Removing the data that one fix added and the next replaced, so that files do not grow."""
+"""Removing data that has been replaced, such as keys or a fix, so that files do not grow."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,17 @@ from versors.formats.gltf.document import Document, Json
 from versors.formats.gltf.fields import Fields
 
 Slot = tuple[Json, str]
+
+
+_UNDERSTOOD = re.compile(
+    r"(KHR|EXT)_(materials|texture|lights)_\w+|KHR_(mesh_quantization|draco_mesh_compression)"
+    r"|KHR_animation_pointer|EXT_mesh_gpu_instancing|VRM|VRMC_\w+"
+)
+
+
+def can_renumber(json: Json) -> bool:
+    """Whether no extension might refer to an accessor or a view in a way that we do not know."""
+    return all(_UNDERSTOOD.fullmatch(str(name)) for name in Fields(json).array("extensionsUsed"))
 
 
 def prune(document: Document, before: Json) -> None:

@@ -16,7 +16,7 @@ from versors.formats.gltf.document import (
 )
 from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.mesh_writer import MeshWriter
-from versors.formats.gltf.pruning import prune
+from versors.formats.gltf.pruning import can_renumber, prune
 from versors.formats.gltf.reader import Source
 from versors.formats.gltf.rules import write_rules
 from versors.rig.character import Character
@@ -45,8 +45,16 @@ class Writer:
             self._write_clips(character.clips)
         write_rules(self.document, source.original, character)
         rules = source.original.helpers, source.original.correctives
-        if any(rules) and rules != (character.helpers, character.correctives):
+        refixed = any(rules) and rules != (character.helpers, character.correctives)
+        if refixed or (_lost_keys(source.original, character) and can_renumber(self.document.json)):
             prune(self.document, source.document.json)
+        if not (character.meshes or source.document.json.get("nodes")):
+            self._declare_skeleton()
+
+    def _declare_skeleton(self) -> None:
+        """Without a skin, importers take a skeleton for so many unrelated objects."""
+        if len(self._skeleton) > 1 and np.count_nonzero(self._skeleton.parents < 0) == 1:
+            self.document.add("skins", {"joints": list(range(len(self._skeleton)))})
 
     def _write_nodes(self, old: Skeleton, new: Skeleton) -> None:
         removable = {helper.node for helper in self._source.original.helpers}
@@ -186,6 +194,13 @@ class Writer:
             "output": self.document.add_accessor(rows),
             "interpolation": _INTERPOLATION_NAMES[interpolation],
         }
+
+
+def _lost_keys(original: Character, character: Character) -> bool:
+    if original.clips == character.clips:
+        return False
+    kept = {channel for clip in character.clips for channel in clip.channels}
+    return any(channel not in kept for clip in original.clips for channel in clip.channels)
 
 
 def _transform(skeleton: Skeleton, index: int) -> list[Any]:
