@@ -13,7 +13,7 @@ from versors import motion, quat
 
 
 def _grown(work, small, large, held):
-    ours, half = race(large, small, rounds=1)
+    ours, half = race(large, small, rounds=3)
     found = row(work, ours, "twice half", 2 * half)
     return found._replace(work=f"{work}, in {found.peak / held:.2f} times its arrays' memory")
 

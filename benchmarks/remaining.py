@@ -147,6 +147,9 @@ def _singles(humanoid, out):
     log, skeleton = simulation.log(), humanoid.skeleton
     yield on(versors.load, HUMANOIDS["Universal"])
     yield on(humanoid.save, out / "a.glb")
+    readings = np.tile([0, 0, 0.1, 0, 0, 9.81], (20_000, 1))
+    np.savetxt(out / "imu.csv", readings, "%g", ",", header="gx,gy,gz,ax,ay,az", comments="")
+    yield on(versors.estimate_attitude, out / "imu.csv", out / "a.csv", rate=200)
     yield on(versors.describe, humanoid)
     yield on(versors.view, humanoid)
     yield on(versors.fix, versors.load(DATA / "gltf/Fox.glb"))

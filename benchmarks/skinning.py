@@ -64,6 +64,7 @@ def rows():
     def on_threads(count):
         versors.set_threads(count)
         skin.deform(rigid, normals=False)
+        versors.set_threads(1)
 
     two, one = race(partial(on_threads, 2), partial(on_threads, 1))
     yield row("DQS, 1M, two threads", two, "one thread", one, 1.7, per=len(skin))

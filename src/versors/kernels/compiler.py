@@ -24,7 +24,7 @@ from versors.kernels.memory import ArrayObject, Buffer
 _log = logging.getLogger(__name__)
 
 # Kernels allocate nothing, so they can do without Numba's runtime and its reference counts.
-_OPTIONS = {"nopython": True, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {"nopython": True, "_nrt": False, "no_cfunc_wrapper": True}
 _ANY_OBJECT = -1
 _loaded: list[Any] = []  # a bare entry point does not keep its own code alive
 
@@ -65,7 +65,9 @@ def build(
     name = f"{subject}_{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
     entry = _entry_point(name, len(signature), body, options, _register_bytes(processor[2]))
-    dispatcher = CPUDispatcher(entry, targetoptions=dict(_OPTIONS))
+    dispatcher = CPUDispatcher(
+        entry, targetoptions=_OPTIONS | {"nogil": how is not Arguments.OBJECTS}
+    )
     if stored := cache.read(name):
         dispatcher.add_overload(CompileResult._rebuild(context, *stored))
     else:
