@@ -62,7 +62,7 @@ def _skins(work, skins, matrices, methods=("dqs", "lbs")):
 
 def _meshes(rng):
     for work, count, arguments in (
-        *((f"{k} influences", 1, (30_000, 64, k)) for k in (1, 2, 8, 12)),
+        *((f"{k} influence{'s' * (k > 1)}", 1, (30_000, 64, k)) for k in (1, 2, 8, 12)),
         ("1,000 joints", 1, (30_000, 1000, 4)),
         ("float64", 1, (30_000, 64, 4, np.float64)),
         ("300 meshes of 50 vertices", 300, (50, 64, 4)),

@@ -254,3 +254,24 @@ def test_the_command_takes_a_map_for_a_rig_with_no_names(shared, tmp_path):
     np.testing.assert_allclose(
         unit(found[4] - found[3]), facing_x.apply(unit(knee - thigh)), atol=0.02
     )
+
+
+def test_blend_checks_a_part_that_was_replaced():
+    pose = ARM.pose()
+    pose.rotations = np.ones((2, 4))
+    with pytest.raises(InvalidInputError, match=r"rotations must have shape \(5, 4\)"):
+        motion.blend([ARM.pose(), pose])
+
+
+def test_a_clip_that_stands_a_z_up_skeleton_along_y(walk):
+    source, clip = walk.skeleton, walk.clips[0]
+    times, tip = clip.channels[0].times, quat.from_euler([90], "x", intrinsic=True, degrees=True)
+    lying = Skeleton(source.parents, quat.rotate(tip, source.translations), names=source.names)
+    pose = walk.pose(clip, times)
+    rotations = quat.multiply(quat.multiply(tip, pose.rotations), quat.conjugate(tip))
+    rotations[:, 0] = quat.multiply(quat.conjugate(tip), rotations[:, 0])
+    translations = quat.rotate(tip, pose.translations)
+    translations[:, 0] = pose.translations[:, 0]
+    stood_up = motion.to_clip(lying.pose(translations, rotations), times)
+    found = motion.retarget(lying, stood_up, source).pose(source, times)
+    np.testing.assert_allclose(places(found), places(pose), atol=1e-6)

@@ -74,7 +74,9 @@ def blend(
         leading = arrays.broadcast_shapes(weights=shares.shape[:-1], **shapes)
     factors = None if masks is None else _as_mask(masks, "masks", (count, nodes))
     table = arrays.as_items(shares.astype(dtype), leading, 1)
-    parts = zip(*(_rows_for(pose, leading) for pose in poses), strict=True)
+    parts = zip(
+        *(p._rows if p.shape == leading else p._rows_for(leading) for p in poses), strict=True
+    )
     rows = [_mixed(skeleton, part, layers, table, factors) for part, layers in enumerate(parts)]
 
     morphs = {}
@@ -85,12 +87,6 @@ def blend(
         )
         morphs[node] = total / np.maximum(own.sum(axis=-1, keepdims=True), 1e-300)
     return _Blended(skeleton, leading, rows, morphs)
-
-
-def _rows_for(pose: Pose, leading: tuple[int, ...]) -> list[Floats]:
-    if pose.shape == leading:
-        return pose._rows
-    return [arrays.as_rows(part, leading, 2) for part in local_parts(pose)]
 
 
 def _mixed(

@@ -6,7 +6,6 @@ do not matter. First the target is posed as the source is at rest, an A as a T f
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from versors.motion.frames import (
     to_clip,
     world_rotations,
 )
+from versors.motion.humanoid import AXES, Body
 from versors.motion.matching import Role, match_nodes, roles
 from versors.motion.placing import in_parent_frame, with_nodes
 from versors.rig.clip import Clip
@@ -29,44 +29,6 @@ from versors.rig.skeleton import Skeleton
 
 # Rigs put these joints at different places in the same body, so their bones are not lined up.
 _KEPT = ("hips", "spine", "neck", "head", "shoulder", "foot", "toe")
-_AXES = np.concatenate([np.eye(3), -np.eye(3)])
-
-
-class _Body(NamedTuple):
-    """A humanoid's left and right thigh, shin and foot, and the top of its trunk."""
-
-    legs: list[list[int]]
-    top: int
-
-    @staticmethod
-    def of(known: Mapping[Role, int]) -> "_Body | None":
-        wanted = [[(side, part, 0) for part in ("thigh", "shin", "foot")] for side in "lr"]
-        tops = [
-            known[role] for part in ("neck", "head", "spine") if (role := ("", part, 0)) in known
-        ]
-        if not tops or not all(role in known for leg in wanted for role in leg):
-            return None
-        return _Body([[known[role] for role in leg] for leg in wanted], tops[0])
-
-    def leg_length(self, places: Floats) -> float:
-        return float(np.linalg.norm(np.diff(places[self.legs], axis=1), axis=-1).sum() / 2)
-
-    def stands(self, places: Floats, up: Floats) -> bool:
-        thighs, _, feet = places[self.legs].mean(axis=0)
-        trunk = places[self.top] - thighs
-        tall = (thighs - feet) @ up > 0.75 * self.leg_length(places)
-        return bool(tall and trunk @ up > 0.75 * np.linalg.norm(trunk))
-
-    def up(self, places: Floats) -> Floats:
-        return _nearest_axis(places[self.top] - places[self.legs][:, 2].mean(axis=0))
-
-    def facing(self, places: Floats, *, on_axes: bool) -> Floats:
-        """The turn from a body that stands along y with its left on x."""
-        up, (left, right) = self.up(places), places[self.legs][:, 0]
-        across = left - right - (left - right) @ up * up
-        axis = _nearest_axis(across)
-        near = on_axes or across @ axis > 0.99 * np.linalg.norm(across)
-        return quat.look_at(axis if near else across, up, local_forward=(1, 0, 0))
 
 
 def match_joints(source: Skeleton, target: Skeleton) -> dict[str, str]:
@@ -103,7 +65,7 @@ def retarget(
         )
     pose, rest, own_rest = clip.pose(source, times), source.pose(), target.pose()
     known, own_known = _shared_roles(source, target, pairs)
-    body, own_body = _Body.of(known), _Body.of(own_known)
+    body, own_body = Body.of(known), Body.of(own_known)
     root = own_known.get(("", "hips", 0), -1)
     if root not in pairs:
         root = min(pairs, key=target.depths().__getitem__)
@@ -121,7 +83,7 @@ def retarget(
             )
             for flag in (False, True)
         )
-        up, own_up = _up_in_clip(body, _places(rest), _places(first)), own_body.up(own_places)
+        up, own_up = body.up_in_clip(_places(rest), _places(first)), own_body.up(own_places)
         playing = quat.multiply(playing, quat.shortest_arc(up, body.up(_places(rest))))
         size = own_body.leg_length(own_places) / (body.leg_length(_places(rest)) or 1.0)
     else:
@@ -145,9 +107,11 @@ def retarget(
     posed = with_nodes(own_rest, rotations)
     posed = with_nodes(posed, {}, {root: in_parent_frame(posed, root, travel + origin)})
     if body and own_body:
-        lift = _lift(
-            body, _places(rest), _places(pose), up, own_body, own_places, _places(posed), size
+        wanted = size * body.clearance(_places(rest), _places(pose), up)
+        heights = (
+            own_body.ankles(_places(posed), own_up) - own_body.ankles(own_places, own_up).mean()
         )
+        lift = np.median(wanted - heights)
         posed = with_nodes(
             posed, {}, {root: in_parent_frame(posed, root, travel + origin + lift * own_up)}
         )
@@ -156,10 +120,6 @@ def retarget(
 
 def _places(pose: Pose) -> Floats:
     return pose.world[..., :3, 3].astype(np.float64)
-
-
-def _nearest_axis(v: Floats) -> Floats:
-    return _AXES[np.argmax(_AXES @ v)]  # type: ignore[no-any-return]
 
 
 def _shared_roles(
@@ -173,31 +133,15 @@ def _shared_roles(
     )
 
 
-def _up_in_clip(body: _Body, rest: Floats, first: Floats) -> Floats:
-    """A clip may stand its skeleton up along another axis than the rest pose's."""
-    for up in _AXES[1:3]:
-        if body.stands(first, up):
-            height = first[body.legs][:, 2].mean(axis=0) @ up
-            rest_height = first[body.legs][:, 0].mean(axis=0) @ body.up(rest)
-            lies = (
-                0.05 < rest_height / body.leg_length(rest) < 0.4
-                and (rest[body.legs][:, 2] @ body.up(rest)).mean() > 0
-            )
-            if abs(height) < 0.3 * body.leg_length(rest) and not lies:
-                return up  # type: ignore[no-any-return]
-    return body.up(rest)
-
-
 def _fit(source: Floats, target: Floats) -> tuple[Floats, float]:
     """The quarter turns and the scale that bring one set of points nearest to the other."""
     source, target = source - source.mean(axis=0), target - target.mean(axis=0)
     if not (source.any() and target.any()):
         return quat.identity(), 1.0
-    turns = np.array([(x, y, np.cross(x, y)) for x in _AXES for y in _AXES if not x @ y])
+    turns = np.array([(x, y, np.cross(x, y)) for x in AXES for y in AXES if not x @ y])
     agreement = np.einsum("kij,ij->k", turns, target.T @ source)
-    best = np.argmax(
-        agreement > agreement.max() - 0.05 * abs(agreement.max())
-    )  # none, if it will do
+    # The first that is nearly the best, which is no turn at all if that will do.
+    best = np.argmax(agreement > agreement.max() - 0.05 * abs(agreement.max()))
     return quat.from_matrix(turns[best]), float(np.linalg.norm(target) / np.linalg.norm(source))
 
 
@@ -232,23 +176,3 @@ def _local_rotations(skeleton: Skeleton, wanted: Mapping[int, Floats]) -> dict[i
             local[node] = quat.relative(above, wanted[node])
         world[node] = quat.multiply(above, local.get(node, skeleton.rotations[node]))
     return local
-
-
-def _lift(
-    body: _Body,
-    rest: Floats,
-    clip: Floats,
-    up: Floats,
-    own: _Body,
-    own_rest: Floats,
-    posed: Floats,
-    size: float,
-) -> float:
-    """What puts the target's ankles at their rest height whenever the source's are on the floor."""
-    ankles, floor = clip[:, body.legs][:, :, 2] @ up, (rest[body.legs][:, 2] @ body.up(rest)).mean()
-    lowest, near = np.quantile(ankles.min(axis=1), 0.05), 0.3 * body.leg_length(rest)
-    if not 0 <= floor < near:  # the rest pose does not stand on the floor, so ask the clip
-        floor = lowest if abs(lowest) < near or abs(lowest - floor) >= near else floor
-    own_up = own.up(own_rest)
-    heights = posed[:, own.legs][:, :, 2] @ own_up - (own_rest[own.legs][:, 2] @ own_up).mean()
-    return float(np.median(size * (ankles - floor) - heights))

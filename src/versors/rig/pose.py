@@ -58,9 +58,16 @@ class Pose:
 
     @cached_property
     def _rows(self) -> list[Floats]:
+        return self._rows_for(self.shape)
+
+    def _rows_for(self, leading: tuple[int, ...]) -> list[Floats]:
         """Each of those three in C order, with a row for each pose, or one row if all are alike."""
-        parts = self.translations, self.rotations, self.scales
-        return [arrays.as_rows(part, self.shape, 2) for part in parts]
+        rows = []
+        for name in ("translations", "rotations", "scales"):
+            rest = getattr(self.skeleton, name)  # a kernel trusts the shape, and a user can set it
+            part = arrays.as_floats(getattr(self, name), name, self.shape + rest.shape, rest.dtype)
+            rows.append(arrays.as_rows(part, leading, 2))
+        return rows
 
     def _for_each_pose(self, values: Floats) -> Floats:
         shape = (*self.shape, *values.shape[-2:])
