@@ -53,14 +53,11 @@ def run_python(*arguments, cwd=None, check=True, **environment):
 
 
 def peak_memory(call):
-    """The lesser of two runs, since Python now and then enlarges a big table of its own."""
-    peaks = []
-    for _ in range(2):
-        tracemalloc.start()
-        call()
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    return min(peaks)
+    tracemalloc.start()
+    call()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
 
 
 def z(degrees):

@@ -103,4 +103,5 @@ def _share_out(
     for helper in helpers:
         if not helper.cancel():
             helper.result()
+    arguments = ()  # a cancelled helper waits in the queue, and must not keep the arrays alive
     return next((status for status in statuses if status != DONE), DONE)
