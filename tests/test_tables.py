@@ -378,3 +378,8 @@ def test_extras_of_any_type_and_wrong_arguments(read, tmp_path):
         write_table(Recording([0], [[1, 0, 0, 0]], names=["\ud800"]), tmp_path / "a.csv")
     with pytest.raises(versors.InvalidInputError, match="got 'units'"):
         read(CLEAN, units="ms")
+
+
+def test_a_tiny_file_is_not_taken_for_utf_16(tmp_path):
+    write_table(Recording([1.7], [[1, 0, 0, 0]], [[0, 0, 0]]), tmp_path / "a.kitti")
+    assert read_table(tmp_path / "a.kitti").times.tolist() == [1.7]

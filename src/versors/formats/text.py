@@ -27,7 +27,7 @@ SPACES = " "
 _BLOCK = 2**18
 _SAMPLE = 2**18
 # A table has so few letters that, given the choice of all encodings, the guess is often wrong.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_NARROW, _WIDE = ["ascii", "utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be"]
 _GAPS = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _UNIT, _RECORD = "\x1f", "\x1e"  # what parts the cells and rows of a block that had quotes
 
@@ -41,7 +41,8 @@ def open_text(path: Path) -> Iterator[TextIO]:
         sample = raw.read(_SAMPLE)
         if rest_of_line := raw.readline(_SAMPLE):  # end on a whole character, in UTF-16 too
             sample += rest_of_line + b"\0" * (len(rest_of_line) % 2)
-        match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+        choices = _NARROW + _WIDE * (b"\0" in sample)  # in UTF-16, every digit has a zero byte
+        match = from_bytes(sample, cp_isolation=choices, threshold=1.0).best()
         if match is None:
             raise FileError("is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
         raw.seek(0)
