@@ -102,6 +102,8 @@ def clean(
     file, out = checked_paths(source, output)
     picture = None if plot is None else plots.destination(plot, file)
     before = _read(file, offsets, allow_outside, hints)
+    if reduce is not None and out.suffix.lower() in bvh.SUFFIXES:
+        raise InvalidInputError("a BVH file holds every frame, so write reduced keys to glTF")
     after: Motion
     if isinstance(before, Recording):
         after = motion.clean(
@@ -112,8 +114,6 @@ def clean(
         after, changes = motion.clean_character(
             before, fps=fps, smooth=smooth, spikes=spikes, reduce=reduce
         )
-    if reduce is not None and out.suffix.lower() in bvh.SUFFIXES:
-        raise InvalidInputError("a BVH file holds every frame, so write reduced keys to glTF")
     write_motion(after, file, out, fps)
     if picture:
         was, now = _most_changed(before, after, changes)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from versors import arrays, quat
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
-from versors.rig.clip import Channel, Clip, Path
+from versors.rig.clip import NODE_PATHS, Channel, Clip
 from versors.rig.key_times import key_times
 from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
@@ -20,7 +20,6 @@ from versors.rig.skeleton import Skeleton
 K = TypeVar("K")
 V = TypeVar("V")
 
-PATHS: tuple[Path, ...] = ("translation", "rotation", "scale")
 MOST_FRAMES = 100_000_000
 
 _SLOWEST, _FASTEST = 30.0, 120.0  # frames a second, for a clip that has no rate of its own
@@ -38,7 +37,7 @@ class Frames(NamedTuple):
         """Keys that are already at `times` are used as they are."""
         parts = {
             path: list(np.broadcast_to(rest, (len(times), *rest.shape)).swapaxes(0, 1))
-            for path, rest in zip(PATHS, local_parts(skeleton), strict=True)
+            for path, rest in zip(NODE_PATHS, local_parts(skeleton), strict=True)
         }
         pose = None
         for channel in clip.channels if clip else ():
@@ -47,7 +46,7 @@ class Frames(NamedTuple):
             values = channel.values
             if clip and not np.array_equal(channel.times, times):
                 pose = pose or clip.pose(skeleton, times)
-                values = local_parts(pose)[PATHS.index(channel.path)][:, channel.node]
+                values = local_parts(pose)[NODE_PATHS.index(channel.path)][:, channel.node]
             parts[channel.path][channel.node] = values
         return cls(*parts.values())
 
@@ -70,6 +69,10 @@ def as_mapping(value: Mapping[K, V] | None, name: str) -> dict[K, V]:
         return {} if value is None else dict(value)
     except (TypeError, ValueError):
         raise InvalidInputError(f"{name} must be a mapping, got {type(value).__name__}") from None
+
+
+def parents_first(skeleton: Skeleton) -> Integers:
+    return np.argsort(skeleton.depths(), kind="stable")
 
 
 def generations(skeleton: Skeleton) -> Iterator[Integers]:
@@ -170,7 +173,7 @@ def to_clip(poses: Pose, times: ArrayLike, name: str | None = None) -> Clip:
     seconds = arrays.as_seconds(times, "times", poses.shape)
     channels = []
     for path, values, rest in zip(
-        PATHS, local_parts(poses), local_parts(poses.skeleton), strict=True
+        NODE_PATHS, local_parts(poses), local_parts(poses.skeleton), strict=True
     ):
         if path == "rotation":
             values, rest = quat.make_continuous(values), quat.normalize(rest)

@@ -3,8 +3,7 @@
 import re
 from collections import defaultdict
 
-import numpy as np
-
+from versors.motion.frames import parents_first
 from versors.rig.skeleton import Skeleton
 
 Role = tuple[str, str, int]
@@ -49,7 +48,7 @@ def plain_name(name: str) -> str:
 def roles(skeleton: Skeleton) -> dict[Role, int]:
     """The nodes of a humanoid that have the usual names. Places count from the body outward."""
     found = defaultdict(list)
-    for node in np.argsort(skeleton.depths(), kind="stable").tolist():
+    for node in parents_first(skeleton).tolist():
         words = [
             word.lower() for word in _WORDS.findall(re.split(r"[:|/]", skeleton.names[node])[-1])
         ]

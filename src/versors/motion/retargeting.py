@@ -15,8 +15,8 @@ from versors.errors import InvalidInputError
 from versors.motion.frames import (
     as_mapping,
     frame_times,
-    generations,
     node_index,
+    parents_first,
     to_clip,
     world_rotations,
 )
@@ -148,7 +148,7 @@ def _fit(source: Floats, target: Floats) -> tuple[Floats, float]:
 def _line_up(rest: Pose, places: Floats, pairs: Mapping[int, int], kept: set[int]) -> Floats:
     """The target's world rotations once its bones point as they do among the source's `places`."""
     skeleton, own, below = rest.skeleton, _places(rest), defaultdict(list)
-    order, paired_above = np.concatenate(list(generations(skeleton))).tolist(), {-1: -1}
+    order, paired_above = parents_first(skeleton).tolist(), {-1: -1}
     for node in order:
         parent = int(skeleton.parents[node])
         paired_above[node] = parent if parent in pairs else paired_above[parent]
@@ -170,7 +170,7 @@ def _line_up(rest: Pose, places: Floats, pairs: Mapping[int, int], kept: set[int
 def _local_rotations(skeleton: Skeleton, wanted: Mapping[int, Floats]) -> dict[int, Floats]:
     """What gives these nodes their world rotations, with the others at rest."""
     world, local = {-1: quat.identity()}, {}
-    for node in np.concatenate(list(generations(skeleton))).tolist():
+    for node in parents_first(skeleton).tolist():
         above = world[int(skeleton.parents[node])]
         if node in wanted:
             local[node] = quat.relative(above, wanted[node])

@@ -23,6 +23,7 @@ from versors.tracks.curves import Curves, Keys, not_a_time
 Path = Literal["translation", "rotation", "scale", "weights"]
 Interpolation = Literal["step", "linear", "cubic"]
 
+NODE_PATHS: tuple[Path, ...] = ("translation", "rotation", "scale")
 _COMPONENTS = {"translation": 3, "rotation": 4, "scale": 3, "weights": "targets"}
 _INTERPOLATIONS = get_args(Interpolation)
 _SKELETONS_KEPT = 16

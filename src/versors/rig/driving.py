@@ -6,13 +6,12 @@ import numpy as np
 
 from versors import quat
 from versors.arrays import Floats
-from versors.rig.clip import Channel, Clip, Path
+from versors.rig.clip import NODE_PATHS, Channel, Clip
 from versors.rig.correctives import Correctives
 from versors.rig.helpers import Helper
 from versors.rig.key_times import distinct, key_times
 from versors.rig.skeleton import Skeleton
 
-_PATHS: tuple[Path, ...] = ("translation", "rotation", "scale")
 _TOLERANCE = 1e-3  # between keys: in quaternion components, scale, and weights
 _SHORTEST_STEP = 2.5e-4
 _MOST_HALVINGS = 12
@@ -46,7 +45,7 @@ def with_helpers(clip: Clip, skeleton: Skeleton, helpers: Sequence[Helper]) -> C
     channels = list(own.channels)
     for helper, rows in zip(helpers, values.swapaxes(0, 1), strict=True):
         parts = rows[:, :3] * reach, quat.make_continuous(rows[:, 3:7]), rows[:, 7:]
-        for path, keys, noise in zip(_PATHS, parts, (1e-5 * reach, 1e-6, 1e-5), strict=True):
+        for path, keys, noise in zip(NODE_PATHS, parts, (1e-5 * reach, 1e-6, 1e-5), strict=True):
             count = len(times) if np.ptp(keys, axis=0).max() > noise else 1
             channels.append(
                 Channel(helper.node, path, times[:count], keys[:count].astype(np.float32))

@@ -8,7 +8,7 @@ from versors import quat
 from versors.arrays import Floats
 from versors.errors import FileError
 from versors.rig.clip import Clip, Path
-from versors.rig.key_times import distinct
+from versors.rig.key_times import distinct, key_times
 
 MOST_VALUES = 2**28
 _TOLERANCE = 1e-4  # radians, or a share of the largest value
@@ -61,5 +61,5 @@ def time_codes(times: Floats, rate: float) -> list[float]:
 
 def frame_rate(clip: Clip | None) -> float:
     """The usual rate that puts most of the clip's keys on frames."""
-    times = distinct(channel.times for channel in clip.channels) if clip else np.zeros(0)
+    times = key_times(clip.channels if clip else ())
     return max(_RATES, key=lambda rate: np.sum(np.abs((times * rate + 0.5) % 1 - 0.5) < 1e-3))
