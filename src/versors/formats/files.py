@@ -18,6 +18,7 @@ from versors.errors import FileError, FileWarning, InvalidInputError
 MOST_FILE_BYTES = 2**32
 
 _named = ContextVar[object]("named", default="the file")
+_inputs = ContextVar[set[Path] | None]("inputs", default=None)
 
 
 def as_path(path: object) -> Path:
@@ -56,7 +57,17 @@ def warn(message: str) -> None:
     warnings.warn(f"{_named.get()}: {message}", FileWarning, stacklevel=2)
 
 
+def note_input(path: Path) -> None:
+    """Tell the running job of a file that its input refers to, even one that is absent.
+
+    The job will not overwrite it, and counts as unfinished once it changes or appears.
+    """
+    if (inputs := _inputs.get()) is not None:
+        inputs.add(path)
+
+
 def require_readable(path: Path, most_bytes: int) -> None:
+    note_input(path)
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):  # a pipe or a device might never end
         raise FileError("is not a regular file")
