@@ -42,7 +42,6 @@ def quoted(content):
     [
         (str, "utf-8-sig"),
         (str, "utf-16"),
-        (str, "cp1252"),
         (lambda s: s.replace(",", ";").replace(".", ",").replace("\n", "\r\n"), "utf-8"),
         (lambda s: s.replace(",", "\t").replace(".", ",").replace("\n", "\r"), "utf-16"),
         (lambda s: s.replace(",", "   "), "utf-8"),

@@ -1,5 +1,6 @@
 """Text files of numbers, read and written in blocks so that memory stays bounded."""
 
+import codecs
 import csv
 import io
 import math
@@ -8,14 +9,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, BinaryIO, NamedTuple, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from versors.arrays import Floats, Integers
-from versors.errors import FileError
-from versors.formats.files import require_readable
+from versors.errors import FileError, InvalidInputError
+from versors.formats.files import require_readable, warn
 from versors.kernels import decimals
 from versors.kernels.decimals import START, STOP
 
@@ -28,32 +29,50 @@ _BLOCK = 2**18
 _SAMPLE = 2**18
 # A table has so few letters that, given the choice of all encodings, the guess is often wrong.
 _NARROW, _WIDE = ["ascii", "utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be"]
+_NAME_IT = "give --encoding, such as cp1251 or gbk"
 _GAPS = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _UNIT, _RECORD = "\x1f", "\x1e"  # what parts the cells and rows of a block that had quotes
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    from charset_normalizer import from_bytes
-
+def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
+    """In the `encoding` that the user names, or else in UTF-8, UTF-16 or Windows-1252."""
     require_readable(path, MOST_TEXT_BYTES)
     with path.open("rb") as raw:
-        sample = raw.read(_SAMPLE)
-        if rest_of_line := raw.readline(_SAMPLE):  # end on a whole character, in UTF-16 too
-            sample += rest_of_line + b"\0" * (len(rest_of_line) % 2)
-        choices = _NARROW + _WIDE * (b"\0" in sample)  # in UTF-16, every digit has a zero byte
-        match = from_bytes(sample, cp_isolation=choices, threshold=1.0).best()
-        if match is None:
-            raise FileError("is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-        raw.seek(0)
-        encoding = "utf_8_sig" if match.encoding in ("ascii", "utf_8") else match.encoding
+        name = _usual_encoding(raw) if encoding is None else encoding
         try:
-            with io.TextIOWrapper(raw, encoding) as text:
+            text = io.TextIOWrapper(raw, "utf_8_sig" if _is_utf_8(name) else name)
+        except (LookupError, TypeError, ValueError):
+            raise InvalidInputError(
+                f"encoding must name a text encoding, such as cp1251 or gbk, got {encoding!r}"
+            ) from None
+        try:
+            with text:
                 yield text
         except UnicodeError:
-            raise FileError("mixes text encodings; save it as UTF-8") from None
+            raise FileError(f"is not all text in {name}; {_NAME_IT}") from None
         except csv.Error as error:
             raise FileError(f"has a quote that is not closed: {error}") from None
+
+
+def _is_utf_8(name: str) -> bool:
+    return codecs.lookup(name).name == "utf-8"
+
+
+def _usual_encoding(raw: BinaryIO) -> str:
+    from charset_normalizer import from_bytes
+
+    sample = raw.read(_SAMPLE)
+    if rest_of_line := raw.readline(_SAMPLE):  # end on a whole character, in UTF-16 too
+        sample += rest_of_line + b"\0" * (len(rest_of_line) % 2)
+    raw.seek(0)
+    choices = _NARROW + _WIDE * (b"\0" in sample)  # in UTF-16, every digit has a zero byte
+    match = from_bytes(sample, cp_isolation=choices, threshold=1.0).best()
+    if match is None:
+        raise FileError(f"is not text in UTF-8, UTF-16 or Windows-1252; {_NAME_IT}")
+    if match.encoding == "cp1252":  # as nearly any bytes are, so it proves nothing
+        warn(f"it is not UTF-8, and was read as cp1252; if names come out wrong, {_NAME_IT}")
+    return "utf-8" if match.encoding in ("ascii", "utf_8") else match.encoding
 
 
 def read_line(text: TextIO) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +13,7 @@ from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.formulas.quaternion import SMALLEST_NORM
-from versors.motion.frames import as_mapping
+from versors.motion.frames import as_mapping, positive
 from versors.tracks.track import Method, PoseTrack, RotationTrack
 
 Mask = NDArray[np.bool_]
@@ -39,6 +39,11 @@ class Change(NamedTuple):
             times.astype(str) if times.dtype.kind == "M" else arrays.as_seconds(times, "", (...,))
         )
         return self._asdict() | {"count": len(self.times), "times": listed.tolist()}
+
+
+@runtime_checkable
+class _StatesUnits(Protocol):
+    def scaled(self, factor: float) -> object: ...
 
 
 class Recording:
@@ -125,6 +130,22 @@ class Recording:
             extras=self.extras,
             source=self.source,
         )
+
+    def scaled(self, factor: float) -> Recording:
+        """The same samples with every position times `factor`.
+
+        A table written from it says metres if `factor` converts its unit to them, and else no unit.
+
+        Raises:
+            InvalidInputError: if `factor` is not above zero, or there are no positions.
+        """
+        factor, (rotations, *positions) = positive(factor, "factor"), self.parts()
+        if not positions:
+            raise InvalidInputError("there are only rotations, so there are no lengths to scale")
+        other = self.changed([], [rotations, positions[0] * factor])
+        if factor != 1 and isinstance(self.source, _StatesUnits):
+            other.source = self.source.scaled(factor)
+        return other
 
     def track(self, method: Method = "slerp") -> RotationTrack | PoseTrack:
         """A track through the complete samples. It holds still across breaks and missing ones."""

@@ -32,9 +32,9 @@ class Source(NamedTuple):
     offsets: Offsets
 
 
-def read(path: Path, offsets: Offsets) -> Character:
+def read(path: Path, offsets: Offsets, encoding: str | None = None) -> Character:
     arrays.one_of(offsets, "offsets", get_args(Offsets))
-    with open_text(path) as text:
+    with open_text(path, encoding) as text:
         words = Words(text)
         header = read_header(words)
         nodes = header.nodes

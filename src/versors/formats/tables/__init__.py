@@ -30,6 +30,7 @@ def read_table(path: str | os.PathLike[str], **hints: Unpack[Hints]) -> Recordin
         time_unit: "s", "ms", "us" or "ns".
         rate: samples a second, for a table with no times.
         columns: our names for the file's, such as {"qw": "Scalar"}.
+        encoding: such as "cp1251" or "gbk", for text that is not UTF-8 or UTF-16.
     """
     file = as_path(path)
     for name in hints:

@@ -1,5 +1,6 @@
 """What a user can say about a table that its header does not."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from typing import Literal, NamedTuple, TypedDict, get_args
 
 from versors import arrays
 from versors.errors import InvalidInputError
+from versors.formats.tables.columns import METRES
 from versors.motion.frames import positive
 
 Layout = Literal["columns", "tum", "euroc", "kitti"]
@@ -40,6 +42,7 @@ class Hints(TypedDict, total=False):
     time_unit: TimeUnit | None
     rate: float | None
     columns: Mapping[str, str]
+    encoding: str | None
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class TableOptions:
     time_unit: TimeUnit | None = None
     rate: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         choices = {"layout": Layout, "order": Order, "angle_unit": AngleUnit, "time_unit": TimeUnit}
@@ -95,3 +99,9 @@ class Style(NamedTuple):
     time_unit: str = "s"
     zoned: bool = False
     length_unit: str | None = None
+
+    def scaled(self, factor: float) -> "Style":
+        """For lengths times `factor`: metres if that converts them, and else no stated unit."""
+        converts = self.length_unit and math.isclose(METRES[self.length_unit], factor)
+        layout = "columns" if self.layout == "euroc" else self.layout  # whose headings say [m]
+        return self._replace(layout=layout, length_unit="m" if converts else None)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from versors.arrays import Floats
 from versors.errors import FileError, InvalidInputError
-from versors.formats.files import warn
+from versors.formats.files import note_input, warn
 from versors.formats.tables.bodies import Body, find_bodies
 from versors.formats.tables.columns import METRES, Column, understand
 from versors.formats.tables.options import KITTI_RATE, LAYOUT_HEADINGS, Layout, Style, TableOptions
@@ -33,7 +33,7 @@ class Rows(NamedTuple):
 
 
 def read(path: Path, options: TableOptions) -> Recording:
-    with open_text(path) as text:
+    with open_text(path, options.encoding) as text:
         sheet = Sheet(text, options.columns)
         layout = _settle_layout(sheet, options, path)
         bodies = find_bodies(sheet.columns, options)
@@ -177,6 +177,7 @@ def kitti_times_file(path: Path) -> Path:
 def _kitti_times(path: Path, assumed: NDArray[Any]) -> NDArray[Any]:
     """KITTI keeps its times in a file of their own."""
     beside = kitti_times_file(path)
+    note_input(beside)
     if not beside.exists():
         warn(f"it has no {beside.name} beside it, so {KITTI_RATE:g} Hz is assumed; see --rate")
         return assumed

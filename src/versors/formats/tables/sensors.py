@@ -38,7 +38,7 @@ class Readings(NamedTuple):
 
 
 def read_sensors(path: Path, options: TableOptions, with_mag: bool) -> Readings:
-    with open_text(path) as text:
+    with open_text(path, options.encoding) as text:
         sheet = Sheet(text, options.columns)
         gyr, acc = (_required(sheet.columns, kind) for kind in ("gyr", "acc"))
         mag = pick(sheet.columns, ("mag",), "xyz") if with_mag else []
