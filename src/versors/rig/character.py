@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from versors import arrays
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
-from versors.rig import driving, unfixing
+from versors.rig import driving, unfixing, visibility
 from versors.rig.clip import Clip
 from versors.rig.correctives import Correctives
 from versors.rig.helpers import Helper
@@ -38,6 +38,7 @@ class Character:
         helpers, correctives: the rules that `versors.fix` made. They are baked into any clip that
             lacks them.
         spare_nodes: former helper bones, which a new fix uses again.
+        hidden_nodes: those that are not drawn, nor is anything below them. See `visible`.
         source: what a file format keeps so that `save` loses nothing.
     """
 
@@ -52,6 +53,7 @@ class Character:
         helpers: Iterable[Helper] = (),
         correctives: Correctives | None = None,
         spare_nodes: Iterable[int] = (),
+        hidden_nodes: Iterable[int] = (),
         vrm: Vrm | None = None,
         source: object = None,
     ) -> None:
@@ -60,6 +62,7 @@ class Character:
         self.helpers = arrays.instances(helpers, "helpers", Helper)
         self.correctives, self.spare_nodes = correctives, tuple(spare_nodes)
         self.vrm, self.source = vrm, source
+        self.hidden_nodes = frozenset(arrays.as_index(n, "hidden_nodes") for n in hidden_nodes)
         for mesh in self.meshes:
             if mesh.last_node >= len(skeleton):
                 raise InvalidInputError(
@@ -76,6 +79,11 @@ class Character:
         given = arrays.instances(clips, "clips", Clip)
         for clip in given:
             clip.require_nodes_of(skeleton)
+        switched = (switch.node for clip in given for switch in visibility.switches_of(clip))
+        if (last := max([*self.hidden_nodes, *switched], default=-1)) >= len(skeleton):
+            raise InvalidInputError(
+                f"node {last} is shown or hidden, but the skeleton has {len(skeleton)} nodes"
+            )
         self.clips = tuple(clip if self._is_driven(clip) else self._bake(clip) for clip in given)
         self._by_name = {clip.name: clip for clip in reversed(self.clips) if clip.name is not None}
 
@@ -128,6 +136,27 @@ class Character:
         chosen = self.clip(clip)
         return chosen.pose(self.skeleton, chosen.start if time is None else time, out=out)
 
+    def visible(
+        self, clip: str | int | Clip | None = None, time: ArrayLike | None = None
+    ) -> visibility.Flags:
+        """Which nodes are drawn. A mesh is drawn where `visible[..., mesh.node]` is true.
+
+        Args:
+            clip, time: as for `pose`.
+
+        Returns:
+            (*time.shape, nodes) read-only booleans. A hidden node hides all that is below it.
+
+        Raises:
+            InvalidInputError: if there is no such clip, or a time comes without one.
+        """
+        if clip is None and time is not None:
+            raise InvalidInputError("a time needs a clip")
+        chosen = Clip([]) if clip is None else self.clip(clip)
+        seconds = arrays.as_seconds(chosen.start if time is None else time, "time", (...,))
+        switches = visibility.switches_of(chosen)
+        return visibility.visible_nodes(self.skeleton, self.hidden_nodes, switches, seconds)
+
     def drive(self, pose: Pose) -> Pose:
         """`pose` with the helper bones and corrective morphs set by their rules."""
         local = [np.array(part) for part in (pose.translations, pose.rotations, pose.scales)]
@@ -157,6 +186,7 @@ class Character:
                 [unfixing.original_mesh(mesh, nodes, first.get(mesh.node)) for mesh in self.meshes],
                 map(self._unbaked, self.clips),
                 spare_nodes=sorted(node for node in nodes if node < len(skeleton)),
+                hidden_nodes=(node for node in self.hidden_nodes if node < len(skeleton)),
                 vrm=self.vrm,
                 source=self.source,
             )
@@ -170,18 +200,21 @@ class Character:
         clips: Iterable[Clip] | None = None,
         helpers: Iterable[Helper] | None = None,
         correctives: Correctives | None = None,
+        hidden_nodes: Iterable[int] | None = None,
     ) -> Character:
         """A character with other parts, which still saves the rest of this one's file."""
         given = arrays.instances(self.clips if clips is None else clips, "clips", Clip)
         # A clip that was made from a baked one may have changed what its helpers follow.
-        fresh = (clip if clip in self.clips else self._unbaked(clip) for clip in given)
+        own = set(self.clips)
+        fresh = [clip if clip in own else self._unbaked(clip) for clip in given]
         return Character(
             self.skeleton if skeleton is None else skeleton,
             self.meshes if meshes is None else meshes,
-            fresh,
+            visibility.inheriting(fresh, self.clips),
             helpers=self.helpers if helpers is None else helpers,
             correctives=correctives or self.correctives,
             spare_nodes=self.spare_nodes,
+            hidden_nodes=self.hidden_nodes if hidden_nodes is None else hidden_nodes,
             vrm=self.vrm,
             source=self.source,
         )
@@ -200,17 +233,21 @@ class Character:
         )
 
     def _unbaked(self, clip: Clip) -> Clip:
+        switches = visibility.switches_of(clip)
         clip = driving.without_nodes(clip, {helper.node for helper in self.helpers})
-        return driving.without_correctives(clip, self.correctives) if self.correctives else clip
+        if self.correctives:
+            clip = driving.without_correctives(clip, self.correctives)
+        return visibility.with_switches(clip, switches)
 
     def _bake(self, clip: Clip) -> Clip:
+        switches = visibility.switches_of(clip)
         if self.helpers:
             clip = driving.with_helpers(clip, self.skeleton, self.helpers)
         if self.correctives:
             clip = driving.with_correctives(
                 clip, self.skeleton, self.correctives, self._default_weights()
             )
-        return clip
+        return visibility.with_switches(clip, switches)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write glTF, VRM, USD, BVH or a table. In its own format, nothing of its file is lost."""

@@ -4,9 +4,10 @@ from versors.formats.gltf.document import DRACO, MESHOPT
 from versors.formats.gltf.fields import Fields
 
 POINTER = "KHR_animation_pointer"
+VISIBILITY = "KHR_node_visibility"
 QUANTIZATION = "KHR_mesh_quantization"
 
-_IMPLEMENTED = {DRACO, *MESHOPT, POINTER, QUANTIZATION}
+_IMPLEMENTED = {DRACO, *MESHOPT, POINTER, QUANTIZATION, VISIBILITY}
 _MATERIALS = (
     "anisotropy clearcoat diffuse_transmission dispersion emissive_strength ior iridescence "
     "pbrSpecularGlossiness sheen specular transmission unlit variants volume"
@@ -14,7 +15,7 @@ _MATERIALS = (
 # These move no vertex of a clip, so keeping them on save is all that they need.
 _HARMLESS = {
     *(f"KHR_materials_{name}" for name in _MATERIALS.split()),
-    *(f"KHR_node_{name}" for name in ("hoverability", "selectability", "visibility")),
+    *(f"KHR_node_{name}" for name in ("hoverability", "selectability")),
     *(f"EXT_texture_{name}" for name in ("astc", "avif", "webp")),
     *("KHR_texture_basisu", "KHR_texture_transform", "MSFT_texture_dds"),
     *("KHR_lights_punctual", "EXT_lights_ies", "EXT_lights_image_based"),

@@ -8,7 +8,7 @@ import numpy as np
 from versors.arrays import Floats
 from versors.formats.gltf.accessors import Accessors
 from versors.formats.gltf.document import INTERPOLATIONS, XYZW_TO_WXYZ, Document
-from versors.formats.gltf.extensions import POINTER
+from versors.formats.gltf.extensions import POINTER, VISIBILITY
 from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.mesh_reader import MeshReader
 from versors.formats.gltf.rules import read_correctives, read_helpers, read_vrm
@@ -16,11 +16,13 @@ from versors.formulas.quaternion import SMALLEST_NORM
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.skeleton import Skeleton, decompose, default_name
+from versors.rig.visibility import Switch, with_switches
 
 MOST_NODES = 1_000_000
 
 _VALUE_TYPES = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights": "SCALAR"}
 _NODE_POINTER = re.compile(r"/nodes/([0-9]{1,9})/(\w+)")
+_VISIBLE_POINTER = re.compile(rf"/nodes/([0-9]{{1,9}})/extensions/{VISIBILITY}/visible")
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,14 @@ def to_character(document: Document) -> Character:
             for channel in animation.children("channels")
         ]
         channels.append(found)
-        clips.append(Clip(filter(None, found), animation.text("name")))
+        switches = [_read_switch(c, animation, accessors) for c in animation.children("channels")]
+        clip = Clip(filter(None, found), animation.text("name"))
+        clips.append(with_switches(clip, list(filter(None, switches))))
+    hidden = [
+        index
+        for index, node in enumerate(root.children("nodes"))
+        if (own := node.extension(VISIBILITY)) and not own.choice("visible", (True, False), True)
+    ]
     helpers, correctives = read_helpers(root, skeleton), read_correctives(root, skeleton, meshes)
     stored = Character(skeleton, meshes, clips)
     stored.helpers, stored.correctives = tuple(helpers), correctives  # as they are: not baked in
@@ -61,6 +70,7 @@ def to_character(document: Document) -> Character:
             clips,
             helpers=helpers,
             correctives=correctives,
+            hidden_nodes=hidden,
             vrm=read_vrm(root),
             source=source,
         )
@@ -106,6 +116,27 @@ def _read_rotation(node: Fields) -> Floats:
     return xyzw[XYZW_TO_WXYZ]
 
 
+def _read_switch(channel: Fields, animation: Fields, accessors: Accessors) -> Switch | None:
+    pointer = channel.child("target").extension(POINTER)
+    if not (pointer and (match := _VISIBLE_POINTER.fullmatch(pointer.text("pointer") or ""))):
+        return None
+    node = Fields({"node": int(match[1])}, pointer.place, pointer.root).index("node", "nodes")
+    sampler = _sampler(channel, animation)
+    times, shown = (accessors.read(sampler, key).floats("SCALAR") for key in ("input", "output"))
+    accessors.spend(times.nbytes + shown.nbytes, channel)
+    with sampler.blamed():
+        return Switch(node, times[:, 0], shown[:, 0])
+
+
+def _sampler(channel: Fields, animation: Fields) -> Fields:
+    index, samplers = channel.integer("sampler"), len(animation.array("samplers"))
+    if index >= samplers:
+        raise channel.error(
+            f"sampler must be the index of one of the {samplers} samplers, got {index}"
+        )
+    return animation.item("samplers", index)
+
+
 def _read_channel(
     channel: Fields, animation: Fields, accessors: Accessors, morph_counts: dict[int, int]
 ) -> Channel | None:
@@ -120,12 +151,7 @@ def _read_channel(
     if path == "weights" and node not in morph_counts:
         return None
 
-    index, samplers = channel.integer("sampler"), len(animation.array("samplers"))
-    if index >= samplers:
-        raise channel.error(
-            f"sampler must be the index of one of the {samplers} samplers, got {index}"
-        )
-    sampler = animation.item("samplers", index)
+    sampler = _sampler(channel, animation)
     interpolation = INTERPOLATIONS[sampler.choice("interpolation", INTERPOLATIONS, "LINEAR")]
     times = accessors.read(sampler, "input").floats("SCALAR")[:, 0]
     output = accessors.read(sampler, "output").floats(_VALUE_TYPES[path])

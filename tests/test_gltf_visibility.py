@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from pointers import PointingModel
+
+import versors
+
+VISIBILITY = "KHR_node_visibility"
+
+
+@pytest.fixture
+def blinking(tmp_path):
+    """Node 3 is hidden above a chain of shown ones. The mesh's node is hidden from 0.1 to 3 s."""
+    model = PointingModel()
+    model.nodes += [{"children": [k + 1], "mesh": 0} for k in range(3, 8)] + [{}]
+    model.json["scenes"][0]["nodes"].append(3)
+    for node, shown in (2, True), (3, False), (5, True):
+        model.nodes[node]["extensions"] = {VISIBILITY: {"visible": shown}}
+    model.point(f"/nodes/2/extensions/{VISIBILITY}/visible", [0, 0.1, 3], [1, 0, 7], "STEP", "u1")
+    model.json["extensionsUsed"].append(VISIBILITY)
+    return versors.load(model.write(tmp_path / "blinking.glb"))
+
+
+def test_a_hidden_node_hides_all_below_it(blinking):
+    assert blinking.hidden_nodes == {3}
+    assert blinking.visible().tolist() == [True] * 3 + [False] * 6
+    assert blinking.replace(hidden_nodes=[]).visible().all()
+    with pytest.raises(versors.InvalidInputError, match="node 9 is shown or hidden"):
+        blinking.replace(hidden_nodes=[9])
+
+
+def test_a_clip_shows_and_hides_nodes_also_once_it_is_remade(blinking):
+    remade = versors.Clip(blinking.clips[0].channels, "Bend")
+    for character in blinking, blinking.replace(clips=[remade]):
+        shown = character.visible("Bend", [[0.09, 3 / 30], [2.9, 3]])
+        assert shown[..., 2].tolist() == [[True, False], [False, True]]
+        assert shown[..., :2].all()
+        assert not shown[..., 3:].any()
+        assert character.clips[0].end == 3
+    assert np.array_equal(blinking.visible("Bend"), blinking.visible())
