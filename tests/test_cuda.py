@@ -7,21 +7,17 @@ tensors pose as CUDA tensors.
 import json
 import re
 import sys
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
-import tensor_cases
-from numpy.testing import assert_allclose
-from support import need, run_python, z
-from tensor_cases import cases, joint_poses, leaves, mesh_arrays, parts
+from cuda_cases import Device, array_function, layouts_and_bad_rows, posing, skinning
+from support import need, run_python
+from tensor_cases import cases, leaves
 
-from versors import Channel, Clip, InvalidInputError, Skeleton, Skin, quat
-
-TYPES = {np.float64: 1e-11, np.float32: 1e-4}
+from versors import quat
 
 
 def pose_as_cuda():
@@ -35,87 +31,14 @@ def pose_as_cuda():
     return TorchHome
 
 
-def compare(torch, home, function, *arguments, dtype=np.float64):
-    """No values may go through the host, nor through the general array operations."""
-    given = [np.asarray(x, dtype) for x in arguments]
-    with (
-        mock.patch.object(home, "to_numpy", side_effect=AssertionError("copied to the host")),
-        mock.patch.object(home, "compiled", side_effect=AssertionError("ran step by step")),
-    ):
-        found = parts(function(*map(torch.tensor, given)))
-    for ours, theirs in zip(found, parts(function(*given)), strict=True):
-        assert (ours.numpy().dtype, ours.shape) == (theirs.dtype, theirs.shape)
-        assert_allclose(ours, theirs, rtol=TYPES[dtype], atol=TYPES[dtype], err_msg=str(function))
+def array_functions(device, rng):
+    import torch
 
-
-def same_error(torch, function, *arguments):
-    with pytest.raises(InvalidInputError) as expected:
-        function(*arguments)
-    with pytest.raises(expected.type, match=re.escape(str(expected.value))):
-        function(*map(torch.tensor, arguments))
-
-
-def array_functions(torch, check, rng):
-    for dtype in TYPES:
-        for function, arguments in cases().values():
-            check(function, *arguments, dtype=dtype)
-    q = rng.normal(size=(2, 3, 25, 4))  # more than one block
-    check(quat.slerp, q[:, :1], q[0], rng.random((3, 1)))
-    check(lambda x: quat.slerp(x[..., ::2, :], [1, 0, 0, 0], 0.3), q)
-    check(lambda x: quat.conjugate(x.reshape(-1)[1:5]), q)  # not aligned
-    check(quat.to_matrix, q[:0])
-    q[1, 2, 7] = 0
-    for policy in ("nan", "identity"):
-        check(partial(quat.to_rotvec, on_invalid=policy), q)
-    same_error(torch, quat.to_rotvec, q)
-    same_error(torch, quat.look_at, np.array([0.0, 1, 0]))
+    for name in cases():
+        array_function(device, name)
+    layouts_and_bad_rows(device, rng)
     function, arguments = cases(2)["quat.slerp"]
     assert torch.autograd.gradcheck(function, leaves(torch, arguments), fast_mode=True)
-
-
-def posing(torch, check, rng):
-    keys, turns = np.float32([0, 0.1, 0.7, 2]), quat.random(4, seed=1)
-    clip = Clip(
-        [
-            Channel(0, "rotation", keys, turns),
-            Channel(1, "rotation", keys, turns, "cubic", rng.normal(size=(4, 2, 4))),
-            Channel(2, "rotation", keys, turns, "step"),
-            Channel(3, "translation", [0.1, 0.5, 0.5, 1.1, 1.3], rng.normal(size=(5, 3))),
-            Channel(4, "scale", [0.7, 1.3], [[1, 1, 1], [2, 0, -1]], "step"),
-            Channel(0, "weights", keys, rng.normal(size=(4, 5))),
-        ]
-    )
-
-    def sample(skeleton, time):
-        pose = clip.pose(skeleton, time)
-        return pose.world, pose.translations, pose.rotations, pose.scales, pose.morph_weights[0]
-
-    for dtype in TYPES:
-        skeleton = tensor_cases.skeleton(rng, dtype)
-        times = [[-np.inf, 0.1, 0.3, 0.5], [0.7, 1.3, 1.9, np.inf]]
-        check(partial(sample, skeleton), times, dtype=dtype)
-        local = rng.normal(size=(7, 3)), rng.normal(size=(2, 7, 4)), rng.normal(size=(3, 1, 7, 3))
-        check(lambda *x, skeleton=skeleton: skeleton.pose(*x).world, *local, dtype=dtype)
-    check(lambda time: Clip([]).pose(Skeleton([-1]), time).world, 0.5)
-    chain = Skeleton(np.arange(-1, 39), np.ones((40, 3)))  # deeper than one round reaches
-    check(lambda q: chain.pose(rotations=q).world, z(rng.normal(size=40)))
-    same_error(torch, partial(clip.pose, skeleton), np.array([0, np.nan]))
-    same_error(torch, lambda q: skeleton.pose(rotations=q), np.zeros((7, 4), np.float32))
-
-
-def skinning(torch, check, rng):
-    matrices = np.concatenate([joint_poses(rng), joint_poses(rng)[:2]])
-    for dtype in TYPES:
-        skin = Skin(**mesh_arrays(rng, 12, dtype))
-        for options in ({"method": "lbs"}, {}, {"mix": rng.random(12)}):
-            check(partial(skin.deform, morph_weights=[0.5, 0], **options), matrices, dtype=dtype)
-    skeleton, mesh = tensor_cases.skeleton(rng), tensor_cases.mesh(rng, 12)
-    check(lambda m, w: mesh.skin.deform(m, morph_weights=w, normals=False), matrices[0], np.eye(2))
-    scales = np.ones((2, 7, 3))
-    scales[1, 4] = 0
-    check(lambda *x: mesh.deform(skeleton.pose(None, *x)), rng.normal(size=(2, 7, 4)), scales)
-    matrices[3, 2, 0, 0] = np.inf
-    same_error(torch, mesh.skin.deform, matrices)
 
 
 def simulate(name, folder):
@@ -126,7 +49,8 @@ def simulate(name, folder):
 
     assert launch.SIMULATED
     with mock.patch.object(launch, "define", wraps=launch.define) as define:
-        globals()[name](torch, partial(compare, torch, pose_as_cuda()), np.random.default_rng(5))
+        pose_as_cuda()
+        globals()[name](Device(torch.tensor), np.random.default_rng(5))
     Path(folder, f"{name}.json").write_text(json.dumps([x.args for x in define.call_args_list]))
 
 
