@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -82,3 +84,15 @@ def test_limits_are_kept_and_used(rng, method, path, keys):
 def test_bad_moves(options, limits, message):
     with pytest.raises(InvalidInputError, match=message):
         Move(PoseTrack([0, 1], np.zeros((2, 3)), z([0, 90]), **options), **limits)
+
+
+def test_a_move_is_immutable_and_replace_keeps_the_other_limits():
+    line = PoseTrack([0, 1], [[0, 0, 0], [10, 0, 0]], z([0, 0]))
+    made = Move(line, max_speed=2, max_acceleration=1)
+    for move in (made, pickle.loads(pickle.dumps(made))):
+        with pytest.raises(AttributeError, match="Move is immutable"):
+            move.duration = 1
+        with pytest.raises(ValueError, match="read-only"):
+            move.key_times[-1] = 1
+        assert_allclose(move.replace(max_speed=1).duration, 10 / 1 + 1 / 1, rtol=1e-3)
+        assert_allclose(move.duration, 10 / 2 + 2 / 1, rtol=1e-3)

@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import numpy as np
@@ -291,3 +292,36 @@ def test_bad_input(call, message):
 def test_a_bad_key_is_named():
     with pytest.raises(InvalidRotationError, match=r"rotations\[1\]"):
         RotationTrack([0, 1], [z(0), [0, 0, 0, 0]])
+
+
+@pytest.mark.parametrize(
+    "copied", [lambda x: x, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+def test_tracks_are_immutable(rng, copied):
+    times, positions, rotations = wander(rng)
+    for made in (RotationTrack(times, rotations), PoseTrack(times, positions, rotations)):
+        track = copied(made)
+        public = {name: value for name, value in vars(track).items() if name[0] != "_"}
+        assert {"times", "rotations", "method"} <= set(public)
+        for name, value in public.items():
+            with pytest.raises(AttributeError, match=rf"replace\({name}="):
+                setattr(track, name, value)
+            if isinstance(value, np.ndarray):
+                with pytest.raises(ValueError, match="read-only"):
+                    value[0] = 0
+
+
+def test_replace_keeps_the_other_arguments(rng):
+    times, positions, rotations = wander(rng, keys=4)
+    rotations[1] = rotations[0]
+    options = {"breaks": [times[3]], "outside": "loop", "turns": [1, -1, 0], "axis": [0, 0, 1]}
+    track = PoseTrack(times, positions, rotations, **options)
+    expected = PoseTrack(times, positions, rotations, "squad", **options)
+    options["turns"][0] = 5  # the track has its own copy
+
+    changed, t = track.replace(method="squad"), np.linspace(-3, 9, 50)
+    assert (track.path, changed.path) == ("line", "spline")
+    assert_array_equal(np.hstack(changed(t)), np.hstack(expected(t)))
+    assert track.replace(path="line").replace(method="squad").path == "line"
+    with pytest.raises(InvalidInputError, match="got speed"):
+        track.replace(speed=2)

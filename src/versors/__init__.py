@@ -4,7 +4,8 @@ A quaternion is the last axis of a plain array, (w, x, y, z). Matrices act on co
 Angles are radians and times are seconds.
 """
 
-from versors import dualquat, imu, jobs, motion, quat, realtime
+from versors import dualquat, imu, jobs, motion, quat, realtime, tracks
+from versors.arrays import Floats, Frame, Integers, OnInvalid
 from versors.doctor import Finding, Fixed, Report, check, fix
 from versors.errors import (
     FileError,
@@ -29,9 +30,7 @@ from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
 from versors.rig.skin import MorphTargets, Skin
 from versors.rig.summary import describe
-from versors.tracks.easing import ease
-from versors.tracks.move import Move
-from versors.tracks.track import PoseTrack, RotationTrack
+from versors.tracks import Move, PoseTrack, RotationTrack, ease
 from versors.viewer import view
 
 __version__ = "0.1.0"
@@ -45,12 +44,16 @@ __all__ = [
     "FileWarning",
     "Finding",
     "Fixed",
+    "Floats",
+    "Frame",
+    "Integers",
     "InvalidInputError",
     "InvalidRotationError",
     "Mesh",
     "MissingExtraError",
     "MorphTargets",
     "Move",
+    "OnInvalid",
     "Pose",
     "PoseTrack",
     "Recording",
@@ -77,6 +80,7 @@ __all__ = [
     "read_table",
     "realtime",
     "set_threads",
+    "tracks",
     "view",
     "write_table",
 ]

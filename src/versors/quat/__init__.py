@@ -1,8 +1,12 @@
 """Quaternions on plain arrays: the last axis is (w, x, y, z), and leading axes broadcast.
 
-A function that treats its input as a rotation gives the same rotation for `q`, `-q` and `2 q`, and
-takes `on_invalid`: what to do with one that is not finite or has a norm under 1e-6. "raise" names
-the first, "nan" gives NaN for that row, and "identity" reads it as no rotation.
+A function that treats its input as a rotation gives the same rotation for `q`, `-q` and `2 q`. The
+algebra (`multiply`, `conjugate`, `inverse`, `norm`, `dot`, `exp`, `log` and `power`) takes any
+quaternion as it is. float32 stays float32, and PyTorch, JAX and CuPy tensors give tensors.
+
+A rotation that is not finite, or whose norm is under 1e-6, is invalid. With `on_invalid="raise"`,
+the error names the first one; "nan" gives NaN for that row; and "identity" reads it as no rotation.
+Any function raises `InvalidInputError` for a wrong shape or type, or an unknown option.
 """
 
 from versors.quat.algebra import conjugate, dot, exp, identity, inverse, log, multiply, norm, power
@@ -21,7 +25,7 @@ from versors.quat.conversions import (
     to_xyzw,
 )
 from versors.quat.euler import from_euler, gimbal_margin, to_euler, unwrap_euler
-from versors.quat.interpolation import nlerp, slerp, slerp_derivative, squad
+from versors.quat.interpolation import Outside, nlerp, slerp, slerp_derivative, squad
 from versors.quat.nlerp_bounds import nlerp_error, nlerp_max_angle
 from versors.quat.rotations import (
     angle,
@@ -39,6 +43,7 @@ from versors.quat.statistics import best_fit, mean, random
 from versors.quat.vectors import slerp_vectors
 
 __all__ = [
+    "Outside",
     "angle",
     "angle_between",
     "angular_velocity",

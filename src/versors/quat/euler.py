@@ -1,8 +1,6 @@
-"""Euler angles, in all 24 conventions.
+"""Euler angles, in all 24 conventions."""
 
-`sequence` names the axes in the order of the angles, in either letter case. With `intrinsic`, each
-turn is about the axes as the earlier turns left them; without, about the fixed world axes.
-"""
+from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
@@ -31,7 +29,29 @@ def from_euler(
     degrees: bool = False,
     on_invalid: OnInvalid = "raise",
 ) -> Floats:
-    """From angles (..., n) about one, two or three axes. One axis also takes a plain number."""
+    """Convert from Euler angles about one, two or three axes, in any of the 24 conventions.
+
+    Args:
+        angles: (..., n), one for each letter of `sequence`. One axis also takes a plain number.
+        sequence: the axes in the order of the angles, such as "zyx" or "zxz". Case has no meaning.
+        intrinsic: True for axes that move with the body, and False for the fixed world axes.
+        degrees: whether the angles are degrees, not radians.
+        on_invalid: what invalid angles give: "raise", "nan" or "identity".
+
+    Returns:
+        Unit quaternions (..., 4).
+
+    Raises:
+        InvalidInputError: `sequence` is not one to three of x, y and z with none twice in a row, or
+            `intrinsic` is not a bool.
+        InvalidRotationError: the square of an angle is not finite.
+
+    Examples:
+        >>> from versors import quat
+        >>> yaw_pitch_roll = [30, 20, 10]
+        >>> quat.from_euler(yaw_pitch_roll, "zyx", intrinsic=True, degrees=True).round(3)
+        array([0.952, 0.038, 0.189, 0.239])
+    """
     if type(angles) is not np.ndarray and tensors.among(angles):
         return _on_tensor(euler.from_euler, angles, sequence, intrinsic, degrees, on_invalid)
     function = _function(euler.from_euler, str(sequence), _flag(intrinsic))
@@ -48,10 +68,31 @@ def to_euler(
     degrees: bool = False,
     on_invalid: OnInvalid = "raise",
 ) -> Floats:
-    """(..., 3) angles, which give the same rotation back even at gimbal lock.
+    """Convert to Euler angles, which give the same rotation back even at gimbal lock.
 
-    The outer ones are within pi of zero. The middle one is within pi / 2 of zero or, if the first
-    axis is repeated, from 0 to pi. At gimbal lock the third is zero.
+    The first and third angles are within pi of zero. The second is within pi / 2 of zero or, if
+    the first axis is repeated, from 0 to pi. At gimbal lock the third is zero.
+
+    Args:
+        q: rotations (..., 4).
+        sequence: the three axes in the order of the angles, such as "zyx". Case has no meaning.
+        intrinsic: True for axes that move with the body, and False for the fixed world axes.
+        degrees: whether to give degrees, not radians.
+        on_invalid: what an invalid rotation gives: "raise", "nan" or "identity".
+
+    Returns:
+        Angles (..., 3), in the order of `sequence`.
+
+    Raises:
+        InvalidInputError: `sequence` is not three of x, y and z with none twice in a row, or
+            `intrinsic` is not a bool.
+        InvalidRotationError: a rotation is not finite, or its norm is under 1e-6.
+
+    Examples:
+        >>> from versors import quat
+        >>> q = quat.from_euler([30, 20, 10], "zyx", intrinsic=True, degrees=True)
+        >>> quat.to_euler(q, "xyz", intrinsic=False, degrees=True).round(3)
+        array([10., 20., 30.])
     """
     if type(q) is not np.ndarray and tensors.among(q):
         return _on_tensor(euler.to_euler, q, sequence, intrinsic, degrees, on_invalid)
@@ -62,7 +103,29 @@ def to_euler(
 def gimbal_margin(
     q: ArrayLike, sequence: str, *, intrinsic: bool, on_invalid: OnInvalid = "raise"
 ) -> Floats:
-    """The angle (...) by which each rotation misses gimbal lock, from 0 to pi / 2."""
+    """The angle by which each rotation misses gimbal lock, in one Euler convention.
+
+    Args:
+        q: rotations (..., 4).
+        sequence: the three axes in the order of the angles, such as "zyx". Case has no meaning.
+        intrinsic: True for axes that move with the body, and False for the fixed world axes.
+        on_invalid: what an invalid rotation gives: "raise", "nan" or "identity".
+
+    Returns:
+        Radians (...), from 0 at gimbal lock to pi / 2.
+
+    Raises:
+        InvalidInputError: `sequence` is not three of x, y and z with none twice in a row, or
+            `intrinsic` is not a bool.
+        InvalidRotationError: a rotation is not finite, or its norm is under 1e-6.
+
+    Examples:
+        >>> import numpy as np
+        >>> from versors import quat
+        >>> steep = quat.from_euler([30, 85, 10], "zyx", intrinsic=True, degrees=True)
+        >>> print(np.degrees(quat.gimbal_margin(steep, "zyx", intrinsic=True)).round(3))
+        5.0
+    """
     if type(q) is not np.ndarray and tensors.among(q):
         return _on_tensor(euler.gimbal_margin, q, sequence, intrinsic, False, on_invalid)
     return _function(euler.gimbal_margin, str(sequence), _flag(intrinsic))(on_invalid, q)
@@ -71,10 +134,30 @@ def gimbal_margin(
 def unwrap_euler(
     angles: ArrayLike, sequence: str, *, intrinsic: bool, axis: int = 0, degrees: bool = False
 ) -> Floats:
-    """The same rotations (..., 3), as curves that are continuous along `axis`.
+    """Make Euler angles continuous over time, without changing the rotations.
 
-    It adds whole turns, changes to a rotation's other set of angles where the curve passes gimbal
-    lock, and at the lock shares the turn between the outer angles as the neighbours do.
+    It adds whole turns, and changes to a rotation's other set of angles where the curve passes
+    gimbal lock. At the lock, the third angle is that of the sample before, or else the one after.
+    It has no gradient.
+
+    Args:
+        angles: (..., 3), with time along `axis`.
+        sequence: the three axes in the order of the angles, such as "zyx". Case has no meaning.
+        intrinsic: True for axes that move with the body, and False for the fixed world axes.
+        axis: the leading axis of time. A negative one counts from the end, as in NumPy.
+        degrees: whether the angles are degrees, not radians.
+
+    Returns:
+        Angles with the shape and unit of `angles`.
+
+    Raises:
+        InvalidInputError: an angle is not finite, or `sequence`, `intrinsic` or `axis` is invalid.
+
+    Examples:
+        >>> from versors import quat
+        >>> angles = [[160, 0, 0], [175, 0, 0], [-170, 0, 0]]
+        >>> quat.unwrap_euler(angles, "zyx", intrinsic=True, degrees=True)[:, 0].round(3)
+        array([160., 175., 190.])
     """
     if tensors.among(angles):
         options = {"intrinsic": intrinsic, "axis": axis, "degrees": degrees}
@@ -86,11 +169,11 @@ def unwrap_euler(
     pole = 0.0 if axes[0] == axes[2] else np.pi / 2
     locked = np.abs(np.sin(curves[..., 1] - pole)) < 16 * np.finfo(given.dtype).eps
 
-    if locked.any():  # the third angle is then free: borrow it from the sample before, or after
+    if locked.any():  # the third angle is then free: copy it from the sample before, or after
         steps = np.arange(len(curves)).reshape(-1, *[1] * (locked.ndim - 1))
-        lender = np.maximum.accumulate(np.where(locked, -1, steps), axis=0)
-        lender = np.where(lender < 0, np.argmin(locked, axis=0), lender)
-        shift = np.take_along_axis(curves[..., 2], lender, 0) - curves[..., 2]
+        source = np.maximum.accumulate(np.where(locked, -1, steps), axis=0)
+        source = np.where(source < 0, np.argmin(locked, axis=0), source)
+        shift = np.take_along_axis(curves[..., 2], source, 0) - curves[..., 2]
         curves[..., 2] += shift
         side = np.sign(np.cos(curves[..., 1] - pole)) * _handedness(axes, intrinsic)
         curves[..., 0] -= shift * side
@@ -107,13 +190,19 @@ def _on_tensor(formula: Callable[..., Vector], *arguments: Any) -> Floats:
 
 
 def _convert_tensor(
-    home: Any, formula: Any, x: Any, sequence: str, intrinsic: bool, degrees: bool, on_invalid: str
+    backend: Any,
+    formula: Any,
+    x: Any,
+    sequence: str,
+    intrinsic: bool,
+    degrees: bool,
+    on_invalid: str,
 ) -> Any:
     function = _function(formula, str(sequence), _flag(intrinsic))
     if formula is not euler.from_euler:
         angles = function(on_invalid, x)
         return angles * (180 / np.pi) if degrees else angles
-    x = home.floats(x, "angles", (...,))
+    x = backend.floats(x, "angles", (...,))
     return function(on_invalid, (x * (np.pi / 180) if degrees else x)[... if x.ndim else None])
 
 

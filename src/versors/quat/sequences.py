@@ -1,4 +1,6 @@
-"""Rotations one after another in time."""
+"""Rotations sampled over time."""
+
+from __future__ import annotations
 
 from functools import partial
 from typing import Any
@@ -18,7 +20,25 @@ from versors.quat.rotations import normalize, relative, sign_toward
 
 
 def make_continuous(q: ArrayLike, *, axis: int = 0) -> Floats:
-    """`q` with signs flipped so that each is the short way from the one before along `axis`."""
+    """Flip signs so that each quaternion is the short way from the one before.
+
+    Args:
+        q: rotations (..., 4), with time along `axis`.
+        axis: the leading axis of time. A negative one counts from the end, as in NumPy.
+
+    Returns:
+        The same rotations, with the shape and the norms of `q`. The first keeps its sign.
+
+    Raises:
+        InvalidInputError: `axis` is not a leading axis.
+        InvalidRotationError: a rotation is not finite, or its norm is under 1e-6.
+
+    Examples:
+        >>> from versors import quat
+        >>> quat.make_continuous([[0.5, 0.5, 0.5, 0.5], [-0.7, -0.1, -0.5, -0.5]])
+        array([[0.5, 0.5, 0.5, 0.5],
+               [0.7, 0.1, 0.5, 0.5]])
+    """
     if tensors.among(q):
         return tensors.call(on_tensors.make_continuous, None, q, axis)  # type: ignore[no-any-return]
     given = arrays.as_floats(q, "q", (..., "samples", 4))
@@ -30,26 +50,62 @@ def make_continuous(q: ArrayLike, *, axis: int = 0) -> Floats:
 
 
 def angular_velocity(q: ArrayLike, times: ArrayLike, *, frame: Frame = "local") -> Floats:
-    """(n - 1, ..., 3) radians a second, from each of the rotations (n, ..., 4) to the next.
+    """The constant angular velocity over each step from one rotation to the next, the short way.
 
-    `times` is (n,), or one number for an even step. For rates at the samples themselves, use
-    `versors.RotationTrack`.
+    For rates at the samples themselves, use `versors.RotationTrack`.
+
+    Args:
+        q: rotations (n, ..., 4).
+        times: (n,) rising seconds, `datetime64` or `timedelta64`; or one duration for every step.
+        frame: "local" for the moving frame, as a gyroscope measures, or "world".
+
+    Returns:
+        Radians per second (n - 1, ..., 3).
+
+    Raises:
+        InvalidInputError: the times do not rise, or there are not n of them.
+        InvalidRotationError: a rotation is not finite, or its norm is under 1e-6.
+
+    Examples:
+        >>> from versors import quat
+        >>> q = quat.from_axis_angle([0, 0, 1], [0, 0.1, 0.5])
+        >>> quat.angular_velocity(q, [0, 0.1, 0.3]).round(3)
+        array([[0., 0., 1.],
+               [0., 0., 2.]])
     """
     if tensors.among(q, times):
         return tensors.call(_angular_velocity_of_tensors, None, q, times, frame)  # type: ignore[no-any-return]
     unit = normalize(arrays.as_floats(q, "q", (..., "samples", 4)))
-    turns = to_rotvec(relative(unit[:-1], unit[1:], frame=frame))
-    seconds = _steps(times, (len(unit),), turns)
-    return turns / seconds
+    rotvecs = to_rotvec(relative(unit[:-1], unit[1:], frame=frame))
+    seconds = _steps(times, (len(unit),), rotvecs)
+    return rotvecs / seconds
 
 
 def integrate(
     start: ArrayLike, angular_velocity: ArrayLike, times: ArrayLike, *, frame: Frame = "local"
 ) -> Floats:
-    """(n, ..., 4) rotations from `start`, given a constant rate (n - 1, ..., 3) for each step.
+    """Integrate angular velocity into rotations. It inverts `angular_velocity`.
 
-    It undoes `angular_velocity`. `times` is (n,), or one number for an even step. With as many
-    rates as times, each step takes the mean of the rates at its ends.
+    Args:
+        start: the first rotations (..., 4).
+        angular_velocity: radians per second (n - 1, ..., 3), constant over each step. With as many
+            rates as times, each step takes the mean of the rates at its ends.
+        times: (n,) rising seconds, `datetime64` or `timedelta64`; or one duration for every step.
+        frame: "local" for the moving frame, as a gyroscope measures, or "world".
+
+    Returns:
+        Unit quaternions (n, ..., 4), of which the first is `start`.
+
+    Raises:
+        InvalidInputError: a rate is not finite, or the times do not rise or do not fit the rates.
+        InvalidRotationError: a rotation is not finite, or its norm is under 1e-6.
+
+    Examples:
+        >>> from versors import quat
+        >>> gyroscope = [[0, 0, 0.5]] * 200  # two seconds at 100 Hz
+        >>> q = quat.integrate(quat.identity(), gyroscope, 0.01)
+        >>> print(q.shape, quat.to_rotvec(q[-1]).round(3))
+        (201, 4) [0. 0. 1.]
     """
     arrays.one_of(frame, "frame", arrays.FRAMES)
     if tensors.among(start, angular_velocity, times):
@@ -69,37 +125,41 @@ def integrate(
     return normalize(factors).astype(np.result_type(first, rates), copy=False)
 
 
-def _angular_velocity_of_tensors(home: Any, _: None, q: Any, times: Any, frame: Frame) -> Any:
-    unit = normalize(home.floats(q, "q", (..., "samples", 4)))
-    turns = to_rotvec(relative(unit[:-1], unit[1:], frame=frame))
-    return turns / _steps_as_tensor(home, times, (len(unit),), turns)
+def _angular_velocity_of_tensors(backend: Any, _: None, q: Any, times: Any, frame: Frame) -> Any:
+    unit = normalize(backend.floats(q, "q", (..., "samples", 4)))
+    rotvecs = to_rotvec(relative(unit[:-1], unit[1:], frame=frame))
+    return rotvecs / _steps_as_tensor(backend, times, (len(unit),), rotvecs)
 
 
-def _integrate_tensors(home: Any, _: None, start: Any, rates: Any, times: Any, frame: Frame) -> Any:
-    dtype = home.result_type(start=start, angular_velocity=rates)
-    first = normalize(home.floats(start, "start", (...,), arrays.FLOAT64))
-    rates = home.floats(rates, "angular_velocity", (..., "steps", 3), arrays.FLOAT64)
-    home.require(home.xp.isfinite(rates), arrays.finite_floats, rates, "angular_velocity", (...,))
-    seconds = _steps_as_tensor(home, times, (len(rates) + 1, len(rates)), rates)
+def _integrate_tensors(
+    backend: Any, _: None, start: Any, rates: Any, times: Any, frame: Frame
+) -> Any:
+    dtype = backend.result_type(start=start, angular_velocity=rates)
+    first = normalize(backend.floats(start, "start", (...,), arrays.FLOAT64))
+    rates = backend.floats(rates, "angular_velocity", (..., "steps", 3), arrays.FLOAT64)
+    backend.require(
+        backend.xp.isfinite(rates), arrays.finite_floats, rates, "angular_velocity", (...,)
+    )
+    seconds = _steps_as_tensor(backend, times, (len(rates) + 1, len(rates)), rates)
     if seconds.ndim and len(seconds) < len(rates):
         rates = (rates[:-1] + rates[1:]) / 2
-    then = partial(_then, frame == "local")
-    products = on_tensors.running_products(home, first, from_rotvec(rates * seconds), then)
-    return home.cast(normalize(products), dtype)
+    compose = partial(_compose, frame == "local")
+    products = on_tensors.running_products(backend, first, from_rotvec(rates * seconds), compose)
+    return backend.cast(normalize(products), dtype)
 
 
-def _then(later_on_the_right: bool, earlier: Floats, later: Floats) -> Floats:
+def _compose(later_on_the_right: bool, earlier: Floats, later: Floats) -> Floats:
     return multiply(earlier, later) if later_on_the_right else multiply(later, earlier)
 
 
 def _accumulate(factors: Floats, later_on_the_right: bool) -> None:
     """Running products in place, by pairs: linear work, and rounding that grows as its log."""
-    then = partial(_then, later_on_the_right)
+    compose = partial(_compose, later_on_the_right)
     if len(factors) > 1:
-        pairs = then(factors[:-1:2], factors[1::2])
+        pairs = compose(factors[:-1:2], factors[1::2])
         _accumulate(pairs, later_on_the_right)
         factors[1::2] = pairs
-        factors[2::2] = then(factors[1:-1:2], factors[2::2])
+        factors[2::2] = compose(factors[1:-1:2], factors[2::2])
 
 
 def _steps(times: ArrayLike, counts: tuple[int, ...], like: Floats) -> Floats:
@@ -113,16 +173,18 @@ def _steps(times: ArrayLike, counts: tuple[int, ...], like: Floats) -> Floats:
     return clock.steps().astype(like.dtype).reshape(-1, *[1] * (like.ndim - 1))
 
 
-def _steps_as_tensor(home: Any, times: Any, counts: tuple[int, ...], like: Any) -> Any:
-    dtype = home.precision_of(like)
+def _steps_as_tensor(backend: Any, times: Any, counts: tuple[int, ...], like: Any) -> Any:
+    dtype = backend.precision_of(like)
     check = partial(_steps, counts=counts, like=np.empty((0,) * like.ndim, dtype))
     if not tensors.among(times):
-        return home.from_numpy(check(times))
-    steps = home.floats(times, "times", ("keys",) if times.ndim else ())
+        return backend.from_numpy(check(times))
+    steps = backend.floats(times, "times", ("keys",) if times.ndim else ())
     if times.ndim:
         _require_count(len(steps), counts)
         steps = (steps[1:] - steps[:-1])[(slice(None), *[None] * (like.ndim - 1))]
-    return home.cast(home.where_valid((steps > 0) & (steps < np.inf), steps, check, times), dtype)
+    return backend.cast(
+        backend.where_valid((steps > 0) & (steps < np.inf), steps, check, times), dtype
+    )
 
 
 def _require_count(found: int, counts: tuple[int, ...]) -> None:

@@ -1,5 +1,7 @@
 """Many rotations or vectors at once: their mean, their best fit, and random ones."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -13,9 +15,30 @@ from versors.quat.rotations import canonical, normalize, shortest_arc
 
 
 def mean(q: ArrayLike, weights: ArrayLike | None = None, *, axis: int = 0) -> Floats:
-    """The rotation whose matrix is nearest to all of theirs along `axis`, whatever their signs.
+    """The weighted mean rotation, whatever the signs.
 
-    `weights` has one number for each along `axis`, or the shape of the leading axes.
+    It is the chordal mean, whose matrix has the least weighted sum of squared distances to theirs.
+
+    Args:
+        q: rotations (..., 4), with the samples along `axis`.
+        weights: zero or more, one for each sample along `axis` or with the shape of all the leading
+            axes. None weighs them equally.
+        axis: the leading axis to average over. A negative one counts from the end, as in NumPy.
+
+    Returns:
+        Unit quaternions with the sign of `canonical`, and the shape of `q` without `axis`.
+
+    Raises:
+        InvalidInputError: the weights are negative, not finite or all zero, or `axis` is not a
+            leading axis.
+        InvalidRotationError: a rotation is not finite, or its norm is under 1e-6.
+
+    Examples:
+        >>> import numpy as np
+        >>> from versors import quat
+        >>> a, b = quat.from_axis_angle([0, 0, 1], np.radians([10, 50]))
+        >>> np.degrees(quat.to_rotvec(quat.mean([a, -b]))).round(3)
+        array([ 0.,  0., 30.])
     """
     if tensors.among(q, weights):
         return tensors.call(on_tensors.mean, None, q, weights, axis)  # type: ignore[no-any-return]
@@ -27,34 +50,61 @@ def mean(q: ArrayLike, weights: ArrayLike | None = None, *, axis: int = 0) -> Fl
         on_tensors.require_weight_axes(weights.shape, unit.shape[:-1])
         if weights.ndim > 1:
             weights = np.moveaxis(weights, axis, -1)
-    shares = arrays.as_weights(weights, samples.shape[:-1])
-    weighted = samples if weights is None else samples * shares[..., None]
+    normalized = arrays.as_weights(weights, samples.shape[:-1])
+    weighted = samples if weights is None else samples * normalized[..., None]
     _, vectors = np.linalg.eigh(weighted.mT @ samples)
     return canonical(vectors[..., -1]).astype(unit.dtype, copy=False)
 
 
 def best_fit(source: ArrayLike, target: ArrayLike, weights: ArrayLike | None = None) -> Floats:
-    """The rotation that brings the vectors `source` (..., n, 3) nearest to `target`.
+    """The rotation that best aligns one set of vectors with another (Wahba's problem).
 
     It has the least weighted sum of squared distances, so longer vectors count for more. Vectors
     that all lie on one line get the shortest arc. To fit points, first subtract each set's mean.
+
+    Args:
+        source: the vectors (..., n, 3) to rotate.
+        target: the vectors (..., n, 3) that they should reach.
+        weights: (..., n), zero or more. None weighs them equally.
+
+    Returns:
+        Unit quaternions (..., 4).
+
+    Raises:
+        InvalidInputError: a vector is not finite, the cross-covariance of the two sets is zero, or
+            the weights are negative, not finite or all zero.
+
+    Examples:
+        >>> import numpy as np
+        >>> from versors import quat
+        >>> q = quat.best_fit([[1, 0, 0], [0, 1, 0]], [[0, 1, 0], [-1, 0, 0]])
+        >>> np.degrees(quat.to_rotvec(q)).round(3)
+        array([ 0.,  0., 90.])
     """
     if tensors.among(source, target, weights):
         return tensors.call(on_tensors.best_fit, best_fit, source, target, weights)  # type: ignore[no-any-return]
     a = arrays.finite_floats(source, "source", (..., "n", 3))
     b = arrays.finite_floats(target, "target", (..., a.shape[-2], 3))
     dtype = np.result_type(a, b)
-    shares = arrays.as_weights(
+    normalized = arrays.as_weights(
         weights, arrays.broadcast_shapes(source=a.shape[:-1], target=b.shape[:-1])
     )
-    left, sizes, right = np.linalg.svd((b * shares[..., None]).mT @ a.astype(np.float64))
-    arrays.require(
-        sizes[..., 0] > 0, sizes, "the agreement of source and target", "other than zero"
+    left, singular_values, right = np.linalg.svd(
+        (b * normalized[..., None]).mT @ a.astype(np.float64)
     )
-    on_a_line = sizes[..., 1] < max(16 * np.finfo(dtype).eps ** 2, 4e-15) * sizes[..., 0]
+    arrays.require(
+        singular_values[..., 0] > 0,
+        singular_values,
+        "the cross-covariance of source and target",
+        "other than zero",
+    )
+    collinear = (
+        singular_values[..., 1]
+        < max(16 * np.finfo(dtype).eps ** 2, 4e-15) * singular_values[..., 0]
+    )
     left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
     along = shortest_arc(right[..., 0, :], left[..., 0])
-    return np.where(on_a_line[..., None], along, from_matrix(left @ right)).astype(dtype)
+    return np.where(collinear[..., None], along, from_matrix(left @ right)).astype(dtype)
 
 
 def random(
@@ -63,7 +113,24 @@ def random(
     seed: int | np.random.Generator | None = None,
     dtype: DTypeLike = np.float64,
 ) -> Floats:
-    """(*shape, 4) rotations, uniform over all of them."""
+    """Random rotations, uniformly distributed.
+
+    Args:
+        shape: the leading axes of the result.
+        seed: an integer or a NumPy generator. None gives other rotations on each call.
+        dtype: the type of the result.
+
+    Returns:
+        Unit quaternions `(*shape, 4)`.
+
+    Raises:
+        InvalidInputError: a size is not a whole number of zero or more, or NumPy refuses the seed.
+
+    Examples:
+        >>> from versors import quat
+        >>> quat.random((100, 53), seed=1).shape
+        (100, 53, 4)
+    """
     full = (*arrays.as_shape(shape), 4)
     try:
         normal = np.random.default_rng(seed).standard_normal(full)

@@ -14,9 +14,9 @@ from versors.formulas import interpolation, vector
 from versors.kernels import threads
 from versors.kernels.flow import DONE
 from versors.kernels.sampling import SCRATCH_BYTES_PER_TIMELINE, Mode, PackedCurves, sample_curves
-from versors.tracks.search import Knots, pack_timelines, takeover_times
+from versors.tracks.search import Knots, pack_timelines, start_times
 
-_MOST_GROWTH = 8
+_MAX_GROWTH = 8
 _MODES = {"step": Mode.STEP, "linear": Mode.LINEAR, "cubic": Mode.CUBIC}
 
 
@@ -79,10 +79,12 @@ def not_a_time(times: Floats, flat_index: int) -> InvalidInputError:
 
 
 def _batches(curves: Sequence[Keys]) -> Iterator[_Batch]:
-    alike, texts = defaultdict(list), dict[int, bytes]()
+    alike, time_bytes = defaultdict(list), dict[int, bytes]()
     for index, keys in enumerate(curves):
-        text = texts.get(id(keys.times)) or texts.setdefault(id(keys.times), keys.times.tobytes())
-        alike[text, keys.interpolation, keys.rotation, keys.values.shape].append(index)
+        timeline = time_bytes.get(id(keys.times)) or time_bytes.setdefault(
+            id(keys.times), keys.times.tobytes()
+        )
+        alike[timeline, keys.interpolation, keys.rotation, keys.values.shape].append(index)
     for indices in alike.values():
         times, _, interpolation, tangents, rotation = curves[indices[0]]
         members, mode = np.array(indices), _MODES[interpolation]
@@ -111,7 +113,7 @@ def _batches(curves: Sequence[Keys]) -> Iterator[_Batch]:
 
 
 def _aligned(rows: Floats) -> Floats:
-    """In place, each on the side of the one before."""
+    """In place, signs that give a positive dot product with the row before."""
     flips = quat.dot(rows[:, 1:], rows[:, :-1]) < 0
     for curve in np.flatnonzero(flips.any(axis=1)):
         rows[curve, 1:][np.logical_xor.accumulate(flips[curve])] *= -1
@@ -138,7 +140,7 @@ def _on_common_times(batches: list[_Batch]) -> list[_Batch]:
         every = np.sort(np.concatenate([batch.times for batch in chosen.values()]))
         common = every[arrays.first_of_each(every)]
         counts = np.array([(len(batch.members), len(batch.times)) for batch in chosen.values()])
-        if counts[:, 0].sum() * len(common) <= _MOST_GROWTH * counts.prod(axis=1).sum():
+        if counts[:, 0].sum() * len(common) <= _MAX_GROWTH * counts.prod(axis=1).sum():
             for k, batch in chosen.items():
                 if len(batch.times) < len(common):
                     batches[k] = batch._replace(times=common, rows=_rows_at(batch, common))
@@ -161,4 +163,4 @@ def _knots(times: Floats) -> Knots:
     exact = times.astype(np.float64)
     seconds = np.diff(exact, append=exact[-1])
     rates = np.divide(1.0, seconds, out=np.zeros(len(exact)), where=seconds > 1e-300)
-    return Knots(takeover_times(times), exact, rates)
+    return Knots(start_times(times), exact, rates)

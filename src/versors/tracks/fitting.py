@@ -31,7 +31,8 @@ _spline = Rowwise(segments.spline_coefficients, (9,), **_ENDS, whole=VECTOR)
 _spline_ends = Rowwise(segments.spline_end_accelerations, (6,), **_ENDS, whole=VECTOR)
 _screw = Rowwise(segments.screw_coefficients, (6,), turn=VECTOR, shift=VECTOR)
 
-_SAME = 1e-5  # how near a loop's last key must be to its first: in radians, or of the path's size
+# How near a loop's last key must be to its first: in radians, or relative to the path's size.
+_LOOP_TOLERANCE = 1e-5
 
 
 def fit_rotations(
@@ -42,8 +43,8 @@ def fit_rotations(
     axis: ArrayLike | None,
 ) -> Segments:
     keys = quat.make_continuous(quat.normalize(_at_knots(timeline, rotations)))
-    live, seconds = timeline.live[:, None, None], timeline.seconds[:, None, None]
-    short = _turn_between("raise", keys[:-1], keys[1:]) * live
+    moving, seconds = timeline.moving[:, None, None], timeline.seconds[:, None, None]
+    short = _turn_between("raise", keys[:-1], keys[1:]) * moving
     whole = np.zeros_like(short)
     if turns is not None:
         if method in ("step", "nlerp"):
@@ -51,7 +52,7 @@ def fit_rotations(
                 f'turns need the method "slerp", "squad" or "spline", got {method!r}'
             )
         arrays.require_whole(turns, "turns")
-        counts = _per_segment(timeline, turns, "turns", rotations.shape, ()) * live[..., 0]
+        counts = _per_segment(timeline, turns, "turns", rotations.shape, ()) * moving[..., 0]
         about = _per_segment(
             timeline, (0, 0, 0) if axis is None else axis, "axis", rotations.shape, (3,)
         )
@@ -67,16 +68,18 @@ def fit_rotations(
             [whole, quat.from_rotvec(short) - quaternion.IDENTITY],
         )
     elif method in ("squad", "spline") and turn.any():
-        closed = (quat.angle_between(keys[0], keys[-1]) < _SAME) & (timeline.outside == "loop")
+        closed = (quat.angle_between(keys[0], keys[-1]) < _LOOP_TOLERANCE) & (
+            timeline.outside == "loop"
+        )
         tangents = Tangents(timeline, turn, closed)
         curve = segments.arc_and_cubic
         if method == "squad":
-            # Slerp, and a pull toward the end rates that vanishes at both keys.
-            leaving, arriving = _slopes(tangents.limited(), seconds, live)
+            # Slerp, and a cubic correction to the end rates that vanishes at both keys.
+            leaving, arriving = _slopes(tangents.limited(), seconds, moving)
             parts = [turn, _hermite("raise", np.zeros(3), leaving - turn, arriving - turn)]
         else:
             rates = tangents.continuous(_spline_ends, short, whole)
-            parts = [whole, _spline("raise", short, *_slopes(rates, seconds, live), whole)]
+            parts = [whole, _spline("raise", short, *_slopes(rates, seconds, moving), whole)]
     return _assemble(timeline, curve, keys, parts, rotations)
 
 
@@ -84,20 +87,30 @@ def fit_positions(
     timeline: Timeline, positions: Floats, path: str, method: str, rotations: Floats
 ) -> Segments:
     keys = _at_knots(timeline, positions)
-    live, seconds = timeline.live[:, None, None], timeline.seconds[:, None, None]
-    shift = np.diff(keys, axis=0) * live
+    moving, seconds = timeline.moving[:, None, None], timeline.seconds[:, None, None]
+    shift = np.diff(keys, axis=0) * moving
     curve, part = segments.line, shift
     if path == "screw":
-        facing = _at_knots(timeline, rotations)
-        turn = quat.rotate(facing[:-1], _turn_between("raise", facing[:-1], facing[1:])) * live
+        orientations = _at_knots(timeline, rotations)
+        turn = (
+            quat.rotate(
+                orientations[:-1], _turn_between("raise", orientations[:-1], orientations[1:])
+            )
+            * moving
+        )
         curve, part = segments.screw, _screw("raise", turn, shift)
     elif path == "spline" and shift.any():
-        near = np.abs(keys[-1] - keys[0]).max(axis=-1) <= _SAME * np.ptp(keys, axis=0).max(axis=-1)
+        near = np.abs(keys[-1] - keys[0]).max(axis=-1) <= _LOOP_TOLERANCE * np.ptp(
+            keys, axis=0
+        ).max(axis=-1)
         tangents = Tangents(timeline, shift, near & (timeline.outside == "loop"))
         rates = (
             tangents.limited() if method == "squad" else tangents.continuous(_hermite_ends, shift)
         )
-        curve, part = segments.polynomial, _hermite("raise", shift, *_slopes(rates, seconds, live))
+        curve, part = (
+            segments.polynomial,
+            _hermite("raise", shift, *_slopes(rates, seconds, moving)),
+        )
     return _assemble(timeline, curve, keys, [part], positions)
 
 
@@ -123,8 +136,8 @@ def _per_segment(
     return spread.reshape(full[0], math.prod(full[1:]), *item)[timeline.keys[1:] - 1]
 
 
-def _slopes(rates: Floats, seconds: Floats, live: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    return rates[:-1] * (seconds * live), rates[1:] * (seconds * live)
+def _slopes(rates: Floats, seconds: Floats, moving: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    return rates[:-1] * (seconds * moving), rates[1:] * (seconds * moving)
 
 
 def _assemble(

@@ -1,12 +1,14 @@
 """Timing a path so that it keeps limits on speed and acceleration.
 
 The path is cut into cells along its own time u. Within a cell, x = (du/dt)^2 changes evenly with
-u, so the acceleration p' du2/dt2 + p'' x is linear in the x at the cell's two ends. A pass forward
-and a pass backward then find nearly the largest x that keeps every limit.
+u, so the acceleration p' d2u/dt2 + p'' x is linear in the x at the cell's two ends. A forward
+and a backward pass then find nearly the largest x that keeps every limit.
 """
 
+from __future__ import annotations
+
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +16,7 @@ from numpy.typing import ArrayLike
 from versors import arrays
 from versors.arrays import Floats, Frame
 from versors.errors import InvalidInputError
+from versors.immutable import Immutable, locked
 from versors.tracks.timeline import Segments
 from versors.tracks.track import PoseTrack, RotationTrack
 
@@ -21,20 +24,35 @@ _CELLS, _CHECKS_PER_CELL = 16_384, 5
 _MARGIN = 1.0002  # for what happens between the points that are checked
 
 
-class Move:
+class Move(Immutable):
     """The path of a track, from rest to rest, in nearly the least time that keeps the limits.
 
-    It stops at corners, which "squad" and "spline" tracks do not have, and does not wait at holds.
-    The track's own times only shape the path. Times are seconds from 0 to `duration`.
+    It stops at corners, which "squad" and "spline" tracks pass through, and does not wait at holds.
+    The track's own times only shape the path. The limits apply to the lengths of the vectors, and
+    None is no limit. Jerk is not limited. Call it to sample it. It is immutable, and `replace`
+    makes a changed copy.
 
     Args:
-        track: of one object, with no breaks.
-        max_speed, max_acceleration: on the lengths of these vectors; None for no limit.
-        max_angular_speed, max_angular_acceleration: likewise, in radians.
+        track: of one object, with two keys or more, no breaks, and any method but "step".
+        max_speed: in the unit of the positions per second. A `RotationTrack` ignores it.
+        max_acceleration: in that unit per second squared. A `RotationTrack` ignores it.
+        max_angular_speed: in radians per second.
+        max_angular_acceleration: in radians per second squared.
 
     Attributes:
-        duration: in seconds.
-        key_times: when each of the track's keys is passed.
+        duration: the length of the move in seconds. It starts at 0.
+        key_times: the seconds (keys,) at which each of the track's keys is passed.
+
+    Raises:
+        InvalidInputError: the track is not as above, a limit is not above zero, or no limit applies
+            to some part of the motion.
+
+    Examples:
+        >>> from versors import Move, PoseTrack, quat
+        >>> line = PoseTrack([0, 1], [[0, 0, 0], [10, 0, 0]], quat.identity(2))
+        >>> move = Move(line, max_speed=2, max_acceleration=1)
+        >>> round(move.duration, 1)  # 2 s to speed up, 3 s at full speed, 2 s to stop
+        7.0
     """
 
     def __init__(
@@ -50,23 +68,26 @@ class Move:
             raise InvalidInputError(
                 f"track must be a PoseTrack or RotationTrack, got {type(track).__name__}"
             )
-        if track.rotations.ndim != 2 or len(track.times) < 2 or not track._timeline.live.all():
+        if track.rotations.ndim != 2 or len(track.times) < 2 or not track._timeline.moving.all():
             raise InvalidInputError(
                 "a move needs a track of one object, with two keys or more and no break or step"
             )
-        self._timeline, self._turning = track._timeline.in_seconds(), track._turning
-        self._moving = track._moving if isinstance(track, PoseTrack) else None
+        self._timeline, self._rotation_segments = (
+            track._timeline.in_seconds(),
+            track._rotation_segments,
+        )
+        self._position_segments = track._position_segments if isinstance(track, PoseTrack) else None
         limits = [
             (
-                self._turning,
+                self._rotation_segments,
                 _limit(max_angular_speed, "max_angular_speed"),
                 _limit(max_angular_acceleration, "max_angular_acceleration"),
             )
         ]
-        if self._moving:
+        if self._position_segments:
             limits.append(
                 (
-                    self._moving,
+                    self._position_segments,
                     _limit(max_speed, "max_speed"),
                     _limit(max_acceleration, "max_acceleration"),
                 )
@@ -78,15 +99,17 @@ class Move:
         grid[:, -1] = np.nextafter(keys[1:], -np.inf)  # still in its own segment
         self._starts, self._ends = grid[:, :-1].ravel(), grid[:, 1:].ravel()
         points = np.linspace(self._starts, self._ends, _CHECKS_PER_CELL)
-        slopes = np.array([self._along(segments, points, 1) for segments, _, _ in limits])
-        bends = np.array([self._along(segments, points, 2) for segments, _, _ in limits])
+        tangents = np.array([self._along(segments, points, 1) for segments, _, _ in limits])
+        second_derivatives = np.array(
+            [self._along(segments, points, 2) for segments, _, _ in limits]
+        )
         speeds, accelerations = (
             np.array([limit[k] for limit in limits])[:, None, None, None] for k in (1, 2)
         )
 
         widths = self._ends - self._starts
-        moves = slopes.any(axis=(0, 1, 3))
-        limited = (slopes / speeds).any(axis=(0, 1, 3)) | (slopes / accelerations).any(
+        moves = tangents.any(axis=(0, 1, 3))
+        limited = (tangents / speeds).any(axis=(0, 1, 3)) | (tangents / accelerations).any(
             axis=(0, 1, 3)
         )
         if (moves & ~limited).any():
@@ -94,63 +117,188 @@ class Move:
             raise InvalidInputError(
                 f"none of the limits given applies to the motion after key {key}"
             )
-        first, last = _fastest(
-            slopes / speeds,
-            slopes / accelerations,
-            bends / accelerations,
+        first, last = _time_optimal_profile(
+            tangents / speeds,
+            tangents / accelerations,
+            second_derivatives / accelerations,
             widths,
-            _carries(slopes, cells),
+            _junction_factors(tangents, cells),
         )
-        self._pace, self._push = np.sqrt(first), (last - first) / (2 * widths)
-        seconds = np.where(moves, 2 * widths / np.maximum(self._pace + np.sqrt(last), 1e-300), 0)
-        self._pace[~moves] = self._push[~moves] = 0
+        self._du, self._ddu = np.sqrt(first), (last - first) / (2 * widths)
+        seconds = np.where(moves, 2 * widths / np.maximum(self._du + np.sqrt(last), 1e-300), 0)
+        self._du[~moves] = self._ddu[~moves] = 0
         self._times = np.append(0, np.cumsum(seconds))
         self.duration = float(self._times[-1])
-        self.key_times: Floats = self._times[::cells].copy()
+        self.key_times: Floats = locked(self._times[::cells].copy())
+        self._arguments = {
+            "track": track,
+            "max_speed": max_speed,
+            "max_acceleration": max_acceleration,
+            "max_angular_speed": max_angular_speed,
+            "max_angular_acceleration": max_angular_acceleration,
+        }
+
+    def replace(self, **changes: Any) -> Self:
+        """Make a move with some of the constructor's arguments changed.
+
+        Args:
+            **changes: new values, by the names of those arguments.
+
+        Returns:
+            A new move, timed again.
+
+        Raises:
+            InvalidInputError: a name is unknown, or the constructor refuses the values.
+
+        Examples:
+            >>> from versors import Move, PoseTrack, quat
+            >>> line = PoseTrack([0, 1], [[0, 0, 0], [10, 0, 0]], quat.identity(2))
+            >>> move = Move(line, max_speed=2, max_acceleration=1)
+            >>> round(move.replace(max_speed=1).duration, 1)
+            11.0
+        """
+        return self._replaced(changes, **self._arguments)
 
     def __repr__(self) -> str:
         return f"<Move of {self.duration:g} s through {len(self.key_times)} keys>"
 
     def __call__(self, t: ArrayLike) -> Any:
-        """What the track gives: rotations, or positions and rotations. The ends are held."""
+        """Sample the move. The ends are held before 0 and after `duration`.
+
+        Args:
+            t: seconds or `timedelta64` from the start, of any shape.
+
+        Returns:
+            What the track gives, which is unit quaternions `(*t.shape, 4)` or, for a `PoseTrack`,
+                positions `(*t.shape, 3)` and those quaternions.
+
+        Raises:
+            InvalidInputError: a time is not finite.
+
+        Examples:
+            >>> from versors import Move, PoseTrack, quat
+            >>> line = PoseTrack([0, 1], [[0, 0, 0], [10, 0, 0]], quat.identity(2))
+            >>> move = Move(line, max_speed=2, max_acceleration=1)
+            >>> positions, rotations = move([0, 1, 2, move.duration])
+            >>> positions[:, 0].round(2)
+            array([ 0. ,  0.5,  2. , 10. ])
+        """
         u, _, _ = self._progress(t)
-        rotations = self._timeline.sample(self._turning, u)
-        return (self._timeline.sample(self._moving, u), rotations) if self._moving else rotations
+        rotations = self._timeline.sample(self._rotation_segments, u)
+        return (
+            (self._timeline.sample(self._position_segments, u), rotations)
+            if self._position_segments
+            else rotations
+        )
 
     def velocity(self, t: ArrayLike) -> Floats:
-        return self._rate(self._moving, t, 1)
+        """The velocity, which is zero outside the move and for a `RotationTrack`.
+
+        Args:
+            t: seconds or `timedelta64` from the start, of any shape.
+
+        Returns:
+            World vectors `(*t.shape, 3)`, in the unit of the positions per second.
+
+        Raises:
+            InvalidInputError: a time is not finite.
+
+        Examples:
+            >>> from versors import Move, PoseTrack, quat
+            >>> line = PoseTrack([0, 1], [[0, 0, 0], [10, 0, 0]], quat.identity(2))
+            >>> move = Move(line, max_speed=2, max_acceleration=1)
+            >>> move.velocity([0, 1, 3.5, 6])[:, 0].round(1)
+            array([0., 1., 2., 1.])
+        """
+        return self._rate(self._position_segments, t, 1)
 
     def acceleration(self, t: ArrayLike) -> Floats:
-        return self._rate(self._moving, t, 2)
+        """The acceleration, which is zero outside the move and for a `RotationTrack`.
+
+        Args:
+            t: seconds or `timedelta64` from the start, of any shape.
+
+        Returns:
+            World vectors `(*t.shape, 3)`, in the unit of the positions per second squared.
+
+        Raises:
+            InvalidInputError: a time is not finite.
+
+        Examples:
+            >>> from versors import Move, PoseTrack, quat
+            >>> line = PoseTrack([0, 1], [[0, 0, 0], [10, 0, 0]], quat.identity(2))
+            >>> move = Move(line, max_speed=2, max_acceleration=1)
+            >>> move.acceleration([1, 3.5, 6])[:, 0].round(2)
+            array([ 1.,  0., -1.])
+        """
+        return self._rate(self._position_segments, t, 2)
 
     def angular_velocity(self, t: ArrayLike, *, frame: Frame = "local") -> Floats:
-        return self._rate(self._turning, t, 1, frame)
+        """The angular velocity, which is zero outside the move.
+
+        Args:
+            t: seconds or `timedelta64` from the start, of any shape.
+            frame: "local" for the moving frame, as a gyroscope measures, or "world".
+
+        Returns:
+            Radians per second `(*t.shape, 3)`.
+
+        Raises:
+            InvalidInputError: a time is not finite.
+
+        Examples:
+            >>> from versors import Move, RotationTrack, quat
+            >>> pan = RotationTrack([0, 1], quat.from_axis_angle([0, 0, 1], [0, 2]))
+            >>> move = Move(pan, max_angular_speed=0.5, max_angular_acceleration=1)
+            >>> move.angular_velocity(move.duration / 2).round(2)
+            array([0. , 0. , 0.5])
+        """
+        return self._rate(self._rotation_segments, t, 1, frame)
 
     def angular_acceleration(self, t: ArrayLike, *, frame: Frame = "local") -> Floats:
-        return self._rate(self._turning, t, 2, frame)
+        """The angular acceleration, which is zero outside the move.
+
+        Args:
+            t: seconds or `timedelta64` from the start, of any shape.
+            frame: "local" for the moving frame, as a gyroscope measures, or "world".
+
+        Returns:
+            Radians per second squared `(*t.shape, 3)`.
+
+        Raises:
+            InvalidInputError: a time is not finite.
+
+        Examples:
+            >>> from versors import Move, RotationTrack, quat
+            >>> pan = RotationTrack([0, 1], quat.from_axis_angle([0, 0, 1], [0, 2]))
+            >>> move = Move(pan, max_angular_speed=0.5, max_angular_acceleration=1)
+            >>> move.angular_acceleration(0.25).round(2)
+            array([0., 0., 1.])
+        """
+        return self._rate(self._rotation_segments, t, 2, frame)
 
     def _along(self, segments: Segments, u: Floats, order: int, frame: str = "local") -> Floats:
         return self._timeline.sample(segments, u, order, frame).astype(np.float64, copy=False)
 
     def _progress(self, t: ArrayLike) -> tuple[Floats, Floats, Floats]:
-        """The track's time u at `t`, and its first two derivatives."""
+        """The track's time u at `t`, then du/dt and d2u/dt2."""
         given = arrays.finite_floats(arrays.as_seconds(t, "t", (...,)), "t", (...,), np.float64)
         cell = np.searchsorted(self._times[1:-1], given, "right")
         during = (given >= 0) & (given < self.duration)
         elapsed = given.clip(0, self.duration) - self._times[cell]
-        pace, push = self._pace[cell], self._push[cell]
-        u = np.minimum(self._starts[cell] + elapsed * (pace + push * elapsed / 2), self._ends[cell])
-        return u, (pace + push * elapsed) * during, push * during
+        du, ddu = self._du[cell], self._ddu[cell]
+        u = np.minimum(self._starts[cell] + elapsed * (du + ddu * elapsed / 2), self._ends[cell])
+        return u, (du + ddu * elapsed) * during, ddu * during
 
     def _rate(
         self, segments: Segments | None, t: ArrayLike, order: int, frame: str = "local"
     ) -> Floats:
-        u, pace, push = self._progress(t)
+        u, du, ddu = self._progress(t)
         if segments is None:
-            return np.zeros((*u.shape, 3), self._turning.rows.dtype)
-        rate = self._along(segments, u, 1, frame) * (pace if order == 1 else push)[..., None]
+            return np.zeros((*u.shape, 3), self._rotation_segments.rows.dtype)
+        rate = self._along(segments, u, 1, frame) * (du if order == 1 else ddu)[..., None]
         if order == 2:
-            rate += self._along(segments, u, 2, frame) * (pace * pace)[..., None]
+            rate += self._along(segments, u, 2, frame) * (du * du)[..., None]
         return rate.astype(segments.rows.dtype, copy=False)
 
 
@@ -160,41 +308,46 @@ def _limit(value: float | None, name: str) -> float:
     return float(given) / _MARGIN
 
 
-def _carries(slopes: Floats, cells: int) -> Floats:
+def _junction_factors(tangents: Floats, cells: int) -> Floats:
     """From each cell to the next, the factor on x that keeps the velocity; zero at a corner."""
-    arriving, leaving = slopes[:, -1, cells - 1 : -1 : cells], slopes[:, 0, cells::cells]
-    size = np.maximum(np.abs(slopes).max(axis=(1, 2, 3)), 1e-300)[:, None, None]
+    arriving, leaving = tangents[:, -1, cells - 1 : -1 : cells], tangents[:, 0, cells::cells]
+    size = np.maximum(np.abs(tangents).max(axis=(1, 2, 3)), 1e-300)[:, None, None]
     a, b = (np.hstack(list(side / size)) for side in (arriving, leaving))
     length_a, length_b = np.linalg.norm(a, axis=1), np.linalg.norm(b, axis=1)
     smooth = np.linalg.norm(a - b, axis=1) < 1e-5
     ratio = length_a / np.maximum(length_b, 1e-300) * (length_b > 0)
     straight = np.linalg.norm(a - b * ratio[:, None], axis=1) < 1e-6 * length_a
-    carries = np.ones(slopes.shape[2] - 1)
-    carries[cells - 1 :: cells] = np.where(smooth, 1, np.where(straight, ratio, 0) ** 2)
-    return carries
+    junctions = np.ones(tangents.shape[2] - 1)
+    junctions[cells - 1 :: cells] = np.where(smooth, 1, np.where(straight, ratio, 0) ** 2)
+    return junctions
 
 
-def _fastest(
-    speed: Floats, slope: Floats, bend: Floats, widths: Floats, carries: Floats
+def _time_optimal_profile(
+    speed: Floats, tangent: Floats, second_derivative: Floats, widths: Floats, junctions: Floats
 ) -> tuple[Floats, Floats]:
     """x at the start and end of each cell. The arrays (limits, points, cells, 3) are p' over the
     limit of speed, and p' and p'' over the limit of acceleration.
 
     x is first capped where it could be held steady. Each pass then needs only its upper bound.
     """
-    load = np.maximum(np.vecdot(speed, speed), np.linalg.norm(bend, axis=-1)).max(axis=(0, 1))
+    load = np.maximum(np.vecdot(speed, speed), np.linalg.norm(second_derivative, axis=-1)).max(
+        axis=(0, 1)
+    )
     caps = (1 / np.maximum(load, 1e-60)).tolist()
-    share = np.linspace(0, 1, _CHECKS_PER_CELL)[:, None, None]
-    gain = slope / (2 * widths[:, None])
-    by_first, by_last = (1 - share) * bend - gain, share * bend + gain
+    fraction = np.linspace(0, 1, _CHECKS_PER_CELL)[:, None, None]
+    gain = tangent / (2 * widths[:, None])
+    by_first, by_last = (
+        (1 - fraction) * second_derivative - gain,
+        fraction * second_derivative + gain,
+    )
 
-    def sweep(near: Floats, far: Floats, ceilings: list[float], factors: list[float]) -> Floats:
+    def sweep(near: Floats, far: Floats, bounds: list[float], factors: list[float]) -> Floats:
         """Each cell's far x, as large as |near x + far y| <= 1 allows, from x = 0."""
         products = np.array([np.vecdot(a, b) for a, b in ((far, far), (near, far), (near, near))])
         rows = products.reshape(3, -1, len(widths)).T
         x, reached = 0.0, []
-        for row, ceiling, factor in zip(rows, ceilings, factors, strict=True):
-            y = ceiling
+        for row, bound, factor in zip(rows, bounds, factors, strict=True):
+            y = bound
             for ff, nf, nn in row.tolist():
                 if y > x and ff * y * y + 2 * nf * x * y + nn * x * x > 1 and ff > 0:
                     root = (math.sqrt(max((nf * nf - ff * nn) * x * x + ff, 0)) - nf * x) / ff
@@ -204,10 +357,12 @@ def _fastest(
         return np.array(reached)
 
     with np.errstate(divide="ignore"):
-        onward = np.where(carries > 0, np.array(caps[1:]) / carries, 0)
-        back = np.where(carries > 0, 1 / carries, 0)
-    last = sweep(by_first, by_last, np.minimum(caps, np.append(onward, 0)).tolist(), [*carries, 0])
-    first = np.append(0, last[:-1] * carries)
+        onward = np.where(junctions > 0, np.array(caps[1:]) / junctions, 0)
+        back = np.where(junctions > 0, 1 / junctions, 0)
+    last = sweep(
+        by_first, by_last, np.minimum(caps, np.append(onward, 0)).tolist(), [*junctions, 0]
+    )
+    first = np.append(0, last[:-1] * junctions)
     first = sweep(
         by_last[:, :, ::-1], by_first[:, :, ::-1], first[::-1].tolist(), [*back[::-1], 0]
     )[::-1]

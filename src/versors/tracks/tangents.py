@@ -16,7 +16,7 @@ from versors.kernels.rowwise import Rowwise
 from versors.tracks.timeline import Timeline
 
 _BANDS = 5  # on each side of the diagonal, for 3x3 blocks that couple neighbouring knots
-_MOST_ROUNDS = 100
+_MAX_ITERATIONS = 100
 
 
 class Tangents:
@@ -27,7 +27,7 @@ class Tangents:
         self._closed, self._size = closed, float(np.abs(changes).max(initial=0))
         self._before, self._after = _either_side(changes / self._seconds)
         self._earlier, self._later = _either_side(self._seconds)
-        left, right = _either_side(np.repeat(timeline.live[:, None], len(closed), axis=1))
+        left, right = _either_side(np.repeat(timeline.moving[:, None], len(closed), axis=1))
         left[0] &= closed
         right[-1] &= closed
         self._free = (left & right)[..., None]
@@ -49,8 +49,8 @@ class Tangents:
         """
         rates = self._parabolic()
         before, after, speed = (_length(v) for v in (self._before, self._after, rates))
-        agreement = _length(self._before * after + self._after * before)
-        cap = 1.5 * agreement / np.maximum(np.maximum(before, after), 1e-300)
+        bisector = _length(self._before * after + self._after * before)
+        cap = 1.5 * bisector / np.maximum(np.maximum(before, after), 1e-300)
         too_fast = self._free & (speed > cap)
         rates *= np.divide(cap, speed, out=np.ones_like(speed), where=too_fast)
         return rates
@@ -70,13 +70,15 @@ class Tangents:
         rates, seconds = self._parabolic(), self._seconds
         span = self._earlier * self._later / (self._earlier + self._later)
         error = previous = np.inf
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_MAX_ITERATIONS):
             slopes = rates[:-1] * seconds, rates[1:] * seconds
             ends = accelerations(*slopes)
             if not error < 0.25 * previous:  # the factors are reused while they work well
-                nudges = 1e-6 * (self._size or 1) * np.eye(6)[:, None, None]
-                nudged = accelerations(slopes[0] + nudges[..., :3], slopes[1] + nudges[..., 3:])
-                band = self._band((nudged - ends) / (nudges.max() * seconds), span)
+                perturbations = 1e-6 * (self._size or 1) * np.eye(6)[:, None, None]
+                perturbed = accelerations(
+                    slopes[0] + perturbations[..., :3], slopes[1] + perturbations[..., 3:]
+                )
+                band = self._band((perturbed - ends) / (perturbations.max() * seconds), span)
                 factors, pivots, _ = dgbtrf(band, _BANDS, _BANDS, overwrite_ab=True)
             before, after = _either_side(ends / seconds**2)
             jumps = (before[..., 3:] - after[..., :3]) * span * self._free
@@ -95,16 +97,16 @@ class Tangents:
             'the keys turn too far and too unevenly for a spline; add keys, or use method="squad"'
         )
 
-    def _band(self, response: Floats, span: Floats) -> Floats:
+    def _band(self, jacobian: Floats, span: Floats) -> Floats:
         """LAPACK's banded form of the Jacobian, an object at a time.
 
-        `response` (6, segments, objects, 6) is that of each end acceleration to each end rate.
+        `jacobian` (6, segments, objects, 6) has each end acceleration by each end rate.
         """
         knots, objects, _ = self._free.shape
         band = np.zeros((objects, knots, 3, 3 * _BANDS + 1))
         columns, weight = band.swapaxes(0, 1), span * self._free
         for k in range(3):
-            by_leaving, by_arriving, top = response[k], response[3 + k], 2 * _BANDS - k
+            by_leaving, by_arriving, top = jacobian[k], jacobian[3 + k], 2 * _BANDS - k
             own = _either_side(by_arriving[..., 3:])[0] - _either_side(by_leaving[..., :3])[1]
             columns[:, :, k, top : top + 3] = np.where(self._free, own * span, np.eye(3)[k])
             columns[:-1, :, k, top + 3 : top + 6] = by_leaving[..., 3:] * weight[1:]

@@ -16,9 +16,10 @@ from versors.formulas.segments import Curve
 from versors.kernels import threads
 from versors.kernels.flow import DONE
 from versors.kernels.tracks import SCRATCH_BYTES, sample_track
-from versors.tracks.search import Knots, pack_timelines, takeover_times
+from versors.tracks.search import Knots, pack_timelines, start_times
 
 Outside = Literal["clamp", "loop", "extrapolate", "raise"]
+"""What a track does outside its keys: hold the end, repeat, keep the end's rate, or raise."""
 
 _RESULT_NS = 5.0
 
@@ -38,7 +39,7 @@ class Timeline:
     Attributes:
         keys: for each knot, its key.
         seconds: the length of each segment between knots.
-        live: for each of those, whether it moves. Across a break, and in steps, it holds.
+        moving: for each of those, whether it moves. Across a break, and in steps, it holds.
     """
 
     def __init__(
@@ -47,27 +48,25 @@ class Timeline:
         arrays.one_of(outside, "outside", get_args(Outside))
         self.outside, self.clock = outside, Clock(times)
         ticks, given = self.clock.ticks, self.clock.times
-        takeovers = takeover_times(given) if given.dtype == np.float32 else ticks
+        starts = start_times(given) if given.dtype == np.float32 else ticks
 
         after, at = self._locate_breaks(() if breaks is None else breaks)
         between = at < ticks[after]
         self.keys = np.insert(np.arange(len(ticks)), after[between], after[between])
-        broken = np.zeros(len(ticks), bool)
-        broken[after] = True
-        self.live: NDArray[np.bool_] = ~broken[self.keys[1:]] & (not steps)
-        self._ticks, takeovers = (
-            np.insert(a, after[between], at[between]) for a in (ticks, takeovers)
-        )
+        has_break = np.zeros(len(ticks), bool)
+        has_break[after] = True
+        self.moving: NDArray[np.bool_] = ~has_break[self.keys[1:]] & (not steps)
+        self._ticks, starts = (np.insert(a, after[between], at[between]) for a in (ticks, starts))
         self.seconds: Floats = np.diff(self._ticks) * self.clock.seconds_per_tick
-        self._prepare(np.maximum.accumulate(takeovers))
+        self._prepare(np.maximum.accumulate(starts))
 
         limits: Any = np.finfo(float) if ticks.dtype.kind == "f" else np.iinfo(np.int64)
-        latest = -takeover_times(-given[-1:])[0] if given.dtype == np.float32 else ticks[-1]
-        self._range = np.array([takeovers[0], latest], ticks.dtype)
+        latest = -start_times(-given[-1:])[0] if given.dtype == np.float32 else ticks[-1]
+        self._range = np.array([starts[0], latest], ticks.dtype)
         self._allowed = self._range if outside == "raise" else np.array([limits.min, limits.max])
 
     def _locate_breaks(self, breaks: ArrayLike) -> tuple[NDArray[np.intp], NDArray[Any]]:
-        """For each broken segment, the key that ends it and the time of its first break."""
+        """For each segment with a break, the key that ends it and the time of its first break."""
         ticks, given = self.clock.ticks, self.clock.times
         at = self.clock.to_ticks(breaks, "breaks").ravel()
         arrays.require(np.isfinite(at), at, "breaks", "finite")
@@ -79,14 +78,15 @@ class Timeline:
         after, at = after[inside], at[inside]
         return after, np.where(at < (ticks - slack)[after], at, ticks[after])
 
-    def _prepare(self, takeovers: NDArray[Any]) -> None:
-        takeovers = takeovers.copy()
-        if self.live[-1:].any():  # the last key belongs to the last segment, which gives its rates
+    def _prepare(self, starts: NDArray[Any]) -> None:
+        starts = starts.copy()
+        # The last key belongs to the last segment, which gives its rates.
+        if self.moving[-1:].any():
             last = self._ticks[-1]
-            takeovers[-1] = np.nextafter(last, np.inf) if last.dtype.kind == "f" else last + 1
+            starts[-1] = np.nextafter(last, np.inf) if last.dtype.kind == "f" else last + 1
         lengths = np.diff(self._ticks).astype(np.float64)
         rates = 1 / np.maximum(np.append(lengths, lengths[-1] if len(lengths) else 1), 1e-300)
-        self._timelines = pack_timelines([Knots(takeovers, self._ticks, rates)])
+        self._timelines = pack_timelines([Knots(starts, self._ticks, rates)])
 
     def in_seconds(self) -> Timeline:
         """The same knots, sampled by float64 seconds from the first."""
