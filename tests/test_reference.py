@@ -281,7 +281,8 @@ def print_what_is_lacking(module):
     problems = [f"{entry.name} {fault}" for entry in entries(module) for fault in faults(entry)]
     problems += filter(None, map(failed_examples, with_docstrings(module)))
     lacking, share = without_examples(module)
-    print(*problems, *(f"{name} has no example" for name in lacking), sep="\n")
+    for line in [*problems, *(f"{name} has no example" for name in lacking)]:
+        print(line)
     print(f"{module}: {len(problems)} faults, and {share:.0%} have an example")
     return bool(problems) or share < LEAST_SHARE_WITH_EXAMPLES
 

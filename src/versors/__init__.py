@@ -4,8 +4,7 @@ A quaternion is the last axis of a plain array, (w, x, y, z). Matrices act on co
 Angles are radians and times are seconds.
 """
 
-from versors import dualquat, imu, jobs, motion, quat, realtime, tracks
-from versors.arrays import Floats, Frame, Integers, OnInvalid
+from versors import dualquat, imu, jobs, motion, quat, realtime, tracks, typing
 from versors.doctor import Finding, Fixed, Report, check, fix
 from versors.errors import (
     FileError,
@@ -44,16 +43,12 @@ __all__ = [
     "FileWarning",
     "Finding",
     "Fixed",
-    "Floats",
-    "Frame",
-    "Integers",
     "InvalidInputError",
     "InvalidRotationError",
     "Mesh",
     "MissingExtraError",
     "MorphTargets",
     "Move",
-    "OnInvalid",
     "Pose",
     "PoseTrack",
     "Recording",
@@ -81,6 +76,7 @@ __all__ = [
     "realtime",
     "set_threads",
     "tracks",
+    "typing",
     "view",
     "write_table",
 ]

@@ -25,7 +25,7 @@ from versors.quat.conversions import (
     to_xyzw,
 )
 from versors.quat.euler import from_euler, gimbal_margin, to_euler, unwrap_euler
-from versors.quat.interpolation import Outside, nlerp, slerp, slerp_derivative, squad
+from versors.quat.interpolation import nlerp, slerp, slerp_derivative, squad
 from versors.quat.nlerp_bounds import nlerp_error, nlerp_max_angle
 from versors.quat.rotations import (
     angle,
@@ -43,7 +43,6 @@ from versors.quat.statistics import best_fit, mean, random
 from versors.quat.vectors import slerp_vectors
 
 __all__ = [
-    "Outside",
     "angle",
     "angle_between",
     "angular_velocity",
