@@ -4,11 +4,12 @@ import json
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support import SHARED, assert_same_rotation, peak_memory, validator_errors
+from support import SHARED, assert_same_rotation, peak_memory, run_node, validator_errors
 
 import versors
 from versors import Channel, Character, Clip, FileError, FileWarning, Skeleton, quat
 from versors.formats import text
+from versors.formats.bvh import hierarchy
 
 FILES = [path.name for path in sorted((SHARED / "bvh").glob("*.bvh"))] or ["absent"]
 ARM = """HIERARCHY
@@ -210,10 +211,122 @@ def test_a_gltf_character_keeps_its_joints_in_place(gltf_data, name, tmp_path):
     own = [found.skeleton.index(character.names[joint]) for joint in joints]
     times, rest = np.arange(20) / 30, character.pose().world[joints, :3, 3]
     near = {"atol": 1e-4 * np.ptp(rest)}
-    np.testing.assert_allclose(found.pose().world[own, :3, 3], rest, **near)
+    body = [k for k, joint in enumerate(joints) if "root" not in character.names[joint].lower()]
+    shifts = (found.pose().world[own, :3, 3] - rest)[body]  # the hips' place is in the frames
+    np.testing.assert_allclose(shifts - shifts[0], 0, **near)
     np.testing.assert_allclose(
         places(found, times)[:, own], places(character, times + clip.start)[:, joints], **near
     )
+
+
+def assert_three_js_agrees(path, character, frames=(0, 1, 7)):
+    """With the character that was saved, and so with both of our own readings."""
+    played, clip = run_node("play_bvh.mjs", path, *frames), character.clips[0]
+    times = np.array(frames) * played["frameTime"]
+    shared = [name for name in character.names if name in played["names"]]
+    expected = places(character, clip.start + times)[:, [character.names.index(n) for n in shared]]
+    near = {"atol": 1e-5 * np.ptp(expected)}
+    theirs = np.array(played["places"])[:, [played["names"].index(name) for name in shared]]
+    assert len(shared) > 1
+    np.testing.assert_allclose(theirs, expected, **near)
+    for offsets in ("replace", "add"):
+        again = versors.load(path, offsets=offsets)
+        ours = places(again, times)[:, [again.names.index(name) for name in shared]]
+        np.testing.assert_allclose(ours, expected, **near)
+
+
+@pytest.mark.parametrize(
+    ("name", "clip"),
+    [
+        ("Fox.glb", "Walk"),
+        ("CesiumMan.glb", 0),  # unnamed, and its clip holds some bones away from their rest
+        ("mannequin_walk.glb", 0),
+        ("UniversalAnimationLibrary/AnimationLibrary_Godot_Standard.gltf", "Crouch_Fwd_Loop"),
+    ],
+)
+def test_three_js_plays_a_converted_character(gltf_data, name, clip, tmp_path):
+    character = versors.load(gltf_data / name)
+    character = character.replace(clips=[character.clip(clip)])
+    character.save(tmp_path / "out.bvh")
+    assert_three_js_agrees(tmp_path / "out.bvh", character)
+
+
+@pytest.mark.parametrize(
+    ("parents", "names", "travelling"),
+    [
+        ([-1, 0, 1, 1], "abcd", [0]),
+        ([-1, 0, 1, 1], "abcd", [0, 1]),
+        ([-1, 0, 1, 0], ["root", "mixamorig:Hips", "Spine", "ik_foot"], [1]),
+    ],
+)
+def test_only_the_hips_and_the_root_give_up_their_offsets(
+    parents, names, travelling, rng, tmp_path
+):
+    skeleton = Skeleton(parents, rng.normal(size=(4, 3)), quat.random(4, seed=2), names=names)
+    channels = [Channel(k, "rotation", [1, 2], quat.random(2, seed=k)) for k in range(4)]
+    channels += [Channel(k, "translation", [1, 2], rng.normal(size=(2, 3))) for k in travelling]
+    character, path = Character(skeleton, clips=[Clip(channels)]), tmp_path / "out.bvh"
+    character.save(path)
+    assert_three_js_agrees(path, character)
+
+    slide = Channel(2, "translation", [1, 2], rng.normal(size=(2, 3)))
+    character = character.replace(clips=[Clip([*channels, slide])])
+    character.save(path)
+    again = versors.load(path)
+    lengths = (np.linalg.norm(c.skeleton.translations[2:4], axis=1) for c in (again, character))
+    np.testing.assert_allclose(*lengths)
+    np.testing.assert_allclose(places(again, 0.5)[:4], places(character, 1.5), atol=1e-7)
+
+
+@pytest.mark.parametrize("scale", [None, 3])
+def test_a_bvh_file_keeps_its_own_offsets(load, scale, tmp_path):
+    arm = load(ARM.replace("3 Zrotation Xrotation", "3 Xrotation Zrotation"))
+    options = {"scale": scale} if scale else {}
+    versors.convert(tmp_path / "in.bvh", tmp_path / "out.bvh", **options)
+    found = versors.load(tmp_path / "out.bvh").skeleton.translations
+    np.testing.assert_array_equal(found, arm.skeleton.translations * (scale or 1))
+    assert declared_channels(tmp_path / "out.bvh") == declared_channels(tmp_path / "in.bvh")
+
+
+@pytest.mark.parametrize("loaded", [True, False])
+@pytest.mark.parametrize("axes", ["ZXY", "ZXZ", "YX"])
+def test_blocks_leave_no_seams(axes, loaded, load, monkeypatch, tmp_path):
+    angles = np.linspace([5, 10, -20], [800, 410, -500], 161)
+    angles[30:45, 1] = 180 if axes == "ZXZ" else 90  # gimbal lock, across several blocks
+    character = load(one_joint([f"{axis}rotation" for axis in axes], angles[:, : len(axes)]))
+    character = character if loaded else Character(character.skeleton, clips=character.clips)
+    character.save(tmp_path / "whole.bvh")
+    monkeypatch.setattr(hierarchy, "_BLOCK_NODES", 1)
+    character.save(tmp_path / "blocks.bvh")
+    whole, blocks = (written_numbers(tmp_path / f"{name}.bvh") for name in ("whole", "blocks"))
+    np.testing.assert_allclose(blocks, whole, atol=2e-8)
+
+
+def test_a_long_clip_is_written_in_bounded_memory(tmp_path):
+    turning = Channel(1, "rotation", [0, 1000], quat.random(2, seed=3))
+    character = Character(Skeleton([-1, *range(9)], np.ones((10, 3))), clips=[Clip([turning])])
+    versors.formats.save(character, tmp_path / "a.bvh", fps=0.01)
+    short, long = (
+        peak_memory(lambda fps=fps: versors.formats.save(character, tmp_path / "a.bvh", fps))
+        for fps in (15, 75)
+    )
+    assert long < 1.1 * short < 60e6
+
+
+@pytest.mark.parametrize("step", [0.01, 1])
+def test_a_stray_last_time_is_refused_before_any_work(step, tmp_path):
+    rows = (f"{time},1,0,0,0" for time in (0, step, 2 * step, 3 * step, 7 * 86_400))
+    (tmp_path / "a.csv").write_text("\n".join(["time,qw,qx,qy,qz", *rows]))
+
+    def convert():
+        with pytest.raises(
+            FileError, match="lasts 604800 s, which is over the limit of 10,000,000"
+        ):
+            versors.convert(tmp_path / "a.csv", tmp_path / "a.bvh")
+
+    convert()
+    assert peak_memory(convert) < 20e6
+    assert not (tmp_path / "a.bvh").exists()
 
 
 def test_several_clips_need_a_choice(tmp_path):

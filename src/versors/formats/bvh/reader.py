@@ -28,7 +28,6 @@ class Source(NamedTuple):
     """What saving needs in order to write the same hierarchy."""
 
     header: Header
-    skeleton: Skeleton
     offsets: Offsets
 
 
@@ -64,7 +63,7 @@ def read(path: Path, offsets: Offsets, encoding: str | None = None) -> Character
         names=[node.name for node in nodes],
     )
     clips = [Clip(channels, path.stem)] if channels else []
-    return Character(skeleton, clips=clips, source=Source(header, skeleton, offsets))
+    return Character(skeleton, clips=clips, source=Source(header, offsets))
 
 
 def _read_frames(text: TextIO, line: int, width: int) -> Floats:
