@@ -2,7 +2,10 @@
 
 import atexit
 import gc
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
@@ -17,6 +20,7 @@ from versors.cli.imu import imu
 from versors.cli.info import info
 from versors.cli.skin import skin
 from versors.cli.view import view
+from versors.jobs.workers import out_of_memory
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for _command in (demo, info, skin, check, fix, view, clean, convert, imu):
@@ -30,13 +34,28 @@ def _options(version: bool = typer.Option(False, "--version", help="Print the ve
         print(f"versors {versors.__version__}")
 
 
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Being told to end stops the workers and removes the drafts, as Ctrl-C does."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:  # and not one that `nohup` has turned off
+        signal.signal(number, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def main() -> None:
     # Much of a short run would go on collecting among the objects of imported modules.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    with console.notices():
+    with console.notices(), _unwinding_on_signals():
         try:
             app(prog_name="versors")
-        except versors.VersorsError as error:
-            print(f"error: {console.plain(str(error))}", file=sys.stderr)
+        except (versors.VersorsError, MemoryError) as error:
+            text = out_of_memory(error) if isinstance(error, MemoryError) else str(error)
+            print(f"error: {console.plain(text)}", file=sys.stderr)
             sys.exit(1)

@@ -11,9 +11,9 @@ from versors.cli import console, many
 from versors.cli.options import AllowOutside, AsJson, Tolerance, fraction
 from versors.doctor.findings import clip_label, counted
 from versors.doctor.survey import DEFAULT_TOLERANCE
-from versors.formats.files import naming, replacing
+from versors.formats.files import guarding, naming, refuse_overwriting, replacing
 from versors.formats.usd import skinning_methods
-from versors.jobs.batch import Report
+from versors.jobs.workers import Report
 
 FAILED = 3
 _SHOWN = 5
@@ -68,7 +68,9 @@ def check(
 def _check(file: Path, output: Path | None, *, allow_outside: bool, **options: Any) -> Report:
     if output:
         formats.require_writable(output, (".json",))
-    character = versors.load(file, allow_outside=allow_outside)
+    with guarding(file):
+        character = versors.load(file, allow_outside=allow_outside)
+        refuse_overwriting(output)
     found = versors.check(character, **options)
     report = found.as_dict() | {
         "source": str(file),

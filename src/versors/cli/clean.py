@@ -9,8 +9,9 @@ import versors
 from versors import formats
 from versors.cli import console, many, tables
 from versors.cli.convert import contents, describe
-from versors.cli.options import AllowOutside, AsJson, BvhOffsets, Plot
-from versors.jobs.batch import Report
+from versors.cli.options import AllowOutside, AsJson, BvhOffsets, Encoding, Plot
+from versors.jobs import plots
+from versors.jobs.workers import Report
 
 _TIMES_SHOWN = 3
 
@@ -43,6 +44,7 @@ def clean(
     time_unit: tables.TimeUnit = None,
     rate: tables.Rate = None,
     column: tables.Columns = None,
+    encoding: Encoding = None,
     to: many.To = None,
     workers: many.Workers = None,
     scheduler: many.Scheduler = None,
@@ -67,15 +69,16 @@ def clean(
         time_unit=time_unit,
         rate=rate,
         columns=tables.column_names(column),
+        encoding=encoding,
     )
-    run = many.Run(job, _show, formats.SUFFIXES, formats.SUFFIXES)
+    run = many.Run(job, _show, formats.SUFFIXES, formats.SUFFIXES, mixed=True)
     run(files, output, to, workers, scheduler, as_json)
 
 
 def _clean(file: Path, output: Path, *, plot: bool, reduce: float | None, **options: Any) -> Report:
     if reduce is not None and formats.is_table(file):
         reduce = math.radians(reduce)
-    picture = output.with_suffix(".png") if plot else None
+    picture = plots.beside(output) if plot else None
     cleaned = versors.clean(file, output, plot=picture, reduce=reduce, **options)
     report = {"file": str(output), **contents(cleaned.after)}
     report["changes"] = [change.as_dict() for change in cleaned.changes]

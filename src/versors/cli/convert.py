@@ -8,11 +8,12 @@ import typer
 import versors
 from versors import formats
 from versors.cli import console, many, tables
-from versors.cli.options import AllowOutside, AsJson, BvhOffsets
+from versors.cli.options import AllowOutside, AsJson, BvhOffsets, Encoding
 from versors.doctor.findings import counted
 from versors.formats.files import naming, read_file
 from versors.formats.tables.options import Layout
-from versors.jobs.batch import Report
+from versors.jobs.planning import outputs_of
+from versors.jobs.workers import Report
 from versors.motion.objects import Space
 
 
@@ -21,7 +22,7 @@ def convert(
     output: Annotated[Path, typer.Option("--output", "-o", help="A file; a folder for many.")],
     clip: Annotated[str | None, typer.Option(help="The one clip to keep: a name or index.")] = None,
     node: Annotated[str | None, typer.Option(help="The one node to write to a table.")] = None,
-    fps: Annotated[float | None, typer.Option(help="Frames a second, for BVH or a table.")] = None,
+    fps: Annotated[float | None, typer.Option(help="Frames, or keys, a second.")] = None,
     scale: Annotated[float | None, typer.Option(help="A factor for lengths, such as 0.01.")] = None,
     onto: Annotated[Path | None, typer.Option(help="Put the clips on this character.")] = None,
     joints: Annotated[
@@ -41,6 +42,7 @@ def convert(
     time_unit: tables.TimeUnit = None,
     rate: tables.Rate = None,
     column: tables.Columns = None,
+    encoding: Encoding = None,
     to: many.To = None,
     workers: many.Workers = None,
     scheduler: many.Scheduler = None,
@@ -68,8 +70,10 @@ def convert(
         time_unit=time_unit,
         rate=rate,
         columns=tables.column_names(column),
+        encoding=encoding,
     )
-    run = many.Run(job, _show, formats.SUFFIXES, formats.SUFFIXES)
+    outputs = partial(outputs_of, layout=output_layout)
+    run = many.Run(job, _show, formats.SUFFIXES, formats.SUFFIXES, mixed=True, outputs=outputs)
     run(files, output, to, workers, scheduler, as_json)
 
 

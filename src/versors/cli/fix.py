@@ -10,8 +10,8 @@ from versors.cli import console, many
 from versors.cli.options import AllowOutside, AsJson, Tolerance, fraction
 from versors.doctor.findings import counted
 from versors.doctor.survey import DEFAULT_TOLERANCE
-from versors.formats.files import refuse_overwriting
-from versors.jobs.batch import Report
+from versors.formats.files import guarding, refuse_overwriting
+from versors.jobs.workers import Report
 from versors.rig.correctives import Look
 
 _ADVICE = {
@@ -57,10 +57,12 @@ def fix(
 
 
 def _fix(file: Path, output: Path, *, allow_outside: bool, **options: Any) -> Report:
-    refuse_overwriting(file, output)
     formats.require_writable(output)
-    fixed = versors.fix(versors.load(file, allow_outside=allow_outside), **options)
-    formats.copy_or_save(character := fixed.character, file, output)
+    with guarding(file):
+        original = versors.load(file, allow_outside=allow_outside)
+        refuse_overwriting(output)
+        fixed = versors.fix(original, **options)
+        formats.copy_or_save(character := fixed.character, file, output)
     by_vrm = character.vrm and character.vrm.version
     return {
         "file": str(output),

@@ -7,12 +7,13 @@ import typer
 import versors
 from versors import formats
 from versors.cli import console, many, tables
-from versors.cli.options import AsJson, Plot
+from versors.cli.options import AsJson, Encoding, Plot
 from versors.doctor.findings import counted
 from versors.imu.engine import WorldFrame
 from versors.imu.methods import MethodName
 from versors.imu.units import AccUnit, GyrUnit
-from versors.jobs.batch import Report
+from versors.jobs import plots
+from versors.jobs.workers import Report
 
 _Range = Annotated[float | None, typer.Option(help="Where it saturates, in its own unit.")]
 
@@ -39,6 +40,7 @@ def imu(
     time_unit: tables.TimeUnit = None,
     rate: tables.Rate = None,
     column: tables.Columns = None,
+    encoding: Encoding = None,
     to: many.To = None,
     workers: many.Workers = None,
     scheduler: many.Scheduler = None,
@@ -60,13 +62,14 @@ def imu(
         time_unit=time_unit,
         rate=rate,
         columns=tables.column_names(column),
+        encoding=encoding,
     )
     run = many.Run(job, _show, formats.tables.SUFFIXES, formats.SUFFIXES)
     run(files, output, to, workers, scheduler, as_json)
 
 
 def _imu(file: Path, output: Path, *, plot: bool, **options: Any) -> Report:
-    picture = output.with_suffix(".png") if plot else None
+    picture = plots.beside(output) if plot else None
     estimate = versors.estimate_attitude(file, output, plot=picture, **options)
     skipped = {sensor: int(count) for sensor, count in estimate.skipped._asdict().items()}
     report = {"file": str(output), "samples": len(estimate.rotations), "frame": options["frame"]}

@@ -1,6 +1,6 @@
 import versors
 from versors.cli import console
-from versors.cli.options import AllowOutside, AsJson, CharacterFile
+from versors.cli.options import AllowOutside, AsJson, CharacterFile, Encoding
 from versors.formats.usd import skinning_methods
 
 _MESH_COLUMNS: tuple[str, ...] = (
@@ -14,9 +14,14 @@ _MESH_COLUMNS: tuple[str, ...] = (
 )
 
 
-def info(file: CharacterFile, allow_outside: AllowOutside = False, as_json: AsJson = False) -> None:
+def info(
+    file: CharacterFile,
+    encoding: Encoding = None,
+    allow_outside: AllowOutside = False,
+    as_json: AsJson = False,
+) -> None:
     """List a character's meshes and clips."""
-    character = versors.load(file, allow_outside=allow_outside)
+    character = versors.load(file, allow_outside=allow_outside, encoding=encoding)
     summary, columns = versors.describe(character), _MESH_COLUMNS
     if any(methods := skinning_methods(character)):
         columns += ("method",)

@@ -1,7 +1,7 @@
 """Running a command's job on one file, or on many."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,9 +13,12 @@ import versors
 from versors.cli import console
 from versors.doctor.findings import counted
 from versors.errors import InvalidInputError
-from versors.jobs.batch import Outcome, Report, run_many, run_one
+from versors.formats import no_effect
+from versors.jobs.batch import Outcome, run_many, worker_count
 from versors.jobs.journal import Journal
-from versors.jobs.planning import plan
+from versors.jobs.options import idle_options
+from versors.jobs.planning import Task, outputs_of, plan
+from versors.jobs.workers import Report, run_one
 
 _PANEL = "Many files"
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, or folders of them.")]
@@ -33,7 +36,10 @@ Scheduler = Annotated[
 
 @dataclass
 class Run:
-    """`job` takes an input, an output and, if `description` is given, a `progress` function."""
+    """`job` takes an input, an output and, if `description` is given, a `progress` function.
+
+    If it reads `mixed` kinds of files, each gets the options that suit it.
+    """
 
     job: "partial[Report]"
     show: Callable[[Report], None]
@@ -41,6 +47,8 @@ class Run:
     writes: tuple[str, ...]
     description: str = ""
     usual_suffix: str | None = None
+    mixed: bool = False
+    outputs: Callable[[Task], Iterable[Path]] = outputs_of
 
     def __call__(
         self,
@@ -51,6 +59,9 @@ class Run:
         scheduler: str | None,
         as_json: bool,
     ) -> list[Report]:
+        worker_count(workers, scheduler)
+        if to and output is None:
+            raise no_effect(files[0], "to", "use with --output")
         into_folder = output is not None and output.is_dir()
         if len(files) == 1 and not (files[0].is_dir() or into_folder or to or scheduler):
             return [self._one(files[0], output, as_json)]
@@ -58,15 +69,19 @@ class Run:
         if suffix and suffix not in self.writes:
             raise InvalidInputError(f"--to must be one of {', '.join(self.writes)}, got {to!r}")
         tasks = plan(files, self.reads, output, suffix)
+        if self.mixed:
+            _require_a_use(self.job, tasks)
         journal = Journal(output, _settings(self.job)) if output else None
         with console.progress_bar(counted(len(tasks), "file")) as progress:
             outcomes = run_many(
-                self.job,
+                partial(_with_suited_options, self.job) if self.mixed else self.job,
                 tasks,
                 journal=journal,
                 workers=workers,
                 scheduler=scheduler,
                 progress=progress,
+                outputs=self.outputs,
+                allow_outside=self.job.keywords.get("allow_outside", False),
             )
         self._summarise(outcomes, as_json)
         if any(outcome.status == "failed" for outcome in outcomes):
@@ -105,10 +120,26 @@ class Run:
         return console.say(", ".join(f"{count:,} {status}" for status, count in counts.items()))
 
 
+def _require_a_use(job: "partial[Report]", tasks: Sequence[Task]) -> None:
+    idle = [idle_options(source, output, job.keywords) for source, output in tasks if output]
+    for name, purpose in idle[0].items():
+        if all(name in each for each in idle):
+            raise no_effect(
+                tasks[0].source if len(tasks) == 1 else "for all these files", name, purpose
+            )
+
+
+def _with_suited_options(job: "partial[Report]", source: Path, output: Path) -> Report:
+    idle = idle_options(source, output, job.keywords)
+    return job.func(source, output, **{k: v for k, v in job.keywords.items() if k not in idle})
+
+
 def _settings(job: "partial[Report]") -> str:
     """All that shapes an output besides its input, with the age of any other file that it names."""
     others = [
         value for value in job.keywords.values() if isinstance(value, Path) and value.exists()
     ]
     ages = [path.stat().st_mtime_ns for path in others]
-    return repr((versors.__version__, job.func.__module__, job.keywords, ages))
+    # Stored journals hold a hash of this text, with no word of an encoding that was not given.
+    options = {k: v for k, v in job.keywords.items() if (k, v) != ("encoding", None)}
+    return repr((versors.__version__, job.func.__module__, options, ages))

@@ -18,6 +18,10 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 BvhOffsets = Annotated[
     Offsets, typer.Option(help="Whether BVH position channels replace an OFFSET or add to it.")
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Of a table or BVH file, such as cp1251 or gbk."),
+]
 Plot = Annotated[bool, typer.Option("--plot", help="Draw a picture beside the output, as .png.")]
 Tolerance = Annotated[
     str, typer.Option(metavar="FRACTION", help="Of the character's size, such as 0.001 or 0.1%.")

@@ -9,9 +9,10 @@ from versors import formats
 from versors.cli import console, many
 from versors.cli.options import AllowOutside, AsJson
 from versors.formats import baking, usd
-from versors.formats.files import refuse_overwriting
-from versors.jobs.batch import Report
+from versors.formats.files import guarding, refuse_overwriting
 from versors.jobs.motion_files import choose_clip
+from versors.jobs.planning import outputs_of
+from versors.jobs.workers import Report
 from versors.rig.skin import Method
 
 
@@ -49,18 +50,21 @@ def skin(
         normals=normals,
     )
     run = many.Run(job, _show, formats.MESH_SUFFIXES, baking.SUFFIXES, "Skinning", ".npz")
+    if fps is not None:  # how many frames there are, and so their names, is not known yet
+        run.outputs = lambda task: [out for out in outputs_of(task) if out.suffix != ".obj"]
     run(files, output, to, workers, scheduler, as_json)
 
 
 def _skin(
     file: Path, output: Path, *, clip: str | None, rest: bool, allow_outside: bool, **options: Any
 ) -> Report:
-    refuse_overwriting(file, output)
-    character = versors.load(file, allow_outside=allow_outside)
-    chosen = None
-    if clip is not None or (character.clips and not rest):
-        chosen = choose_clip(character, 0 if clip is None else clip)
-    baked = versors.bake(character, output, chosen, **options)
+    with guarding(file):
+        character = versors.load(file, allow_outside=allow_outside)
+        refuse_overwriting(output)
+        chosen = None
+        if clip is not None or (character.clips and not rest):
+            chosen = choose_clip(character, 0 if clip is None else clip)
+        baked = versors.bake(character, output, chosen, **options)
     return {
         "files": [str(path) for path in baked.paths],
         "clip": chosen and character.clips.index(chosen),

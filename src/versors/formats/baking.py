@@ -16,7 +16,7 @@ from versors.formats import usd
 from versors.formats.files import as_path, naming, suffix_of
 from versors.formats.gltf.snapshot import write_snapshot
 from versors.formats.npz import write_npz
-from versors.formats.obj import write_obj
+from versors.formats.obj import write_obj, write_sequence
 from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.rig.pose import Pose
@@ -87,12 +87,11 @@ def bake(
             write_point_cache(character, pose_at, times, fps, method, normals, file, progress)
             return Baked(paths, times)
         if fps is not None:
-            digits = max(4, len(str(len(times) - 1)))
-            paths = [file.with_stem(f"{file.stem}_{k:0{digits}}") for k in range(len(times))]
+            paths = write_sequence(character, pose_at, times, method, normals, file, progress)
+            return Baked(paths, times)
         write = write_obj if suffix == ".obj" else write_snapshot
-        for k, target in enumerate(paths):
-            write(character, pose_at(times[k]), method, normals, target)
-            progress((k + 1) / len(paths))
+        write(character, pose_at(times[0]), method, normals, file)
+        progress(1.0)
         return Baked(paths, times)
 
 

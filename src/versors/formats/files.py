@@ -1,24 +1,22 @@
 """Reading and writing files so that a failure is one clear error and loses nothing."""
 
-import hashlib
 import os
 import shutil
 import stat
-import uuid
 import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
 from versors.errors import FileError, FileWarning, InvalidInputError
+from versors.formats import ledger
+from versors.formats.drafts import draft_file
 
 MOST_FILE_BYTES = 2**32
 
 _named = ContextVar[object]("named", default="the file")
-_inputs = ContextVar[set[Path] | None]("inputs", default=None)
 
 
 def as_path(path: object) -> Path:
@@ -62,8 +60,8 @@ def note_input(path: Path) -> None:
 
     The job will not overwrite it, and counts as unfinished once it changes or appears.
     """
-    if (inputs := _inputs.get()) is not None:
-        inputs.add(path)
+    for each in ledger.open_ledgers():
+        each.read(path.absolute())
 
 
 def require_readable(path: Path, most_bytes: int) -> None:
@@ -80,39 +78,41 @@ def read_file(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def refuse_overwriting(source: Path, output: Path) -> None:
-    with naming(output):
-        if output.exists() and source.exists() and output.samefile(source):
-            raise FileError("this is the input, which would be lost; choose another output")
+@contextmanager
+def guarding(*inputs: Path) -> Iterator[ledger.Ledger]:
+    """Within this, no file that was read, or looked for, can be written."""
+    with ledger.recording({}, keeps_inputs=True) as own:
+        for path in inputs:
+            note_input(path)
+        yield own
 
 
-def _draft_prefix(target: Path) -> str:
-    return f".versors-{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]}"
+def refuse_overwriting(*outputs: Path | None) -> None:
+    """Fail before a long job, as `replacing` would after it."""
+    for path in filter(None, outputs):
+        with naming(path):
+            for each in ledger.open_ledgers():
+                each.require_free(path)
 
 
-def remove_drafts(paths: Iterable[Path]) -> None:
-    """What a process left that was killed while it wrote one of these files."""
-    prefixes = defaultdict(set)
-    for path in paths:
-        prefixes[path.parent].add(_draft_prefix(path))
-    for folder, own in prefixes.items():
-        for draft in folder.glob(".versors-*.part"):
-            if draft.name.rpartition("-")[0] in own:
-                draft.unlink(missing_ok=True)
+def claim(path: Path) -> None:
+    """Raise unless `path` may be written, and tell the running job that it is."""
+    with nullcontext() if _named.get() == path else naming(Path(path.name)):
+        if path.exists() and not path.is_file():
+            raise FileError("is not a regular file")
+        for each in ledger.open_ledgers():
+            each.require_free(path)
+            each.outputs.add(path.absolute())
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete, and not before."""
+    claim(path)
     target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
-        raise FileError("is not a regular file")
-    draft = target.with_name(f"{_draft_prefix(target)}-{uuid.uuid4().hex}.part")
-    try:
-        with draft.open("xb") as file:
-            with suppress(OSError):
-                shutil.copymode(target, draft)
-            yield file
+    with draft_file(target.parent) as (draft, file):
+        with suppress(OSError):
+            shutil.copymode(target, draft)
+        yield file
+        file.close()
         draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -1,40 +1,106 @@
-"""One pose as a Wavefront OBJ file."""
+"""Poses as Wavefront OBJ files: one, or a numbered sequence."""
 
+import os
 import re
+import zlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from versors.formats.files import replacing
+from versors import arrays
+from versors.arrays import Floats
+from versors.formats.drafts import draft_folder
+from versors.formats.files import claim, replacing, warn
 from versors.rig.character import Character
 from versors.rig.pose import Pose
 from versors.rig.skin import Method
 
 _ROWS_AT_ONCE = 16_384
+_SEAL = b"# A frame baked by Versors. CRC-32 of its name and the lines above: %08x\n"
 
 
 def write_obj(character: Character, pose: Pose, method: Method, normals: bool, path: Path) -> None:
-    first_vertex = first_normal = 1
     with replacing(path) as file:
-        for mesh in character.meshes:
-            deformed = mesh.deform(pose, method, normals=normals, tangents=False)
-            name = re.sub(r"[^\w.-]", "_", character.skeleton.names[mesh.node])  # stays one word
-            file.write(f"o {name}_{mesh.primitive}\n".encode())
-            _write_rows(file, "v %.9g %.9g %.9g\n", deformed.positions)
-            faces = mesh.outward_triangles(pose).astype(np.int64)
-            if deformed.normals is None:
-                _write_rows(file, "f %d %d %d\n", faces + first_vertex)
-            else:
-                _write_rows(file, "vn %.6f %.6f %.6f\n", deformed.normals)
-                pairs = np.stack([faces + first_vertex, faces + first_normal], axis=-1)
-                _write_rows(file, "f %d//%d %d//%d %d//%d\n", pairs)
-                first_normal += len(mesh.skin)
-            first_vertex += len(mesh.skin)
+        file.writelines(_blocks(character, pose, method, normals))
 
 
-def _write_rows(file: BinaryIO, line: str, rows: NDArray[Any]) -> None:
+def write_sequence(
+    character: Character,
+    pose_at: Callable[[Floats], Pose],
+    times: Floats,
+    method: Method,
+    normals: bool,
+    path: Path,
+    progress: Callable[[float], None],
+) -> list[Path]:
+    """The frames take the place of an earlier sequence once all of them are complete."""
+    digits = max(4, len(str(len(times) - 1)))
+    frames = [path.with_stem(f"{path.stem}_{k:0{digits}}") for k in range(len(times))]
+    for frame in frames:
+        claim(frame)
+    with draft_folder(path.parent) as folder:
+        for k, frame in enumerate(frames):
+            checksum = zlib.crc32(os.fsencode(frame.name))
+            with (folder / frame.name).open("wb") as file:
+                for block in _blocks(character, pose_at(times[k]), method, normals):
+                    file.write(block)
+                    checksum = zlib.crc32(block, checksum)
+                file.write(_SEAL % checksum)
+            progress((k + 1) / len(frames))
+        for frame in frames:
+            (folder / frame.name).replace(frame)
+    _remove_other_frames(path, set(frames))
+    return frames
+
+
+def _remove_other_frames(path: Path, frames: set[Path]) -> None:
+    numbered = re.compile(rf"{re.escape(path.stem)}_[0-9]{{4,}}{re.escape(path.suffix)}")
+    strangers = []
+    for file in sorted(filter(lambda file: numbered.fullmatch(file.name), path.parent.iterdir())):
+        if file not in frames and _is_sealed(file):
+            file.unlink()
+        elif file not in frames:
+            strangers.append(file.name)
+    if strangers:
+        warn(
+            f"{arrays.listed(strangers)} may be taken for more frames; "
+            "only frames that are as Versors baked them are removed"
+        )
+
+
+def _is_sealed(frame: Path) -> bool:
+    """Whether `write_sequence` wrote it, under this name, and nobody has edited it."""
+    if frame.is_symlink() or not frame.is_file():
+        return False
+    checksum, left = zlib.crc32(os.fsencode(frame.name)), frame.stat().st_size - len(_SEAL % 0)
+    with frame.open("rb") as file:
+        while left > 0 and (block := file.read(min(left, 2**20))):
+            checksum, left = zlib.crc32(block, checksum), left - len(block)
+        return file.read() == _SEAL % checksum
+
+
+def _blocks(character: Character, pose: Pose, method: Method, normals: bool) -> Iterator[bytes]:
+    first_vertex = first_normal = 1
+    for mesh in character.meshes:
+        deformed = mesh.deform(pose, method, normals=normals, tangents=False)
+        name = re.sub(r"[^\w.-]", "_", character.skeleton.names[mesh.node])  # stays one word
+        yield f"o {name}_{mesh.primitive}\n".encode()
+        yield from _rows("v %.9g %.9g %.9g\n", deformed.positions)
+        faces = mesh.outward_triangles(pose).astype(np.int64)
+        if deformed.normals is None:
+            yield from _rows("f %d %d %d\n", faces + first_vertex)
+        else:
+            yield from _rows("vn %.6f %.6f %.6f\n", deformed.normals)
+            pairs = np.stack([faces + first_vertex, faces + first_normal], axis=-1)
+            yield from _rows("f %d//%d %d//%d %d//%d\n", pairs)
+            first_normal += len(mesh.skin)
+        first_vertex += len(mesh.skin)
+
+
+def _rows(line: str, rows: NDArray[Any]) -> Iterator[bytes]:
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         part = rows[start : start + _ROWS_AT_ONCE]
-        file.write((line * len(part) % tuple(part.ravel().tolist())).encode())
+        yield (line * len(part) % tuple(part.ravel().tolist())).encode()

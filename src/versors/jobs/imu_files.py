@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from versors import imu, quat
+from versors import formats, imu, quat
 from versors.errors import FileError, InvalidInputError
 from versors.formats import tables
 from versors.formats.files import naming, suffix_of
@@ -18,9 +18,11 @@ from versors.imu.engine import WorldFrame
 from versors.imu.methods import Method, MethodName
 from versors.imu.units import AccUnit, GyrUnit
 from versors.jobs import plots
-from versors.jobs.motion_files import checked_paths, write_motion
+from versors.jobs.motion_files import file_to_file, write_motion
+from versors.jobs.options import require_hints
 from versors.motion.recording import Recording
 
+_FOR_ROTATIONS = ("layout", "order", "euler", "angle_unit")
 _AS_OPTIONS = {
     r'(gyr|acc)_unit="(.*?)"': r"--\1-unit \2",
     "check_units=False": "--no-check-units",
@@ -47,33 +49,49 @@ def estimate_attitude(
 ) -> imu.Estimate:
     """`imu.estimate` from file to file. Units come from the header, or else are rad/s and m/s^2.
 
-    `mag=False` leaves the magnetometer unused, and the `hints` are those of `read_table`.
+    Args:
+        source: a table of readings.
+        output: a table, or a BVH, glTF or USD file.
+        mag: False leaves the magnetometer unused.
+        plot: a .png, .svg or .pdf file for a picture of the angles, the bias and the uncertainty.
+        hints: `time_unit`, `rate`, `columns` and `encoding`, as for `read_table`. The other
+            arguments are those of `imu.estimate`.
+
+    Raises:
+        FileError: if a file is bad, or an output would replace the input.
+        InvalidInputError: if an option is bad, or has no effect.
     """
-    file, out = checked_paths(source, output)
-    picture = None if plot is None else plots.destination(plot, file)
-    with naming(file):
-        suffix_of(file, tables.SUFFIXES)
-        readings = read_sensors(file, TableOptions(**hints), mag)
-        try:
-            estimate = imu.estimate(
-                *readings[1:4],
-                times=readings.times,
-                frame=frame,
-                offline=offline,
-                method=method,
-                gyr_unit=gyr_unit or readings.gyr_unit or "rad/s",
-                acc_unit=acc_unit or readings.acc_unit or "m/s^2",
-                gyr_range=gyr_range,
-                acc_range=acc_range,
-                check_units=check_units,
-            )
-        except InvalidInputError as error:
-            raise FileError(_in_terms_of_options(str(error))) from None
-    extras = {_apart(name): column for name, column in readings.extras.items()}
-    recording = Recording(readings.times, estimate.rotations, extras=extras, source=readings.style)
-    write_motion(recording, file, out)
-    if picture:
-        _draw(recording, estimate, picture)
+    require_hints(hints)
+    for name in _FOR_ROTATIONS:
+        if hints.get(name) is not None:
+            raise formats.no_effect(source, name, "a table of rotations")
+    picture = None if plot is None else plots.destination(plot)
+    with file_to_file(source, output, picture) as (file, out):
+        with naming(file):
+            suffix_of(file, tables.SUFFIXES)
+            readings = read_sensors(file, TableOptions(**hints), mag)
+            try:
+                estimate = imu.estimate(
+                    *readings[1:4],
+                    times=readings.times,
+                    frame=frame,
+                    offline=offline,
+                    method=method,
+                    gyr_unit=gyr_unit or readings.gyr_unit or "rad/s",
+                    acc_unit=acc_unit or readings.acc_unit or "m/s^2",
+                    gyr_range=gyr_range,
+                    acc_range=acc_range,
+                    check_units=check_units,
+                )
+            except InvalidInputError as error:
+                raise FileError(_in_terms_of_options(str(error))) from None
+        extras = {_apart(name): column for name, column in readings.extras.items()}
+        recording = Recording(
+            readings.times, estimate.rotations, extras=extras, source=readings.style
+        )
+        write_motion(recording, file, out)
+        if picture:
+            _draw(recording, estimate, picture, out)
     return estimate
 
 
@@ -88,7 +106,7 @@ def _apart(heading: str) -> str:
     return f"{heading} as recorded" if understand(0, heading).kind else heading
 
 
-def _draw(recording: Recording, estimate: imu.Estimate, path: Path) -> None:
+def _draw(recording: Recording, estimate: imu.Estimate, path: Path, output: Path) -> None:
     euler: Any = {"sequence": "zyx", "intrinsic": True, "degrees": True}
     angles = quat.to_euler(recording.rotations, **euler)
     angles[1:][np.abs(np.diff(angles, axis=0)) > 180] = np.nan  # no line across a wrap
@@ -98,6 +116,6 @@ def _draw(recording: Recording, estimate: imu.Estimate, path: Path) -> None:
     if estimate.covariance is not None:
         spread = np.sqrt(np.diagonal(estimate.covariance, axis1=1, axis2=2))
         curves["uncertainty, degrees"] = np.degrees(spread).clip(max=10), list("xyz")
-    with plots.panels(path, path.stem, list(curves)) as axes:
+    with plots.panels(path, output, output.stem, list(curves)) as axes:
         for panel, (values, names) in zip(axes, curves.values(), strict=True):
             panel.plot(recording.seconds, values, label=names, lw=1)

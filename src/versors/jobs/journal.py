@@ -3,49 +3,85 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from versors.formats.files import as_path, naming
+from versors.formats.ledger import ABSENT, state
 from versors.jobs.planning import Task
 
 NAME = ".versors-finished.jsonl"
-VERSION = 1
+VERSION = 2
+
+
+class Touched(NamedTuple):
+    """The state of each file that a job read, or looked for, and of each that it wrote."""
+
+    inputs: Mapping[str, str]
+    outputs: Mapping[str, str]
+
+
+class Entry(NamedTuple):
+    report: dict[str, Any]
+    touched: Touched | None  # version 1 knew only a task's own two files
 
 
 class Journal:
-    """An output is finished while it, its input and the `settings` are all as they were."""
+    """A task is finished while the `settings`, and all that it read and wrote, are as they were.
+
+    Args:
+        folder: where the record is kept.
+        settings: any text that changes with the job and its options.
+    """
 
     def __init__(self, folder: str | os.PathLike[str], settings: str) -> None:
         self._path, self._settings = as_path(folder) / NAME, settings
-        self._reports: dict[str, dict[str, Any]] = {}
-        self._keys: dict[Task, str] = {}
+        self._entries: dict[str, Entry] = {}
+        self._sources: dict[Task, str] = {}
         with suppress(OSError), self._path.open("rb") as lines:
             for line in lines:
                 with suppress(ValueError, KeyError, TypeError):  # cut off: that file is done again
-                    entry = json.loads(line)
-                    if entry["version"] == VERSION:
-                        self._reports[entry["key"]] = dict(entry["report"])
+                    stored = json.loads(line)
+                    touched = None
+                    if stored["version"] == VERSION:
+                        touched = Touched(dict(stored["inputs"]), dict(stored["outputs"]))
+                    if stored["version"] in (1, VERSION):
+                        self._entries[stored["key"]] = Entry(dict(stored["report"]), touched)
 
     def report(self, task: Task) -> dict[str, Any] | None:
-        """Also notes the input's state, since it may change while the job runs."""
-        self._keys[task] = _state(task.source)
-        present = task.output is None or task.output.exists()
-        return self._reports.get(self._key(task)) if present else None
+        """That of a finished task, or else None."""
+        entry = self.entry(task)
+        return entry.report if entry else None
 
-    def add(self, task: Task, report: dict[str, Any]) -> None:
-        entry = {"version": VERSION, "key": self._key(task), "report": report}
+    def entry(self, task: Task) -> Entry | None:
+        """Also notes the input's state, since it may change while the job runs."""
+        self._sources[task] = state(task.source)
+        if (entry := self._entries.get(self._key(task))) is None:
+            return None
+        inputs, outputs = entry.touched or ({}, {})
+        wrote = task.output is None or task.output.exists() or outputs
+        same = all(state(Path(file)) == was for file, was in {**inputs, **outputs}.items())
+        return entry if wrote and same else None
+
+    def add(self, task: Task, report: dict[str, Any], touched: Touched | None = None) -> None:
+        """Record that a task is finished, after `report` or `entry` said that it was not."""
+        files = (touched or Touched({}, {}))._asdict()
+        stored = {"version": VERSION, "key": self._key(task), **files, "report": report}
         with naming(self._path), self._path.open("a", encoding="ascii") as file:
-            file.write("\n" + json.dumps(entry))
+            file.write("\n" + json.dumps(stored))
 
     def _key(self, task: Task) -> str:
-        states = self._settings, self._keys[task], task.output and _state(task.output)
+        """Where there is no file under the output's name, its place tells tasks apart."""
+        written = task.output and state(task.output)
+        if task.output and written == ABSENT:
+            written = os.path.realpath(task.output)
+        states = self._settings, self._sources[task], written
         return hashlib.sha256(ascii(states).encode()).hexdigest()
 
 
-def _state(path: Path) -> str:
-    with suppress(OSError):
-        status = path.stat()
-        return f"{path.resolve()} {status.st_size} {status.st_mtime_ns}"
-    return "absent"
+def is_newer(output: Path | None, inputs: Iterable[str]) -> bool:
+    """The best that can be told of the files for which an entry of version 1 has no state."""
+    times = [Path(file).stat().st_mtime_ns for file in inputs if state(Path(file)) != ABSENT]
+    return output is not None and max(times, default=0) <= output.stat().st_mtime_ns

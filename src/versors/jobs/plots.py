@@ -10,26 +10,48 @@ import numpy as np
 
 from versors import arrays, extras, formats, motion, quat
 from versors.arrays import Floats
-from versors.formats.files import as_path, naming, refuse_overwriting, replacing
+from versors.formats.files import as_path, naming, replacing
+from versors.formats.ledger import open_ledgers
 from versors.motion.recording import Change, Recording
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 _MARKS = {"spike": "C3", "jump": "C4", "gap": "C5", "filled": "C9", "merged": "C8"}
 _MOST_MARKS = 5000
+_HEADER_BYTES = 4096  # in a PNG, the texts come before the pixels
 
 
-def destination(path: str | os.PathLike[str], source: Path) -> Path:
+def beside(output: Path) -> Path:
+    """Its stem and .png; or its whole name and .png, if the first is or may be another's."""
+    short = output.with_suffix(".png")
+    others = (Path(name) for each in open_ledgers() for name in each.foreign)
+    shared = any(output.stem.casefold() in (other.stem, other.name) for other in others)
+    if shared or (os.path.lexists(short) and not _was_drawn_for(short, output)):
+        return output.with_name(f"{output.name}.png")
+    return short
+
+
+def _label(output: Path) -> str:
+    return f"Drawn by Versors for {output.name!a}"
+
+
+def _was_drawn_for(picture: Path, output: Path) -> bool:
+    if not picture.is_file():
+        return False
+    with naming(picture), picture.open("rb") as file:
+        return _label(output).encode() in file.read(_HEADER_BYTES)
+
+
+def destination(path: str | os.PathLike[str]) -> Path:
     """Fail before the job, not after it."""
     file = as_path(path)
-    refuse_overwriting(source, file)
     formats.require_writable(file, _SUFFIXES)
     extras.require("matplotlib", "plot", "a plot")
     return file
 
 
 @contextmanager
-def panels(path: Path, title: str, labels: Sequence[str]) -> Iterator[Sequence[Any]]:
-    """One above another, over time."""
+def panels(path: Path, output: Path, title: str, labels: Sequence[str]) -> Iterator[Sequence[Any]]:
+    """One above another, over time, about the job that wrote `output`."""
     figure = extras.require("matplotlib.figure", "plot", "a plot").Figure(
         figsize=(11, 0.8 + 2.2 * len(labels)), layout="constrained"
     )
@@ -41,11 +63,11 @@ def panels(path: Path, title: str, labels: Sequence[str]) -> Iterator[Sequence[A
     axes[-1].set_xlabel("seconds")
     figure.suptitle(ascii(title)[1:-1], parse_math=False)  # the default font lacks most scripts
     with naming(path), replacing(path) as file:
-        figure.savefig(file, format=path.suffix[1:].lower())
+        figure.savefig(file, format=path.suffix[1:].lower(), metadata={"Title": _label(output)})
 
 
 def draw_cleaning(
-    before: Recording, after: Recording, changes: Sequence[Change], path: Path
+    before: Recording, after: Recording, changes: Sequence[Change], path: Path, output: Path
 ) -> None:
     """Of one object."""
     before, name = motion.sort(before), after.names[0]
@@ -54,7 +76,8 @@ def draw_cleaning(
     def since_start(times: Any) -> Floats:
         return arrays.as_seconds(times - before.times[0], "times", (...,))
 
-    with panels(path, f"{name or path.stem}: before in grey, after in colour", labels) as axes:
+    title = f"{name or output.stem}: before in grey, after in colour"
+    with panels(path, output, title, labels) as axes:
         for recording in (before, after):
             seconds, q = since_start(recording.times), recording.rotations
             turns = np.degrees(quat.angle_between(q[:-1], q[1:], on_invalid="nan"))

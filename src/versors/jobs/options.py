@@ -1,0 +1,46 @@
+"""Which options mean nothing for a source and an output of certain kinds."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from versors import formats
+from versors.errors import InvalidInputError
+from versors.formats.files import as_path
+from versors.formats.tables.options import Hints
+
+_DEFAULTS = {"offsets": "replace", "space": "world", "form": "quaternion", "columns": {}}
+
+
+def idle_options(source: Path, output: Path, options: Mapping[str, Any]) -> dict[str, str]:
+    """Of the given options of `convert` or `clean`, those that are for other files, and for which.
+
+    In a folder of mixed files, these are left to the files that they suit.
+    """
+    onto = options.get("onto")
+    read = [source] if onto is None else [source, as_path(onto)]
+    from_table, to_table = formats.is_table(source), formats.is_table(output)
+    suits = {
+        **dict.fromkeys(Hints.__annotations__, (from_table, "reading a table")),
+        "encoding": (any(map(formats.is_text, read)), "reading a table or a BVH file"),
+        "offsets": (any(map(formats.is_bvh, read)), "reading a BVH file"),
+        "max_gap": (from_table, "a table, since keys have no gaps"),
+        "clip": (not from_table, "a character, since a table has no clips"),
+        "space": (to_table and (len(read) > 1 or not from_table), "a table of a character's nodes"),
+        **dict.fromkeys(("form", "output_layout"), (to_table, "writing a table")),
+    }
+    return {
+        name: purpose
+        for name, (suited, purpose) in suits.items()
+        if not suited and options.get(name) not in (None, _DEFAULTS.get(name))
+    }
+
+
+def refuse_idle(source: Path, output: Path, options: Mapping[str, Any]) -> None:
+    for name, purpose in idle_options(source, output, options).items():
+        raise formats.no_effect(source, name, purpose)
+
+
+def require_hints(hints: Mapping[str, Any]) -> None:
+    for name in hints.keys() - Hints.__annotations__.keys():
+        raise InvalidInputError(f"there is no option {name!r}")
