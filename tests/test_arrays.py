@@ -168,3 +168,64 @@ def test_a_call_that_keeps_coming_still_notices_other_arguments(rng):
         quat.slerp(a, 0 * b, 0.25)
     with pytest.raises(versors.InvalidInputError, match="real numbers"):
         quat.slerp(a, b, "t")
+
+
+def hidden(values, index):
+    """The same values twice: masked at `index` over a wild number, and with NaN there."""
+    values = np.array(values)
+    gaps = values.astype(values.dtype if values.dtype.kind == "f" else float)
+    mask = np.zeros(values.shape, bool)
+    values[index], gaps[index], mask[index] = 30, np.nan, True
+    return np.ma.array(values, mask=mask), gaps
+
+
+def outcome(function, value):
+    try:
+        return function(value)
+    except InvalidInputError as error:
+        return type(error).__name__
+
+
+TURNS = quat.random(200, seed=1)
+UP = np.tile([0, 0, 9.81], (200, 1))
+POINT = versors.Skin.rigid([[1.0, 0, 0]])
+STREAM = versors.imu.Filter(100, method="madgwick")
+MASKABLE = {
+    "rotation": (quat.angle, TURNS),
+    "policy": (lambda q: quat.angle(q, on_invalid="nan"), TURNS.astype(np.float32)),
+    "integers": (lambda v: quat.rotate(TURNS[0], v), np.ones((9, 3), int)),
+    "rows": (lambda v: quat.rotate(TURNS[0], list(v)), UP),
+    "nested rows": (lambda v: quat.rotate(TURNS[0], [list(v), UP]), UP),
+    "mean": (quat.mean, TURNS),
+    "dual": (dualquat.from_matrix, np.tile(np.eye(4), (9, 1, 1))),
+    "matrices": (lambda m: POINT.deform(m).positions, np.eye(4)[None]),
+    "skin": (lambda p: versors.Skin.rigid(p).positions, UP),
+    "pose": (lambda t: versors.Skeleton([-1]).pose(t).world, UP[:1]),
+    "track": (versors.RotationTrack([0, 1], TURNS[:2]), np.zeros(3)),
+    "recording": (lambda q: versors.Recording(np.arange(200), q).rotations, TURNS),
+    "gyroscope": (lambda gyr: versors.imu.estimate(gyr, UP, rate=100).rotations, 0 * UP),
+    "stream": (lambda gyr: STREAM.update(gyr, UP[0]), np.zeros(3)),
+    "tick": (lambda rate: versors.realtime.advance(TURNS, rate, 0.1), UP),
+}
+
+
+@pytest.mark.parametrize(("function", "values"), MASKABLE.values(), ids=MASKABLE)
+def test_masked_entries_count_as_nan(function, values):
+    for _ in range(150 if values.size < 20 else 40):  # so that any shortcut for repeats is ready
+        function(values)
+    masked, gaps = hidden(values, 0)
+    assert_array_equal(outcome(function, masked), outcome(function, gaps))
+    assert_array_equal(function(np.ma.array(values)), function(values))
+    assert (masked.data[0] == 30).all()
+
+
+def test_masks_where_there_is_no_nan():
+    with pytest.raises(InvalidInputError, match=r"parents\[1\] must have a value, got a masked"):
+        versors.Skeleton(np.ma.array([-1, 0], mask=[0, 1]))
+    with pytest.raises(InvalidInputError, match="got NaT"):
+        versors.RotationTrack(np.ma.array(np.array([0, 1], "m8[s]"), mask=[0, 1]), TURNS[:2])
+    with pytest.raises(InvalidInputError, match="got MaskedArray"):
+        POINT.deform(np.eye(4)[None], out=np.ma.masked_all((1, 3)))
+    with pytest.warns(UserWarning, match="masked element to nan"):  # NumPy's own
+        assert np.isnan(quat.rotate(TURNS[0], [1.0, np.ma.masked, 0])).all()
+    assert np.isnan(quat.slerp(TURNS[0], TURNS[1], np.ma.masked, on_invalid="nan")).all()

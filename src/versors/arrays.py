@@ -2,8 +2,10 @@
 
 import ctypes
 import math
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -12,6 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from versors.errors import InvalidInputError, InvalidRotationError
 from versors.formulas.accept import LAST_ROW_TOLERANCE
 from versors.formulas.quaternion import SMALLEST_NORM
+from versors.immutable import locked
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.integer[Any]]
@@ -26,9 +29,11 @@ T = TypeVar("T")
 
 CACHE_LINE = 64
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_MISSING = {"f": math.nan, "m": "NaT", "M": "NaT", "U": "", "T": ""}
 
 
 def as_array(value: ArrayLike, name: str, shape: Shape, kinds: str, expected: str) -> NDArray[Any]:
+    """A plain array whose dtype is of one of `kinds`. Masked entries become NaN, or its like."""
     try:
         array = np.asarray(value)
     except (TypeError, ValueError, RuntimeError) as error:
@@ -37,7 +42,45 @@ def as_array(value: ArrayLike, name: str, shape: Shape, kinds: str, expected: st
         raise InvalidInputError(f"{name} must hold {expected}, got {array.dtype}")
     if not _fits(array.shape, shape):
         require_shape(array.shape, name, shape)
+    if array is not value and _has_mask(value, array.ndim):
+        return _with_gaps(array, _mask(value), name, kinds)
     return array
+
+
+def _masked_type() -> Any:
+    """For `isinstance`. NumPy imports `numpy.ma` only on demand, and that is slow."""
+    return getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())
+
+
+def _has_mask(value: Any, axes: int) -> bool:
+    """Whether this is a masked array, or nested lists with one among their rows."""
+    if not isinstance(value, list | tuple):
+        return isinstance(value, np.ndarray) and isinstance(value, _masked_type())
+    rows = value
+    for depth in range(1, axes):
+        types = set(map(type, rows))
+        if not types <= {list, tuple}:
+            return types != {np.ndarray} and any(_has_mask(row, axes - depth) for row in rows)
+        if depth < axes - 1:
+            rows = list(chain.from_iterable(rows))
+    return False
+
+
+def _mask(value: Any) -> NDArray[np.bool_]:
+    if isinstance(value, list | tuple):
+        return np.array([_mask(row) for row in value], bool)
+    return np.ma.getmaskarray(value)
+
+
+def _with_gaps(array: NDArray[Any], mask: NDArray[np.bool_], name: str, kinds: str) -> NDArray[Any]:
+    if not mask.any():
+        return array
+    if array.dtype.kind not in _MISSING and "f" not in kinds:
+        index = np.unravel_index(np.argmax(mask), mask.shape)
+        raise InvalidInputError(f"{place(name, index)} must have a value, got a masked entry")
+    filled = np.array(array, array.dtype if array.dtype.kind in _MISSING else FLOAT64)
+    filled[mask] = _MISSING[filled.dtype.kind]
+    return filled
 
 
 def require_shape(found: tuple[int, ...], name: str, shape: Shape) -> None:
@@ -109,9 +152,7 @@ def first_of_each(ordered: NDArray[Any]) -> NDArray[np.bool_]:
 
 def frozen(array: NDArray[Any], dtype: DTypeLike | None = None) -> NDArray[Any]:
     """A read-only C-ordered copy, for objects that prepare things from their data."""
-    copy = np.array(array, dtype, order="C")
-    copy.flags.writeable = False
-    return copy
+    return locked(np.array(array, dtype, order="C"))
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -136,7 +177,9 @@ def output(out: object, name: str, shape: tuple[int, ...], dtype: np.dtype[Any])
     """The caller's array, once it is known to fit, or a new one."""
     if out is None:
         return allocator(shape)(shape, dtype)
-    if not isinstance(out, np.ndarray):
+    if type(out) is not np.ndarray and (
+        not isinstance(out, np.ndarray) or isinstance(out, _masked_type())  # its mask would stay
+    ):
         found = type(out).__name__
     elif out.shape != shape or out.dtype != dtype:
         found = f"{out.dtype} of shape {out.shape}"

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from versors import arrays
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
+from versors.immutable import Immutable
 
 _NAMES = {"M": "datetime64", "m": "seconds or timedelta64", "f": "seconds or timedelta64"}
 _LONGEST = 2**62  # nanoseconds, so that no difference of two times overflows
 
 
-class Clock:
+class Clock(Immutable):
     """Rising key times, as ticks: float64 seconds, or int64 nanoseconds if they are exact."""
 
     def __init__(self, times: ArrayLike) -> None:
@@ -26,7 +27,7 @@ class Clock:
         self._kind = given.dtype.kind if given.dtype.kind in "mM" else "f"
         self.seconds_per_tick = 1.0 if self._kind == "f" else 1e-9
         self._origin = 0 if self._kind == "f" else int(self._nanoseconds(given[:1], "times")[0])
-        self.ticks = self.to_ticks(given, "times")
+        self.ticks = self.to_ticks(self.times, "times")
         rising = np.append(np.isfinite(self.ticks[0]), self.ticks[1:] > self.ticks[:-1])
         arrays.require(
             rising & np.isfinite(self.ticks),

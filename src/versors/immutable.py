@@ -44,6 +44,11 @@ class Immutable:
             self._refuse(name)
         object.__delattr__(self, name)
 
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({k: v if k[:1] == "_" else _relocked(v) for k, v in state.items()})
 
