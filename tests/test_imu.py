@@ -1,5 +1,7 @@
 """The interface of `versors.imu`: frames, units, streams, and bad input."""
 
+import copy
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -325,3 +327,17 @@ def test_a_moment_of_falling_is_not_taken_for_other_units():
     assert imu.estimate(gyr, acc, rate=100).skipped.acc == 0
     with pytest.raises(InvalidInputError, match="looks like g"):
         imu.estimate(gyr, acc / 1.5, rate=100)
+
+
+@every_method
+@pytest.mark.parametrize("used", [0, 50, 150])
+def test_a_copied_stream_carries_on_by_itself(method, used):
+    def follow(stream, rows):
+        return [stream.update(GYR[k], ACC[k], MAG[k], TIMES[k]) for k in rows]
+
+    stream = imu.Filter(method=method)
+    follow(stream, range(used))
+    copies = pickle.loads(pickle.dumps(stream)), copy.deepcopy(stream), copy.copy(stream)
+    expected = follow(stream, range(used, 300))
+    for other in copies:
+        assert np.array_equal(follow(other, range(used, 300)), expected)

@@ -15,6 +15,7 @@ from versors.imu.results import Skipped
 from versors.kernels import imu_complementary, imu_kalman, imu_state, threads
 from versors.kernels.flow import DONE
 from versors.kernels.imu_samples import Common, Settings
+from versors.kernels.kernel import Kernel
 
 WorldFrame = Literal["ENU", "NED", "NWU"]
 _FROM_NWU = {
@@ -51,18 +52,22 @@ class Engine:
         parameters = [float(getattr(self.method, name)) for name in names]
         self.settings = np.append(np.zeros(Settings.SIZE), parameters)
         self._configure(frame, ranges, check_units)
-        if isinstance(self.method, Kalman):
-            self.kernel, size = imu_kalman.run_filter(FLOAT64), imu_state.State.SIZE
-        else:
-            self.kernel = imu_complementary.run_filter(
-                FLOAT64, mahony=isinstance(self.method, Mahony)
-            )
-            size = imu_complementary.State.SIZE
+        size = (imu_state if isinstance(self.method, Kalman) else imu_complementary).State.SIZE
         self.states = arrays.aligned_empty((int(np.prod(sensors)), size), FLOAT64)
         self.states[:] = 0
         self.states[:, Common.rotation.place] = quaternion.conjugate(_FROM_NWU[frame])
         if initial is not None:
             self._start_from(initial)
+
+    @property
+    def kernel(self) -> Kernel:
+        """Not kept, since compiled code cannot be pickled."""
+        if isinstance(self.method, Kalman):
+            return imu_kalman.run_filter(FLOAT64)
+        return imu_complementary.run_filter(FLOAT64, mahony=isinstance(self.method, Mahony))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, states=arrays.aligned_copy(state["states"]))
 
     def _configure(self, frame: str, ranges: tuple[float | None, ...], check_units: bool) -> None:
         arrays.one_of(frame, "frame", tuple(_FROM_NWU))

@@ -1,8 +1,9 @@
 """Attitude as the samples arrive."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,6 +26,9 @@ _ONE_SAMPLE = [np.array([1, 1, with_mag, 0, 0], np.int64) for with_mag in (0, 1)
 _NO_SCRATCH = np.empty(0, np.uint8)
 _empty = np.empty
 _SAMPLES_CHECKED = 100
+_LEAST_UNDONE = (
+    16  # samples: with fewer, copying many sensors' states costs more than updating them
+)
 
 
 class Filter:
@@ -81,6 +85,13 @@ class Filter:
             return rotation
         return self._update(gyr, acc, mag, times)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the compiled shortcuts, which the next update prepares again."""
+        return vars(self) | dict.fromkeys(("_usual", "_without_mag", "_with_mag"))
+
+    def __copy__(self) -> Self:
+        return deepcopy(self)  # two filters on one state would each see the other's samples
+
     def _prepare_usual(self) -> None:
         """The shortest way for one sample of one sensor in plain float64 arrays."""
         engine = self._engine
@@ -110,9 +121,16 @@ class Filter:
         steps, latest = self._steps(times, leading, count)
         rotations = np.empty((*gyr.shape[:-1], 4), np.result_type(*readings))
         readings = [a.reshape(count, sensors, 3) for a in readings]
-        self._check_opening(readings[0], readings[1], steps)
-        self._time = latest
-        engine.run(readings, steps, rotations.reshape(count, sensors, 4))
+        before = self._time, self._opening
+        states = engine.states.copy() if count >= min(sensors, _LEAST_UNDONE) else None
+        try:
+            self._check_opening(readings[0], readings[1], steps)
+            self._time = latest
+            engine.run(readings, steps, rotations.reshape(count, sensors, 4))
+        except KeyboardInterrupt:
+            if states is not None:
+                engine.states[:], (self._time, self._opening) = states, before
+            raise
         if not self._usual and self._started and self._opening is None and not engine.sensors:
             self._prepare_usual()
         return rotations
@@ -157,7 +175,7 @@ class Filter:
             units.check(gyr, acc, steps, *self._engine.unit_names)
             self._opening = None
         elif len(steps):
-            self._opening.append((gyr.copy(), acc.copy(), steps))
+            self._opening = [*self._opening, (gyr.copy(), acc.copy(), steps)]
 
     @property
     def skipped(self) -> Skipped:

@@ -5,7 +5,9 @@ kernels that release the interpreter lock do.
 """
 
 import os
+import threading
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -69,7 +71,8 @@ def run(
     """Call `kernel(start, stop, scratch, *arguments)` on shares of `range(count)`.
 
     `item_ns` is a rough cost of one item, and each share has its own scratch memory. Returns the
-    status of the first share that has one.
+    status of the first share that has one. After Ctrl-C, each share has run wholly or not at all,
+    and no thread is still writing.
     """
     if count * item_ns < LEAST_SHARED_NS:
         return kernel.run(0, count, np.empty(scratch_bytes + CACHE_LINE, _BYTE), *arguments)
@@ -86,6 +89,9 @@ def _share_out(
     bounds = deque(enumerate(pairwise(count * share // shares for share in range(shares + 1))))
     statuses = [DONE] * shares
 
+    # A lock for each helper, since Ctrl-C inside `submit` loses the future of one that does start.
+    locks = [threading.Lock() for _ in range(threads - 1)]
+
     def work() -> None:
         scratch = np.empty(scratch_bytes + CACHE_LINE, _BYTE)
         while True:
@@ -95,13 +101,45 @@ def _share_out(
                 return
             statuses[share] = kernel.run(start, stop, scratch, *arguments)
 
+    def help_out(busy: threading.Lock) -> None:
+        with busy:
+            work()
+
+    def stop_helpers() -> None:
+        bounds.clear()
+        for busy in locks:
+            with busy:
+                pass
+
     helpers = []
-    with suppress(RuntimeError):  # no thread starts while the interpreter is shutting down
-        for _ in range(threads - 1):
-            helpers.append(_pool().submit(work))
-    work()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
-    arguments = ()  # a cancelled helper waits in the queue, and must not keep the arrays alive
+    try:
+        with suppress(RuntimeError):  # no thread starts while the interpreter is shutting down
+            for busy in locks:
+                helpers.append(_pool().submit(help_out, busy))
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    except BaseException:
+        to_the_end(stop_helpers)
+        raise
+    finally:
+        arguments = ()  # a cancelled helper waits in the queue, and must not keep the arrays alive
     return next((status for status in statuses if status != DONE), DONE)
+
+
+def to_the_end(work: Callable[..., object], *arguments: Any) -> None:
+    """Finish `work(*arguments)` even if Ctrl-C, or another signal's exception, lands in it.
+
+    The exception is raised afterwards. `work` is started again, so it must be idempotent.
+    """
+    try:
+        work(*arguments)
+    except BaseException:
+        while True:
+            try:
+                work(*arguments)
+                break
+            except KeyboardInterrupt:
+                continue
+        raise

@@ -20,27 +20,35 @@ def run_ticks(
     rotations: Buffer,
     spins: Buffer,
     excess: Buffer,
+    reached: Buffer,
+    tick: Lanes,
     count: Lanes,
     until_normalized: Lanes,
     interval: Lanes,
     *,
     local: bool,
 ) -> None:
-    """Turn blocks `start` to `stop` in place, `count` times. `excess` keeps the worst drift."""
+    """Turn blocks `start` to `stop` in place, `count` times. `excess` keeps the worst drift.
+
+    `reached` has each block's tick. Only those at `tick` turn, so a call can be made again.
+    """
     width = rotations.width
-    for first in loop(start * BLOCK, stop * BLOCK, width):
-        rows, spin = rotations.view(4)[first], load_interleaved(spins.view(4)[first], 4)
-        q = Variable(*load_interleaved(rows, 4))
-        worst, left = Variable(excess.load(first)), Variable(until_normalized)
-        for _ in loop(0, count):
-            q.set(*ticks.compose(q.get(), spin, local=local))
-            worst.set(maximum(ticks.norm_excess(q.get()), *worst.get()))
-            left.set(left.get()[0] - 1)
-            with when(left.get()[0] == 0):
-                q.set(*ticks.normalize(q.get()))
-                left.set(interval)
-        store_interleaved(rows, q.get(), as_lanes(width))
-        excess[first] = worst.get()[0]
+    for block in loop(start, stop):
+        with when(reached[block] == tick):
+            for first in loop(block * BLOCK, (block + 1) * BLOCK, width):
+                rows, spin = rotations.view(4)[first], load_interleaved(spins.view(4)[first], 4)
+                q = Variable(*load_interleaved(rows, 4))
+                worst, left = Variable(excess.load(first)), Variable(until_normalized)
+                for _ in loop(0, count):
+                    q.set(*ticks.compose(q.get(), spin, local=local))
+                    worst.set(maximum(ticks.norm_excess(q.get()), *worst.get()))
+                    left.set(left.get()[0] - 1)
+                    with when(left.get()[0] == 0):
+                        q.set(*ticks.normalize(q.get()))
+                        left.set(interval)
+                store_interleaved(rows, q.get(), as_lanes(width))
+                excess[first] = worst.get()[0]
+            reached[block] = tick + count
 
 
 @trusted_kernel

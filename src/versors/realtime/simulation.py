@@ -18,6 +18,9 @@ from versors.realtime.log import Action, Checkpoint, Divergence, Input, InputLog
 from versors.realtime.state import INVALID, LAST_TICK, ONE_FAULT, Contents, Policy, Settings, State
 
 _BLOCK_TICK_NS = 12
+_LONGEST_RUN_NS = 50_000_000  # of one kernel call, which Ctrl-C has to wait for
+_Write = tuple[NDArray[Any], Any, Any]
+"""An array, some of its rows, and their new values."""
 _EXPECTED = {
     3: "finite, even when multiplied by dt and squared",
     4: turning.EXACT_ROTATION.expected,
@@ -59,7 +62,8 @@ class Simulation:
         )
         self._padded_excess = np.zeros(blocks * ticking.BLOCK)
         self._rates, self._flags = np.zeros((count, 3)), np.zeros(count, np.uint64)
-        self._tick = 0
+        self._tick, self._block_ticks = 0, np.zeros(blocks, np.int64)
+        self._longest_run = max(_LONGEST_RUN_NS // (_BLOCK_TICK_NS * max(blocks, 1)), 1)
         self._history: History | None = None
         self.set_rotations(given)
         if arrays.as_array(record, "record", (), "biu", "True or False"):
@@ -126,13 +130,14 @@ class Simulation:
     def step(self, ticks: int = 1) -> None:
         """Run ticks. One call for many gives the same bits as one call for each."""
         count = whole(ticks, "ticks", 0, LAST_TICK - self._tick)
-        if self._history is None:
-            self._run(count)
-            return
-        self._history.require_room(count * Checkpoint.record_size(len(self._flags)))
-        for _ in range(count):
-            self._run(1)
-            self._history = History(Checkpoint.of(self._live()).record(), self._history)
+        most = self._longest_run
+        if self._history is not None:
+            self._history.require_room(count * Checkpoint.record_size(len(self._flags)))
+            most = 1
+        while count:
+            run = count if count < most else most
+            threads.to_the_end(self._run, self._tick, run, self._history)
+            count -= run
 
     def hash(self) -> int:
         """64 bits that stand for the settings, the tick and every entity."""
@@ -151,11 +156,17 @@ class Simulation:
                 f"state must have {count} entities and {self._settings},"
                 f" got {len(saved.flags)} and {saved.settings}"
             )
-        self._padded_spins[:count] = turning.spin("raise", saved.rates, saved.settings.dt)
-        self._padded_rotations[:count], self._padded_excess[:count] = saved.rotations, saved.excess
-        self._rates[:], self._flags[:], self._tick = saved.rates, saved.flags, saved.tick
-        if self._history:
-            self._history = state._history or History(saved.body())
+        rows = slice(count)
+        writes: list[_Write] = [
+            (self._padded_spins, rows, turning.spin("raise", saved.rates, saved.settings.dt)),
+            (self._padded_rotations, rows, saved.rotations),
+            (self._padded_excess, rows, saved.excess),
+            (self._rates, rows, saved.rates),
+            (self._flags, rows, saved.flags),
+            (self._block_ticks, ..., saved.tick),
+        ]
+        history = self._history and (state._history or History(saved.body()))
+        threads.to_the_end(self._commit, writes, saved.tick, history)
 
     def log(self) -> InputLog:
         if self._history is None:
@@ -167,14 +178,21 @@ class Simulation:
         rotations, excess = self._padded_rotations[:count], self._padded_excess[:count]
         return Contents(self._settings, self._tick, rotations, self._rates, self._flags, excess)
 
-    def _run(self, ticks: int) -> None:
+    def _run(self, tick: int, count: int, history: History | None) -> None:
+        """Go `count` ticks on from `tick` and its `history`. Doing it twice changes nothing."""
         interval = self._settings.normalize_every
         kernel = ticking.run_ticks(FLOAT64, local=self._settings.frame == "local")
-        state = self._padded_rotations, self._padded_spins, self._padded_excess
-        arguments = *state, ticks, interval - self._tick % interval, interval
-        blocks = len(self._padded_excess) // ticking.BLOCK
-        threads.run(kernel, blocks, _BLOCK_TICK_NS * ticks, 0, arguments)
-        self._tick += ticks
+        state = self._padded_rotations, self._padded_spins, self._padded_excess, self._block_ticks
+        arguments = *state, tick, count, interval - tick % interval, interval
+        threads.run(kernel, len(self._block_ticks), _BLOCK_TICK_NS * count, 0, arguments)
+        self._tick = tick + count
+        if history:
+            self._history = History(Checkpoint.of(self._live()).record(), history)
+
+    def _commit(self, writes: list[_Write], tick: int, history: History | None) -> None:
+        for array, rows, values in writes:
+            array[rows] = values
+        self._tick, self._history = tick, history
 
     def _take(self, action: Action, value: ArrayLike, name: str, entities: Any) -> None:
         refuse_display(value, name)
@@ -191,10 +209,10 @@ class Simulation:
         if history:
             history.require_room(len(record := given.record()))
             history = History(record, history)
-        self._apply(given, name)
-        self._history = history
+        self._apply(given, name, history)
 
-    def _apply(self, given: Input, name: str) -> None:
+    def _apply(self, given: Input, name: str, history: History | None = None) -> None:
+        writes: list[_Write] = []
         action, entities, values = given
         rows: Any = slice(len(self._flags)) if entities is None else entities
         if action is Action.SET_ROTATIONS:
@@ -212,21 +230,24 @@ class Simulation:
                 expected = _EXPECTED[action.components]
                 arrays.require(~bad, values, name, expected, InvalidRotationError)
             indices = np.arange(len(self._flags)) if entities is None else entities
-            self._fault(indices[bad & ~ignored])
+            writes = self._faulted(indices[bad & ~ignored])
             rows, values, result = indices[~skipped], values[~skipped], result[~skipped]
         if action is Action.SET_ANGULAR_VELOCITY:
-            self._rates[rows], self._padded_spins[rows] = values, result
+            writes += (self._rates, rows, values), (self._padded_spins, rows, result)
         else:
-            self._padded_rotations[rows] = result
-            self._flags[rows] &= ~np.uint64(INVALID)
+            writes.append((self._padded_rotations, rows, result))
+        if action is Action.SET_ROTATIONS:
+            writes.append((self._flags, rows, self._flags[rows] & ~np.uint64(INVALID)))
+        threads.to_the_end(self._commit, writes, self._tick, history)
 
-    def _fault(self, entities: NDArray[Any]) -> None:
-        self._flags[entities] += ONE_FAULT
-        self._rates[entities], self._padded_spins[entities] = 0.0, IDENTITY
-        if self._settings.on_invalid == "mark":
-            self._flags[entities] |= INVALID
-        else:
-            self._padded_rotations[entities] = IDENTITY
+    def _faulted(self, entities: NDArray[Any]) -> list[_Write]:
+        marks = self._settings.on_invalid == "mark"
+        writes: list[_Write] = [
+            (self._flags, entities, (self._flags[entities] + ONE_FAULT) | (INVALID * marks)),
+            (self._rates, entities, 0.0),
+            (self._padded_spins, entities, IDENTITY),
+        ]
+        return writes if marks else [*writes, (self._padded_rotations, entities, IDENTITY)]
 
 
 class Replay(NamedTuple):
