@@ -1,19 +1,31 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-heavy test-all lint style types benchmark
 
 demo: .venv/with-versors
 	$(BIN)/versors demo
 
 test: .venv/with-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m "not heavy"
 
-lint: .venv/with-dev
+test-heavy: .venv/with-dev-all
+	$(PYTEST) -m heavy
+
+test-all: .venv/with-dev-all
+	$(PYTEST)
+
+lint: style types
+
+style: .venv/with-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# mypy reads the annotations of PyTorch and JAX.
+types: .venv/with-dev-all
+	$(BIN)/mypy
 
 benchmark: .venv/with-benchmarks
 	$(BIN)/python -m benchmarks

@@ -1,10 +1,24 @@
+from functools import cache
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from support import SHARED, need
+from support import HEAVY_LIBRARIES, SHARED, need, uses_heavy_library
 
 import versors
+
+
+@cache
+def _is_heavy_file(path):
+    return uses_heavy_library(path.read_text("utf-8"))
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    """A test is heavy if it takes such a library as a fixture, or if its file loads one itself."""
+    for item in items:
+        if set(item.fixturenames) & set(HEAVY_LIBRARIES) or _is_heavy_file(item.path):
+            item.add_marker(pytest.mark.heavy)
 
 
 @pytest.fixture

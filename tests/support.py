@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,11 +15,19 @@ from scipy.spatial.transform import Rotation
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared" / "data"
+HEAVY_LIBRARIES = ("torch", "jax", "cupy", "numba_cuda")
 
 
 def need(present, reason):
     if not present:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def uses_heavy_library(source):
+    """Whether Python source imports or looks up one of them, also in a script that it holds."""
+    loads = r"""\b(import |from (?=[\w.]+ import )|(find_spec|importorskip|import_module)\(["'])"""
+    names = "|".join(HEAVY_LIBRARIES)
+    return bool(re.search(rf"{loads}({names}|numba\.cuda)\b|from numba import cuda", source))
 
 
 def gltf_files():

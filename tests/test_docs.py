@@ -6,7 +6,7 @@ import shlex
 import shutil
 
 import pytest
-from support import ROOT, run_python
+from support import ROOT, run_python, uses_heavy_library
 
 import versors
 
@@ -16,21 +16,28 @@ FILES = {
     "walk.bvh": "bvh/cmu_12_01_walk.bvh",
     "trajectory.txt": "trajectory/fr2_desk_groundtruth.txt",
 }
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    if re.search("```(python|console)", page.read_text("utf-8"))
-]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def python_of(text):
+    return "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+
+
+def pages_with_examples():
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+        text = page.read_text("utf-8")
+        if re.search("```(python|console)", text):
+            marks = [pytest.mark.heavy] if uses_heavy_library(python_of(text)) else []
+            yield pytest.param(page, id=page.name, marks=marks)
+
+
+@pytest.mark.parametrize("page", list(pages_with_examples()))
 def test_examples(page, request, tmp_path):
     text = page.read_text("utf-8")
     for name, public in FILES.items():
         if name in text:
             shutil.copy(request.getfixturevalue("shared") / public, tmp_path / name)
     script = tmp_path / "examples.py"
-    script.write_text("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), "utf-8")
+    script.write_text(python_of(text), "utf-8")
     run_python("-W", "error", script, cwd=tmp_path)
     for command in re.findall(r"^\$ (versors .*)", text, re.MULTILINE):
         run_python("-m", *shlex.split(command), cwd=tmp_path)
