@@ -195,6 +195,16 @@ def test_usd_to_gltf_is_upright_and_in_metres(staged, tmp_path):
         ("[0, 0, 1, 1, 2, 2]", "[0, 0, 1, 1, 2, 3]", "indices.* below 3, got 3"),
         ("[0, 0, 1, 1, 2, 2]", "[0, 0, 1]", "must have 6 elements, got 3"),
         ("elementSize = 2", "elementSize = 5", "elementSize"),
+        (
+            "Weights = [1] (",
+            "Weights.timeSamples = { 1: [1], 2: [0.5] }\nfloat[] primvars:skel:jointWeights (",
+            "Ring: .*jointWeights must not change, and does at time code 2",
+        ),
+        (
+            "points = [(20, 0, 0), (21, 0, 0), (20, 1, 0)]",
+            "points.timeSamples = { 1: [(0, 0, 0), (1, 0, 0), (0, 1, 0)], 2: [(0, 0, 0)] }",
+            "Ring: points must stay 3 in number, got 1 at time code 2",
+        ),
         ("pointIndices = [2, 3]", "pointIndices = [2, 30]", "Bulge: pointIndices"),
         ("pointIndices = [2, 3]", "pointIndices = [2]", "offsets must have 1 elements, got 2"),
         ("weight = 0.4", "weight = 1", "distinct weights"),
@@ -304,7 +314,6 @@ def assert_usdskel_agrees(character, path, method, bound):
                 assert error < max(bound, 1e-4 * sampled), clip
 
 
-@pytest.mark.filterwarnings("ignore:.*textures are left out")
 @pytest.mark.parametrize("name", gltf_files())
 def test_usdskel_plays_every_gltf_as_we_do(gltf_data, tmp_path, name):
     character = versors.load(gltf_data / name)

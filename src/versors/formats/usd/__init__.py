@@ -36,7 +36,7 @@ def write(
     if method is None and _is_fixed(character):
         method = "lbs"
     if not isinstance(character.source, Source):
-        return write_new(character, path, method or "dqs", playing)
+        return write_new(character, path, method, playing)
     if method is None and _is_fixed(character.source.original):
         method = "dqs"  # the file's label was for the helpers, which are gone
     return write_patched(character, character.source, path, method, playing)
@@ -53,7 +53,8 @@ def save(
 
     Args:
         method: how the file asks to be skinned. By default "dqs", except that a fixed character
-            asks for "lbs", and one that came from USD keeps what it had.
+            asks for "lbs", as does a mesh whose joints shrink to nothing, and one that came from
+            USD keeps what it had.
         clip: the one that plays; the first by default. The others are stored beside it.
     """
     arrays.instance(character, "character", Character)

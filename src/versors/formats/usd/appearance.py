@@ -1,5 +1,6 @@
 """How a character's meshes look: base colours and their textures, from and to UsdPreviewSurface."""
 
+import hashlib
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,16 +14,17 @@ from versors.errors import VersorsError
 from versors.formats.files import warn
 from versors.formats.gltf.appearance import Appearance, Texture
 from versors.formats.looks import appearances
+from versors.formats.sides import double_sided
 from versors.formats.usd import library
 from versors.formats.usd.layers import Layers, read_asset, reopened
 from versors.formats.usd.library import Gf, Sdf, UsdGeom, UsdShade, Vt
 from versors.formats.usd.names import Children
 from versors.formats.usd.source import Source, Surface
+from versors.formats.usd.storing import IMAGE_SUFFIXES
 from versors.rig.character import Character
 from versors.rig.mesh import Mesh
 
 _WRAPS = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
-_IMAGE_SUFFIXES = {b"\x89P": ".png", b"\xff\xd8": ".jpg"}
 _TYPES = Sdf.ValueTypeNames
 _logger = logging.getLogger("versors")
 
@@ -90,11 +92,14 @@ def _flipped(uvs: Floats) -> Floats:
 
 
 def write_looks(root: Any, character: Character, prims: Mapping[Mesh, Any], draft: Path) -> None:
-    """Only a package can hold images. They wait for it beside `draft`."""
+    """Images go beside `draft`. They are named by their content, so they replace no other."""
     looks = dict(zip(character.meshes, appearances(character), strict=True))
     scope, materials, files = None, dict[Any, Any](), dict[bytes, str]()
+    both_sides = double_sided(character)
     for mesh, prim in prims.items():
         look = looks[mesh]
+        if mesh in both_sides:
+            UsdGeom.Gprim(prim).CreateDoubleSidedAttr(True)
         if look.uvs is not None:
             st = UsdGeom.PrimvarsAPI(prim).CreatePrimvar("st", _TYPES.TexCoord2fArray, "vertex")
             st.Set(Vt.Vec2fArray.FromNumpy(_flipped(look.uvs)))
@@ -105,8 +110,9 @@ def write_looks(root: Any, character: Character, prims: Mapping[Mesh, Any], draf
             continue
         image = look.texture.image if look.texture else b""
         if image and image not in files:
-            suffix = _IMAGE_SUFFIXES.get(image[:2]) if draft.suffix == ".usdz" else None
-            files[image] = f"./texture-{len(files)}{suffix}" if suffix else ""
+            suffix = IMAGE_SUFFIXES.get(image[:2])
+            digest = hashlib.sha256(image).hexdigest()[:12]
+            files[image] = f"./{draft.stem}-{digest}{suffix}" if suffix else ""
             if suffix:
                 (draft.parent / files[image]).write_bytes(image)
         if (key := (look.color, look.texture)) not in materials:
@@ -116,7 +122,7 @@ def write_looks(root: Any, character: Character, prims: Mapping[Mesh, Any], draf
             )
         UsdShade.MaterialBindingAPI.Apply(prim).Bind(materials[key])
     if not all(files.values()):
-        warn("textures are left out: only a .usdz holds them, as PNG or JPEG")
+        warn("textures other than PNG and JPEG are left out, since USD's readers do not take them")
 
 
 def _material(prim: Any, look: Appearance, file: str | None) -> Any:

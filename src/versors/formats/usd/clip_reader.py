@@ -9,15 +9,20 @@ import numpy as np
 
 from versors import arrays, quat
 from versors.arrays import Floats
-from versors.errors import FileError, InvalidInputError
-from versors.formats.gltf.document import XYZW_TO_WXYZ
+from versors.errors import InvalidInputError
+from versors.formats.files import warn
+from versors.formats.gltf.document import WXYZ_TO_XYZW, XYZW_TO_WXYZ
 from versors.formats.usd import library, sampling
-from versors.formats.usd.library import Usd, UsdGeom, blamed
+from versors.formats.usd.animation import Samples, read_together
+from versors.formats.usd.library import UsdGeom, blamed
 from versors.formats.usd.names import name_of
+from versors.formats.usd.sampled_geometry import all_weights
 from versors.formats.usd.scene import SHEAR_NOISE, Scene, local_transforms, split
 from versors.formats.usd.source import Surface, Target
+from versors.formats.usd.visibility import read_switch
 from versors.rig.clip import Channel, Clip, Path
 from versors.rig.key_times import distinct
+from versors.rig.visibility import switches_of, with_switches
 
 ATTRIBUTES: dict[Path, str] = {
     "translation": "translations",
@@ -37,9 +42,7 @@ class _Keys(NamedTuple):
 
 class ClipReader:
     def __init__(self, scene: Scene, surfaces: dict[int, Surface]) -> None:
-        self._scene, self._rate = scene, scene.stage.GetTimeCodesPerSecond()
-        if not 0 < self._rate < np.inf:
-            raise FileError(f"timeCodesPerSecond must be above zero, got {self._rate}")
+        self._scene, self._rate, self._surfaces = scene, scene.rate, surfaces
         self._morphed: dict[str | None, dict[int, list[Target]]] = defaultdict(dict)
         for node, surface in surfaces.items():
             if surface.targets:
@@ -51,8 +54,11 @@ class ClipReader:
         moves = [
             keys for node, path in self._scene.prims.items() for keys in self._moves(node, path)
         ]
-        clips = [self._clip(bound, moves), *(self._clip(group, []) for group in self._spare(bound))]
-        return [(clip, prims) for clip, prims in clips if clip.channels]
+        switches = [read_switch(*pair, self._rate) for pair in self._scene.blinking.items()]
+        playing, prims = self._clip(bound, moves, plays=True)
+        clips = [(with_switches(playing, switches), prims)]
+        clips += [self._clip(group, [], plays=False) for group in self._spare(bound)]
+        return [(clip, prims) for clip, prims in clips if clip.channels or switches_of(clip)]
 
     def default_weights(self) -> dict[int, Floats]:
         """The morph weights at USD's default time, for the nodes that have any."""
@@ -64,7 +70,8 @@ class ClipReader:
                     names = library.tokens(prim.GetAttribute("blendShapes"))
                     weights = arrays.finite_floats(value, "blendShapeWeights", (len(names),))
                 for keys in self._morphs(rig, names, None, weights[None]):
-                    found[keys.node] = keys.values[0]
+                    first = self._surfaces[keys.node].first_shape
+                    found[keys.node] = np.pad(keys.values[0], (first, 0))
         return found
 
     def _spare(self, bound: dict[str, Any]) -> list[dict[str, Any]]:
@@ -98,9 +105,11 @@ class ClipReader:
             latest[name].update(dict.fromkeys(rigs, prim))
         return groups
 
-    def _clip(self, prims: dict[str, Any], moves: list[_Keys]) -> tuple[Clip, dict[str, str]]:
+    def _clip(
+        self, prims: dict[str, Any], moves: list[_Keys], plays: bool
+    ) -> tuple[Clip, dict[str, str]]:
         found = moves + [keys for rig, prim in prims.items() for keys in self._animation(rig, prim)]
-        plays = all(self._scene.bound[rig] == prim for rig, prim in prims.items())
+        found = self._with_geometry(found, plays)
         if plays and all(keys.times is None and keys.path == "weights" for keys in found):
             found = []  # those are the meshes' default weights
         start = min((keys.times[0] for keys in found if keys.times is not None), default=0.0)
@@ -115,43 +124,47 @@ class ClipReader:
         nodes = dict(zip(rig.tokens, rig.nodes, strict=True))
         with blamed(prim.GetPath()):
             joints = library.tokens(prim.GetAttribute("joints"))
-            for part, name in ATTRIBUTES.items() if joints else ():
-                shape = len(joints), 4 if part == "rotation" else 3
-                if samples := self._samples(prim.GetAttribute(name), shape):
-                    times, values = samples
-                    if part == "rotation":
-                        values = values[..., XYZW_TO_WXYZ]
-                        arrays.require_rotations(values, name)
-                    found += [
-                        _Keys(nodes[token], part, times, values[:, k])
-                        for k, token in enumerate(joints)
-                        if token in nodes
-                    ]
-            names = library.tokens(prim.GetAttribute("blendShapes"))
-            weights = prim.GetAttribute("blendShapeWeights")
-            if names and (samples := self._samples(weights, (len(names),))):
-                found += self._morphs(path, names, *samples)
+            played = self._joint_samples(path, prim, joints) if joints else []
+            for part, (times, values) in zip(ATTRIBUTES, played, strict=False):
+                if part == "rotation":
+                    values = values[..., XYZW_TO_WXYZ]
+                    arrays.require_rotations(values, "rotations")
+                found += [
+                    _Keys(nodes[token], part, times, values[:, k])
+                    for k, token in enumerate(joints)
+                    if token in nodes
+                ]
+            if names := library.tokens(prim.GetAttribute("blendShapes")):
+                weights = prim.GetAttribute("blendShapeWeights")
+                for samples in read_together([weights], [np.zeros(len(names))], self._rate):
+                    found += self._morphs(path, names, *samples)
         return found
 
-    def _samples(
-        self, attribute: Any, shape: tuple[int, ...]
-    ) -> tuple[Floats | None, Floats] | None:
-        codes, name = attribute.GetTimeSamples(), attribute.GetName()
-        if not codes:
-            value = library.floats(attribute, *shape)
-            return None if value is None else (None, value[None])
-        sampling.require_room(len(codes), int(np.prod(shape)))
-        values, query = (
-            np.empty((len(codes), *shape), np.float32),
-            Usd.AttributeQuery(attribute),
-        )
-        for k, code in enumerate(codes):
-            row = np.asarray(query.Get(code))
-            if row.shape != shape or row.dtype.kind != "f":
-                row = arrays.as_floats(row, f"{name} at time code {code:g}", shape)
-            values[k] = row
-        arrays.require(np.isfinite(values), values, name, "finite")
-        return np.array(codes) / self._rate, values
+    def _joint_samples(self, rig: str, prim: Any, joints: list[str]) -> list[Samples]:
+        attributes = [prim.GetAttribute(name) for name in ATTRIBUTES.values()]
+        translations, rotations, scales = self._scene.rests(rig, joints)
+        rests = translations, rotations[:, WXYZ_TO_XYZW], scales
+        played = read_together(attributes, rests, self._rate)
+        absent = [a.GetName() for a in attributes if not played and not library.value_of(a)]
+        if 0 < len(absent) < len(attributes):
+            warn(f"as in UsdSkel, {prim.GetPath()} moves no joint: it has no {' or '.join(absent)}")
+        return played
+
+    def _with_geometry(self, found: list[_Keys], plays: bool) -> list[_Keys]:
+        """Weights get those of their mesh's own samples, which move only when the stage plays."""
+        sampled = {node: s for node, s in self._surfaces.items() if s.sampled}
+        shaped = {keys.node: keys for keys in found if keys.path == "weights"}
+        found = [keys for keys in found if keys.path != "weights" or keys.node not in sampled]
+        for node, surface in sampled.items():
+            keys = shaped.get(
+                node, _Keys(node, "weights", None, np.zeros((1, len(surface.targets))))
+            )
+            if plays and surface.sampled:
+                found.append(_Keys(node, "weights", *all_weights(surface.sampled, *keys[2:])))
+            elif node in shaped:
+                padded = np.pad(keys.values, ((0, 0), (surface.first_shape, 0)))
+                found.append(keys._replace(values=padded))
+        return found
 
     def _morphs(
         self, rig: str, names: list[str], times: Floats | None, weights: Floats
@@ -168,7 +181,8 @@ class ClipReader:
             return []
         moving = [op for op in xform.GetOrderedXformOps() if op.MightBeTimeVarying()]
         splines = [op.GetAttr().GetSpline() for op in moving if op.GetAttr().HasSpline()]
-        codes = [xform.GetTimeSamples(), *(list(spline.GetKnots().keys()) for spline in splines)]
+        codes: list[Any] = [sampling.key_codes(op.GetAttr()) for op in moving]
+        codes += [xform.GetTimeSamples(), *(list(spline.GetKnots().keys()) for spline in splines)]
         times = distinct(codes) / self._rate
 
         def sample(seconds: Floats) -> tuple[Floats, ...]:

@@ -24,10 +24,15 @@ _LARGEST_HALF = float(np.finfo(np.float16).max)
 
 
 class Morphed(NamedTuple):
-    """The morph targets of one node, and their weights where no clip sets them."""
+    """The morph targets of one node, and their weights where no clip sets them.
+
+    Attributes:
+        first: how many of the node's targets come before these, and are no blend shapes.
+    """
 
     targets: list[Target]
     defaults: Floats
+    first: int = 0
 
 
 class ClipWriter:
@@ -69,16 +74,19 @@ class ClipWriter:
             return
         for channel in self._clip.channels:
             own = morphed.get(channel.node) if channel.path == "weights" else None
-            if own and channel.values.shape[1] != len(own.targets):
+            if own and channel.values.shape[1] != own.first + len(own.targets):
                 raise self._error(
-                    f"node {channel.node} needs {len(own.targets)} weights, "
+                    f"node {channel.node} needs {own.first + len(own.targets)} weights, "
                     f"got {channel.values.shape[1]}"
                 )
 
         def weights(pose: Pose) -> Floats:
             columns = [
                 np.broadcast_to(
-                    pose.morph_weights.get(n, m.defaults), (*pose.shape, len(m.targets))
+                    pose.morph_weights[n][..., m.first :]
+                    if n in pose.morph_weights
+                    else m.defaults,
+                    (*pose.shape, len(m.targets)),
                 )
                 for n, m in morphed.items()
             ]
@@ -94,11 +102,12 @@ class ClipWriter:
         others = [
             k for k, name in enumerate(old_names) if name not in ours and attribute.HasValue()
         ]
-        old_times = np.array(attribute.GetTimeSamples() if others else []) / self._rate
+        old_times = sampling.key_codes(attribute) / self._rate if others else np.zeros(0)
         codes, values = self._keys("weights", list(morphed), weights, len(defaults), old_times)
         columns = self._by_channel(morphed, np.vstack([defaults, values[:, 0]]))
         if others:
-            old = np.array([attribute.Get(code) for code in (library.EARLIEST, *codes)])
+            given = (attribute.Get(code) for code in (library.EARLIEST, *codes))
+            old = np.array([row or np.zeros(len(old_names)) for row in given])
             columns |= {old_names[k]: old[:, k] * (np.arange(len(old)) > 0) for k in others}
         first, *rows = map(library.as_float_array, np.stack(list(columns.values()), axis=1))
         library.assign(schema.CreateBlendShapesAttr(), list(columns))

@@ -4,19 +4,22 @@ import glob
 import io
 import os
 import posixpath
+import re
 import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from versors.errors import FileError
-from versors.formats.gltf.resources import file_name
+from versors.formats.files import note_input
 from versors.formats.usd.library import Ar, Sdf, Usd, UsdUtils
 from versors.formats.usd.source import Source
 
 MOST_LAYERS = 100_000
+
+_SCHEME = re.compile(r"[^/\\:\[]{2,}:")  # a single letter is a drive
 
 
 class Layers:
@@ -35,6 +38,7 @@ class Layers:
         self.file, self.home, self._allow_outside = file, home, allow_outside
         self.links: dict[str, str] = {}
         self.assets: set[str] = set()
+        self._sought: set[Path] = set()  # where a bare name would be found, if it were there
         self.is_package = home.suffix.lower() == ".usdz"
         location = _root_of(str(file if self.is_package else home))
         self.root = self._open(location if self.is_package else str(file), location, self.links)
@@ -57,19 +61,37 @@ class Layers:
 
     def require_allowed(self, asset: str) -> None:
         """Raise unless the asset may be read."""
-        if file_name(asset) is None:
+        if _SCHEME.match(asset):
             raise FileError(
                 f"{asset!r} is not a local file, and nothing is fetched from the network"
             )
+        outside = FileError(
+            f"cannot read {asset!r}: it is outside the model's folder; if you trust the "
+            "file, pass allow_outside=True or --allow-outside"
+        )
+        if not self.may_look_at(asset):
+            raise outside
         for path in files_at(asset):
             inside = path.is_relative_to(self.home.parent) or path == self.file.resolve()
             if not (inside or self._allow_outside):
-                raise FileError(
-                    f"cannot read {asset!r}: it is outside the model's folder; if you trust the "
-                    "file, pass allow_outside=True or --allow-outside"
-                )
+                raise outside
             if path.exists() and not path.is_file():
                 raise FileError(f"cannot read {asset!r}: it is not a regular file")
+
+    def may_look_at(self, asset: str) -> bool:
+        """A UNC path is a file like any other, but even looking for one contacts its server."""
+        return not _SCHEME.match(asset) and (
+            self._allow_outside or not is_on_another_share(Path(asset), self.home)
+        )
+
+    def note_inputs(self) -> None:
+        """Every file that any layer links to, in any variant, whether or not it is there."""
+        used = (layer.realPath for layer in self.stage.GetUsedLayers() if not layer.anonymous)
+        for asset in filter(self.may_look_at, sorted({*self.assets, *used} - {""})):
+            for path in _named_by(Sdf.Layer.SplitIdentifier(asset)[0] or asset):
+                note_input(Path(path))
+        for sought in self._sought:
+            note_input(sought)
 
     def _open(self, identifier: str, location: str, links: dict[str, str]) -> Any:
         """Anonymous, since USD would share a named layer with whoever else has it open."""
@@ -83,6 +105,9 @@ class Layers:
         def anchor(asset: str) -> str:
             absolute = _anchored(asset, location)
             links[absolute] = asset
+            found = not asset or _SCHEME.match(asset) or Path(absolute).anchor
+            if not (found or Ar.IsPackageRelativePath(location)):
+                self._sought.add(Path(location).parent / Ar.SplitPackageRelativePathOuter(asset)[0])
             return absolute
 
         UsdUtils.ModifyAssetPaths(layer, anchor, keepEmptyPathsInArrays=True)
@@ -110,10 +135,18 @@ def reopened(source: Source) -> Iterator[Layers]:
 
 def files_at(asset: str) -> list[Path]:
     """The real files behind an asset path: its package, or all that its template stands for."""
+    return [Path(os.path.realpath(path)) for path in _named_by(asset)]
+
+
+def is_on_another_share(path: PurePath, home: PurePath) -> bool:
+    return path.drive.startswith("\\\\") and path.drive.casefold() != home.drive.casefold()
+
+
+def _named_by(asset: str) -> list[str]:
     outer = Ar.SplitPackageRelativePathOuter(asset)[0]
     if not os.path.isabs(outer):  # noqa: PTH117
         outer = str(Ar.GetResolver().Resolve(outer))  # on the search path
-    return [Path(os.path.realpath(path)) for path in (outer, *_matches(outer)) if path]
+    return [path for path in (outer, *_matches(outer)) if path]
 
 
 def read_asset(asset: str) -> bytes:
@@ -152,7 +185,7 @@ def _root_of(layer: str) -> str:
 
 def _anchored(asset: str, location: str) -> str:
     """As USD resolves it: beside its layer, and failing that a bare name is searched for."""
-    if not asset or file_name(asset) is None or Path(asset).is_absolute():
+    if not asset or _SCHEME.match(asset) or Path(asset).is_absolute():
         return asset
     outer, inner = Ar.SplitPackageRelativePathOuter(asset)
     if inner:

@@ -51,9 +51,20 @@ def blamed(path: object) -> Iterator[None]:
         raise FileError(f"{path}: {error}") from None
 
 
-def floats(attribute: Any, *shape: int | str) -> Floats | None:
-    """A copy of the attribute's first value, or None if it has none."""
-    value = attribute.Get(EARLIEST) if attribute else None
+def value_of(attribute: Any, at: float | None = None) -> Any:
+    """At a time code, or else the first that is not blocked. None if there is none."""
+    if not attribute:
+        return None
+    value = attribute.Get(EARLIEST if at is None else at)
+    if value is None and at is None:
+        later = map(attribute.Get, attribute.GetTimeSamples())
+        return next((value for value in later if value is not None), None)
+    return value
+
+
+def floats(attribute: Any, *shape: int | str, at: float | None = None) -> Floats | None:
+    """A copy of `value_of`."""
+    value = value_of(attribute, at)
     if value is None:
         return None
     return arrays.finite_floats(value, attribute.GetName(), shape).copy()
@@ -61,9 +72,20 @@ def floats(attribute: Any, *shape: int | str) -> Floats | None:
 
 def integers(attribute: Any) -> Integers:
     """The attribute's first value; empty if it has none."""
-    value = attribute.Get(EARLIEST) if attribute else None
+    value = value_of(attribute)
     name = attribute.GetName() if attribute else ""
     return arrays.as_integers(() if value is None else value, name, ("count",)).astype(np.int64)
+
+
+def require_steady(attribute: Any) -> None:
+    """For what a mesh can have only one of."""
+    if attribute and attribute.ValueMightBeTimeVarying():
+        first = value_of(attribute)
+        for code in attribute.GetTimeSamples():
+            if (value := attribute.Get(code)) is not None and value != first:
+                raise InvalidInputError(
+                    f"{attribute.GetName()} must not change, and does at time code {code:g}"
+                )
 
 
 def indices(attribute: Any, count: int) -> Integers:
@@ -83,9 +105,9 @@ def tokens(attribute: Any) -> list[str]:
     return list(value or ())
 
 
-def matrices(attribute: Any, *leading: int) -> Floats | None:
+def matrices(attribute: Any, *leading: int, at: float | None = None) -> Floats | None:
     """Affine transforms of column vectors. USD's act on rows."""
-    rows = floats(attribute, *leading, 4, 4)
+    rows = floats(attribute, *leading, 4, 4, at=at)
     if rows is None:
         return None
     found = rows.swapaxes(-1, -2).astype(np.float64)

@@ -57,7 +57,14 @@ def patch_mesh(
     positions, normals, morphs = moved(
         np.linalg.inv(surface.to_skin), skin.positions, skin.normals, skin.morphs
     )
-    if not np.array_equal(skin.positions, old.positions):
+    same_points, first = np.array_equal(skin.positions, old.positions), surface.first_shape
+    kept = _kept_targets(skin, old, [*[Target("")] * first, *surface.targets])
+    same_targets = kept == old.morph_count == skin.morph_count
+    if surface.sampled and not (
+        same_points and kept >= first and (same_targets or not surface.sampled.turning)
+    ):
+        raise cannot(f"reshape {surface.path}, whose points or geomBindTransform are animated")
+    if not same_points:
         mesh_writer.write_points(prim, by_point(positions))
     if not _same(skin.normals, old.normals):
         if primvar := UsdGeom.PrimvarsAPI(prim).GetPrimvar("normals"):
@@ -82,18 +89,22 @@ def patch_mesh(
         )
         mesh_writer.write_influences(prim, tokens, (by_point(indices), by_point(weights)), before)
 
-    kept = _kept_targets(skin, old, surface.targets)
-    if kept == old.morph_count == skin.morph_count:
+    if same_targets:
         return surface.targets
     if joints is None:
         raise cannot(f"give morph targets to {surface.path}, which has no Skeleton")
     for offsets in morphs.positions[kept:] if morphs else ():
         by_point(offsets)
-    return _patch_shapes(prim, morphs, surface.targets[:kept], count, channels)
+    return _patch_shapes(prim, morphs, surface.targets[: kept - first], first, count, channels)
 
 
 def _patch_shapes(
-    prim: Any, morphs: MorphTargets | None, kept: list[Target], count: int, channels: Names
+    prim: Any,
+    morphs: MorphTargets | None,
+    kept: list[Target],
+    first: int,
+    count: int,
+    channels: Names,
 ) -> list[Target]:
     shapes = sum(target.at == 1 for target in kept)
     relationship = UsdSkel.BindingAPI.Apply(prim).CreateBlendShapeTargetsRel()
@@ -103,7 +114,7 @@ def _patch_shapes(
             remove(prim.GetStage().GetPrimAtPath(path))
     paths = paths[:shapes]
     if morphs:
-        added = range(len(kept), len(morphs.positions))
+        added = range(first + len(kept), len(morphs.positions))
         paths += mesh_writer.write_shapes(prim, morphs, added, count)
         names = (identifier(mesh_writer.target_name(morphs, target)) for target in added)
         targets += [Target(channels.claim(name)) for name in names]

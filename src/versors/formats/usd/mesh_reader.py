@@ -7,17 +7,19 @@ import numpy as np
 from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import FileError, InvalidInputError
-from versors.formats.files import warn
 from versors.formats.usd import library, polygons, primvars
+from versors.formats.usd.bindings import Bindings
 from versors.formats.usd.library import UsdGeom, UsdSkel, blamed
 from versors.formats.usd.names import name_of
 from versors.formats.usd.primvars import INFLUENCES, MOST_BYTES
-from versors.formats.usd.scene import Bindings, Scene
+from versors.formats.usd.sampled_geometry import Vertices, with_samples
+from versors.formats.usd.scene import Scene
 from versors.formats.usd.source import (
     METHOD_TOKENS,
     ORIGINAL_INDICES,
     ORIGINAL_WEIGHTS,
     Rig,
+    Sampled,
     Surface,
     Target,
 )
@@ -25,6 +27,7 @@ from versors.rig.mesh import Mesh
 from versors.rig.skin import Method, MorphTargets, Skin
 
 _METHODS = {token: method for method, token in METHOD_TOKENS.items()}
+_BIND = "primvars:skel:geomBindTransform"
 
 
 class _Geometry(NamedTuple):
@@ -34,6 +37,7 @@ class _Geometry(NamedTuple):
     corners: Integers
     uvs: Floats | None
     targets: list[Target]
+    sampled: Sampled | None
 
 
 class MeshReader:
@@ -49,17 +53,22 @@ class MeshReader:
             influences = [bindings[name] for name in INFLUENCES if rig and name in bindings]
             nodes = inverse_bind = original = None
             to_skin: Floats = np.eye(4)
+            unknown: dict[int, str] = {}
             if rig and influences:
-                nodes, inverse_bind, to_skin = self._binding(self._scene.rigs[rig], bindings)
-            owners = prim, *(attribute.GetPrim() for attribute in influences)
-            key = *map(_shared_path, owners), bool(rig), to_skin.tobytes()
+                order, unknown = _joint_order(self._scene.rigs[rig], bindings)
+                nodes, inverse_bind, to_skin = self._binding(self._scene.rigs[rig], order, bindings)
+            bind = bindings.get(_BIND) if influences else None
+            owners = prim, *(attribute.GetPrim() for attribute in (*influences, bind) if attribute)
+            key = *map(_shared_path, owners), bool(rig), to_skin.tobytes(), *unknown
             if key not in self._geometries:
-                self._geometries[key] = self._geometry(prim, influences, bool(rig), to_skin)
-            skin, triangles, points, corners, uvs, targets = self._geometries[key]
+                self._geometries[key] = self._geometry(
+                    prim, influences, unknown, bind, bool(rig), to_skin
+                )
+            skin, triangles, points, corners, uvs, targets, sampled = self._geometries[key]
             self._spend(12 * len(triangles))
             if influences and prim.GetAttribute(ORIGINAL_WEIGHTS):
                 kept = [prim.GetAttribute(name) for name in (ORIGINAL_INDICES, ORIGINAL_WEIGHTS)]
-                original = primvars.original_influences(kept, points)
+                original = _without(unknown, *primvars.original_influences(kept, points))
             mesh = Mesh(
                 skin,
                 self._scene.numbers[path],
@@ -69,24 +78,18 @@ class MeshReader:
                 name=name_of(prim),
                 original_weights=original,
             )
+            both = UsdGeom.Mesh(prim).GetDoubleSidedAttr().Get() is True
             return mesh, Surface(
-                path, rig, _method(bindings), points, corners, uvs, to_skin, targets
+                path, rig, _method(bindings), points, corners, uvs, to_skin, targets, sampled, both
             )
 
-    def _binding(self, rig: Rig, bindings: Bindings) -> tuple[list[int], Floats, Floats]:
+    def _binding(
+        self, rig: Rig, order: list[int], bindings: Bindings
+    ) -> tuple[list[int], Floats, Floats]:
         """A skin's positions are where it was bound, upright and in metres, so that a vertex
         with no weight stays there."""
-        order = list(range(len(rig.tokens)))
-        if "skel:joints" in bindings:
-            numbers = dict(zip(rig.tokens, order, strict=True))
-            tokens = library.tokens(bindings["skel:joints"])
-            if unknown := [token for token in tokens if token not in numbers]:
-                raise InvalidInputError(
-                    f"skel:joints must be joints of its Skeleton, got {arrays.listed(unknown, 3)}"
-                )
-            order = [numbers[token] for token in tokens]
         self._spend(72 * len(order))
-        placed = library.matrices(bindings.get("primvars:skel:geomBindTransform"))
+        placed = library.matrices(bindings.get(_BIND))
         placed = np.eye(4) if placed is None else placed
         if rig.binds is None or not library.is_regular(np.array([*rig.binds[order], placed])).all():
             raise InvalidInputError("needs invertible bindTransforms and geomBindTransform")
@@ -98,14 +101,20 @@ class MeshReader:
         )
 
     def _geometry(
-        self, prim: Any, influences: list[Any], bound: bool, to_skin: Floats
+        self,
+        prim: Any,
+        influences: list[Any],
+        unknown: dict[int, str],
+        bind: Any,
+        bound: bool,
+        to_skin: Floats,
     ) -> _Geometry:
         schema = UsdGeom.Mesh(prim)
         positions = library.floats(schema.GetPointsAttr(), "points", 3)
         positions = np.zeros((0, 3), np.float32) if positions is None else positions
         count = len(positions)
-        if schema.GetPointsAttr().ValueMightBeTimeVarying():
-            warn(f"only the first sample of the points of {prim.GetPath()} is read")
+        library.require_steady(schema.GetFaceVertexIndicesAttr())
+        library.require_steady(schema.GetFaceVertexCountsAttr())
         corners = library.indices(schema.GetFaceVertexIndicesAttr(), count)
         sizes = library.indices(schema.GetFaceVertexCountsAttr(), len(corners) + 1)
         if sizes.sum() != len(corners):
@@ -124,14 +133,17 @@ class MeshReader:
             points, corners = polygons.split_points(count, corners, np.hstack(by_corner))
         normals, uvs = (values.by_vertex(points, corners) if values else None for values in given)
         self._spend(100 * len(points))
-        targets, morphs = self._morphs(prim, count, points) if bound else ([], None)
-        positions, normals, morphs = moved(to_skin, positions[points], normals, morphs)
+        shaped = bound and prim.HasAPI(UsdSkel.BindingAPI)
+        targets, morphs = self._morphs(prim, count, points) if shaped else ([], None)
+        vertices = Vertices(positions[points], normals, points, corners, sizes)
+        sampled, morphs = with_samples(schema, bind, vertices, morphs, self._spend)
+        positions, normals, morphs = moved(to_skin, vertices.positions, normals, morphs)
         if influences:
             joints, weights = (rows[points] for rows in primvars.influences(influences, count))
-            skin = Skin(positions, joints, weights, normals, morphs=morphs)
+            skin = Skin(positions, *_without(unknown, joints, weights), normals, morphs=morphs)
         else:
             skin = Skin.rigid(positions, normals, morphs=morphs)
-        return _Geometry(skin, corners[triangles], points, corners, uvs, targets)
+        return _Geometry(skin, corners[triangles], points, corners, uvs, targets, sampled)
 
     def _morphs(
         self, prim: Any, count: int, points: Integers
@@ -199,6 +211,28 @@ def moved(
             if morphs and morphs.normals is not None:
                 morphs = morphs._replace(normals=morphs.normals @ across / lengths)
     return arrays.as_floats(positions, "points", (...,), np.float32), normals, morphs
+
+
+def _joint_order(rig: Rig, bindings: Bindings) -> tuple[list[int], dict[int, str]]:
+    """The Skeleton's joints in the mesh's order, and by their place those that it lacks."""
+    if "skel:joints" not in bindings:
+        return list(range(len(rig.tokens))), {}
+    numbers = {token: joint for joint, token in enumerate(rig.tokens)}
+    tokens = library.tokens(bindings["skel:joints"])
+    unknown = {place: token for place, token in enumerate(tokens) if token not in numbers}
+    return [numbers[token] for token in tokens if token in numbers], unknown
+
+
+def _without(unknown: dict[int, str], joints: Integers, weights: Floats) -> tuple[Integers, Floats]:
+    """Influences whose indices skip the unknown joints, which no vertex may have weight on."""
+    if not unknown or joints.shape != weights.shape:
+        return joints, weights
+    strays = np.isin(joints, list(unknown))
+    if used := [unknown[place] for place in np.unique(joints[strays & (weights != 0)]).tolist()]:
+        raise InvalidInputError(
+            f"skel:joints with weight must be joints of its Skeleton, got {arrays.listed(used, 3)}"
+        )
+    return np.where(strays, 0, joints - np.searchsorted(list(unknown), joints)), weights
 
 
 def _shared_path(prim: Any) -> Any:

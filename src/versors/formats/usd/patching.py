@@ -8,7 +8,7 @@ import numpy as np
 
 from versors.errors import FileError
 from versors.formats.files import warn
-from versors.formats.usd import mesh_writer
+from versors.formats.usd import mesh_writer, visibility
 from versors.formats.usd.clip_writer import ClipWriter, Morphed, set_range
 from versors.formats.usd.joints import Joints, parents_first, rest_transforms
 from versors.formats.usd.layers import reopened
@@ -20,7 +20,11 @@ from versors.formats.usd.source import CLIP_VARIANTS, Source, joint_address
 from versors.formats.usd.storing import drafting, store_copy
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
+from versors.rig.key_times import key_times
 from versors.rig.skin import Method
+from versors.rig.visibility import switches_of
+
+_WEIGHT_SLACK = 1e-3
 
 
 def write_patched(
@@ -52,6 +56,7 @@ class _Patch:
                 joints.write(self._prim(path))
         self._patch_transforms(changed, playing)
         self._patch_clips(playing)
+        self._patch_visibility(playing)
         if (new.helpers, new.correctives) != (old.helpers, old.correctives):
             addresses = source.prims | {
                 node: joint_address(path, joints.tokens[joint])
@@ -121,7 +126,7 @@ class _Patch:
             if (original := originals.pop(mesh.node, None)) is None:
                 raise cannot(f"add {mesh}")
             surface = surfaces[mesh.node]
-            targets = surface.targets
+            targets, first = surface.targets, surface.first_shape
             if mesh is not original:
                 joints = self._rigs.get(surface.rig or "")
                 prim, space = self._overruled(surface.path), self._source.space
@@ -129,11 +134,47 @@ class _Patch:
                 if mesh.morph_weights.tolist() != original.morph_weights.tolist():
                     self._stale.add(surface.rig)
             if targets:
-                self._morphed[surface.rig][mesh.node] = Morphed(targets, mesh.morph_weights)
+                self._morphed[surface.rig][mesh.node] = Morphed(
+                    targets, mesh.morph_weights[first:], first
+                )
+            if first:
+                self._require_own_samples(mesh.node)
             if mesh.is_skinned and method not in (None, surface.method):
                 mesh_writer.write_method(self._prim(surface.path), method)
         for node in originals:
             self._prim(surfaces[node].path).SetActive(False)
+
+    def _require_own_samples(self, node: int) -> None:
+        """The weights that stand for a mesh's time samples have nowhere else to go."""
+        surface, loaded = self._source.surfaces[node], self._old.clips[0]
+        for clip in self._new.clips:
+            keys = [c for c in clip.channels if (c.node, c.path) == (node, "weights")]
+            if any(channel.values[:, : surface.first_shape].any() for channel in keys):
+                times = key_times(keys)
+                new, old = (
+                    each.pose(self._new.skeleton, times).morph_weights[node][
+                        :, : surface.first_shape
+                    ]
+                    for each in (
+                        Clip(keys),
+                        Clip(c for c in loaded.channels if c.path == "weights"),
+                    )
+                )
+                if np.abs(new - old).max() > _WEIGHT_SLACK:
+                    raise cannot(f"retime the points or geomBindTransform of {surface.path}")
+
+    def _patch_visibility(self, playing: Clip | None) -> None:
+        """A clip with no switches leaves the stage's own as they are."""
+        new, old = self._new, self._old
+        loaded = switches_of(next(iter(old.clips), None))
+        changed = new.visible()[: len(old.skeleton)] != old.visible()[: len(new.skeleton)]
+        nodes = set(np.flatnonzero(changed).tolist())
+        if switches_of(playing) not in ((), loaded):
+            _, drawn = visibility.timeline(new, playing)
+            nodes.update(np.flatnonzero(~drawn.all(axis=0)).tolist(), (s.node for s in loaded))
+        paths = {mesh: self._source.surfaces[mesh.node].path for mesh in new.meshes}
+        prims = {mesh: self._prim(path) for mesh, path in paths.items() if mesh.node in nodes}
+        visibility.write_clip(new, playing if switches_of(playing) else None, prims)
 
     def _patch_transforms(self, changed: set[int], playing: Clip | None) -> None:
         """A prim has one animation, whichever clip plays."""

@@ -9,15 +9,18 @@ import numpy as np
 
 from versors.arrays import Floats
 from versors.errors import FileError
-from versors.formats.usd import mesh_writer, sampling
+from versors.formats.usd import mesh_writer, sampling, visibility
 from versors.formats.usd.appearance import write_looks
 from versors.formats.usd.library import Sdf, Usd, UsdGeom, as_vectors
 from versors.formats.usd.names import Children
 from versors.formats.usd.source import Source, Space
 from versors.formats.usd.storing import describe_stage, drafting, pack, require_written
 from versors.rig.character import Character
+from versors.rig.clip import Clip
+from versors.rig.mesh import Mesh
 from versors.rig.pose import Pose
 from versors.rig.skin import Method
+from versors.rig.visibility import Flags, switches_of
 
 MOST_TEXT_BYTES = 2**30
 _BATCH_BYTES = 2**21
@@ -33,9 +36,14 @@ def write_point_cache(
     normals: bool,
     path: Path,
     progress: Callable[[float], None],
+    clip: Clip | None = None,
 ) -> None:
-    """A frame is one time code. Without `fps`, the one pose holds at all times."""
-    meshes = [mesh for mesh in character.meshes if len(mesh.skin)]
+    """A frame is one time code. Without `fps`, the one pose holds at all times.
+
+    `clip` shows and hides the meshes. One that is in no frame is left out.
+    """
+    drawn = _drawn(character, clip, times)
+    meshes = list(drawn)
     frame_bytes = sum(
         12 * len(m.skin) * (1 + (normals and m.skin.normals is not None)) for m in meshes
     )
@@ -49,7 +57,9 @@ def write_point_cache(
         loose = draft.with_suffix(".usdc") if draft.suffix == ".usdz" else draft
         layer = Sdf.Layer.CreateNew(str(loose))
         codes = sampling.time_codes(times, fps) if fps else []
-        specs = _define(layer, character, pose_at(times[0]), space, fps, codes, normals, draft)
+        specs = _define(
+            layer, character, drawn, pose_at(times[0]), space, fps, codes, normals, draft
+        )
         unsaved = 0
         for start in range(0, len(times), batch):
             pose = pose_at(times[start : start + batch])
@@ -79,9 +89,22 @@ def write_point_cache(
             pack(loose, draft)
 
 
+def _drawn(character: Character, clip: Clip | None, times: Floats) -> dict[Mesh, Flags]:
+    """For each mesh that is ever drawn, in which frames."""
+    meshes = [mesh for mesh in character.meshes if len(mesh.skin)]
+    nodes, step = [mesh.node for mesh in meshes], max(_BATCH_BYTES // len(character.skeleton), 1)
+    if switches_of(clip):
+        parts = (times[first : first + step] for first in range(0, len(times), step))
+        drawn = np.concatenate([character.visible(clip, part)[:, nodes] for part in parts])
+    else:
+        drawn = character.visible()[None, nodes]
+    return {mesh: shown for mesh, shown in zip(meshes, drawn.T, strict=True) if shown.any()}
+
+
 def _define(
     layer: Any,
     character: Character,
+    drawn: dict[Mesh, Flags],
     first: Pose,
     space: Space,
     fps: float | None,
@@ -97,18 +120,17 @@ def _define(
         stage.SetStartTimeCode(codes[0])
         stage.SetEndTimeCode(codes[-1])
     children, prims, paths = Children(root), {}, []
-    for mesh in character.meshes:
-        if len(mesh.skin):
-            prim = prims[mesh] = children.add(
-                "Mesh", mesh.name or character.skeleton.names[mesh.node]
-            )
-            mesh_writer.write_faces(prim, mesh.outward_triangles(first))
-            schema = UsdGeom.Mesh(prim)
-            attributes = [schema.CreatePointsAttr(), schema.CreateExtentAttr()]
-            if normals and mesh.skin.normals is not None:
-                attributes.append(schema.CreateNormalsAttr())
-                schema.SetNormalsInterpolation("vertex")
-            paths.append([attribute.GetPath() for attribute in attributes])
+    for mesh, shown in drawn.items():
+        prim = prims[mesh] = children.add("Mesh", mesh.name or character.skeleton.names[mesh.node])
+        mesh_writer.write_faces(prim, mesh.outward_triangles(first))
+        if not shown.all():
+            visibility.write_samples(prim, bool(shown[0]), codes, shown)
+        schema = UsdGeom.Mesh(prim)
+        attributes = [schema.CreatePointsAttr(), schema.CreateExtentAttr()]
+        if normals and mesh.skin.normals is not None:
+            attributes.append(schema.CreateNormalsAttr())
+            schema.SetNormalsInterpolation("vertex")
+        paths.append([attribute.GetPath() for attribute in attributes])
     write_looks(root, character, prims, draft)
     return paths
 

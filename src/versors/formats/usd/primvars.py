@@ -31,12 +31,12 @@ class Values(NamedTuple):
         return found
 
 
-def normals(schema: Any, count: int, sizes: Integers) -> Values | None:
-    """For `count` points, and faces of `sizes` corners."""
+def normals(schema: Any, count: int, sizes: Integers, at: float | None = None) -> Values | None:
+    """For `count` points, and faces of `sizes` corners. `at` is a time code."""
     primvar = UsdGeom.PrimvarsAPI(schema).GetPrimvar("normals")
     if primvar and primvar.HasAuthoredValue():
-        return _spread(primvar.GetAttr(), 3, primvar.GetInterpolation(), count, sizes)
-    return _spread(schema.GetNormalsAttr(), 3, schema.GetNormalsInterpolation(), count, sizes)
+        return _spread(primvar.GetAttr(), 3, primvar.GetInterpolation(), count, sizes, at)
+    return _spread(schema.GetNormalsAttr(), 3, schema.GetNormalsInterpolation(), count, sizes, at)
 
 
 def uvs(schema: Any, count: int, sizes: Integers) -> Values | None:
@@ -54,8 +54,10 @@ def uvs(schema: Any, count: int, sizes: Integers) -> Values | None:
     return None
 
 
-def _spread(attribute: Any, width: int, kind: str, count: int, sizes: Integers) -> Values | None:
-    rows = _flattened(attribute, width)
+def _spread(
+    attribute: Any, width: int, kind: str, count: int, sizes: Integers, at: float | None = None
+) -> Values | None:
+    rows = _flattened(attribute, width, at=at)
     if rows is None or not len(rows):
         return None
     expected = {"constant": 1, "uniform": len(sizes), "faceVarying": sizes.sum()}.get(kind, count)
@@ -76,6 +78,7 @@ def influences(attributes: list[Any], count: int) -> list[Any]:
         primvar, name = UsdGeom.Primvar(attribute), attribute.GetName()
         kind = primvar.GetInterpolation()
         arrays.one_of(kind, f"the interpolation of {name}", ("constant", "vertex"))
+        library.require_steady(attribute)
         values = _flattened(attribute, whole=whole)
         rows = _in_rows(np.zeros(0) if values is None else values, primvar.GetElementSize(), name)
         expected = 1 if kind == "constant" else count
@@ -95,10 +98,12 @@ def original_influences(attributes: list[Any], points: Integers) -> tuple[Intege
     return joints.reshape(count, -1)[points], weights.reshape(count, -1)[points]
 
 
-def _flattened(attribute: Any, *shape: int | str, whole: bool = False) -> Any:
+def _flattened(
+    attribute: Any, *shape: int | str, whole: bool = False, at: float | None = None
+) -> Any:
     """A primvar's values, through its indices if it has them. Each index picks one element."""
     values: Any = (
-        library.integers(attribute) if whole else library.floats(attribute, "count", *shape)
+        library.integers(attribute) if whole else library.floats(attribute, "count", *shape, at=at)
     )
     primvar = UsdGeom.Primvar(attribute)
     if values is None or not (primvar and primvar.IsIndexed()):

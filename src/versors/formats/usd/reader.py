@@ -11,6 +11,7 @@ from versors.formats.usd.mesh_reader import MeshReader
 from versors.formats.usd.rules import read_rules, stored_rules
 from versors.formats.usd.scene import Scene
 from versors.formats.usd.source import Source
+from versors.formats.usd.visibility import is_hidden
 from versors.rig.character import Character
 
 
@@ -18,6 +19,7 @@ def read_character(path: Path, allow_outside: bool) -> Character:
     content, home = read_file(path), path.parent.resolve() / path.name
     with diagnosed():
         layers = Layers(home, home, allow_outside)
+        layers.note_inputs()
         rules = stored_rules(layers.root)
         scene = Scene(layers.stage, last=rules.child("helpers").json)
         reader = MeshReader(scene)
@@ -32,8 +34,14 @@ def read_character(path: Path, allow_outside: bool) -> Character:
         moved = {channel.node for clip, _ in clips for channel in clip.channels}
         skeleton = scene.skeleton(moved - scene.prims.keys())
         helpers, correctives = read_rules(rules, scene.numbers, skeleton, meshes)
+        hidden = [node for node, attributes in scene.blinking.items() if is_hidden(attributes)]
         character = Character(
-            skeleton, meshes, [clip for clip, _ in clips], helpers=helpers, correctives=correctives
+            skeleton,
+            meshes,
+            [clip for clip, _ in clips],
+            helpers=helpers,
+            correctives=correctives,
+            hidden_nodes=hidden,
         )
     original = copy.copy(character)
     original.clips = tuple(clip for clip, _ in clips)  # as they are: with no helpers baked in

@@ -1,8 +1,10 @@
 """Curves as samples that USD's linear interpolation can follow."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from versors import quat
 from versors.arrays import Floats
@@ -41,6 +43,21 @@ def refined(times: Floats, sample: Callable[[Floats], Floats], path: Path) -> Fl
         require_room(sum(map(len, found)), first[0].size)
         starts, ends = np.append(starts[off], middles), np.append(middles, ends[off])
     return distinct(found)
+
+
+def key_codes(attribute: Any) -> Floats:
+    """The time codes between which an attribute's value is a straight line."""
+    codes = attribute.GetTimeSamples()
+    given = np.array([attribute.Get(code) is not None for code in codes], bool)
+    return around_gaps(np.array(codes), given, attribute.GetStage().GetTimeCodesPerSecond())
+
+
+def around_gaps(codes: Floats, given: NDArray[np.bool_], rate: float) -> Floats:
+    """`codes`, and the instant before each jump. A value holds up to a sample that is not `given`,
+    and there is none from there to the next that is."""
+    after = np.flatnonzero(given[1:] != given[:-1]) + 1
+    before = codes[after] - np.maximum(np.abs(codes[after]) * 2.0**-22, 1e-6 * rate)
+    return distinct([codes, before[before > codes[after - 1]]])
 
 
 def require_room(samples: int, width: int) -> None:

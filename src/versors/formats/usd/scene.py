@@ -8,26 +8,18 @@ import numpy as np
 from versors import arrays
 from versors.arrays import Floats
 from versors.errors import FileError, InvalidInputError
+from versors.formats.files import warn
 from versors.formats.gltf.mesh_reader import MOST_MESHES
 from versors.formats.gltf.reader import MOST_NODES
 from versors.formats.usd import library
+from versors.formats.usd.bindings import Bindings, bindings_of, lacks_api
 from versors.formats.usd.library import EARLIEST, Usd, UsdGeom, UsdSkel, Vt, blamed
 from versors.formats.usd.names import name_of
 from versors.formats.usd.source import NAMES_KEY, Rig, Space, joint_address
 from versors.rig.skeleton import Skeleton, decompose
 
-Bindings = dict[str, Any]
-"""The UsdSkel properties that a prim has or inherits, by name."""
-
 SHEAR_NOISE = 1e-4
 _STAGE = "/"
-_INHERITED = (
-    "skel:joints",
-    "primvars:skel:jointIndices",
-    "primvars:skel:jointWeights",
-    "primvars:skel:geomBindTransform",
-    "primvars:skel:skinningMethod",
-)
 
 
 class _Node(NamedTuple):
@@ -43,12 +35,15 @@ class Scene:
         meshes: each Mesh that is shown, with its bindings.
         bound: for each Skeleton's path, the SkelAnimation that plays on it, or None.
         animations: every SkelAnimation.
+        blinking: for the node of each mesh that comes and goes, the attributes that say when.
         numbers: each node's index, by its prim's path or its joint's address.
     """
 
     def __init__(self, stage: Any, last: Collection[str]) -> None:
         """The nodes named in `last` come last, where helper bones can be removed."""
-        self.stage, self.space = stage, _space(stage)
+        self.stage, self.space, self.rate = stage, _space(stage), stage.GetTimeCodesPerSecond()
+        if not 0 < self.rate < np.inf:
+            raise FileError(f"timeCodesPerSecond must be above zero, got {self.rate}")
         self.meshes: list[tuple[Any, Bindings]] = []
         self.bound: dict[str, Any] = {}
         self.animations: list[Any] = []
@@ -64,6 +59,11 @@ class Scene:
         order = sorted(self._nodes, key=last.__contains__)
         self.numbers = {address: node for node, address in enumerate(order)}
         self.prims = {self.numbers[path]: path for path in self._prims}
+        self.blinking = {
+            self.numbers[str(prim.GetPath())]: bindings["blinks"]
+            for prim, bindings in self.meshes
+            if "blinks" in bindings
+        }
         self.rigs = {
             path: Rig(
                 self.numbers[path],
@@ -82,12 +82,20 @@ class Scene:
         parents = [self.numbers.get(node.parent, -1) for node in nodes]
         return Skeleton(parents, *local, names=[node.name for node in nodes], shears=shears)
 
+    def rests(self, rig: str, tokens: list[str]) -> tuple[Floats, Floats, Floats]:
+        """Joints' translations, rotations and scales: the identity for one that `rig` lacks."""
+        nodes = (self._nodes.get(joint_address(rig, token)) for token in tokens)
+        return split(np.array([node.local if node else np.eye(4) for node in nodes]))[:3]
+
     def _traverse(self) -> None:
         inherited: dict[Any, Bindings] = {}
+        unbound = []
         walk = iter(Usd.PrimRange.Stage(self.stage, Usd.TraverseInstanceProxies()))
         for prim in walk:
             path = prim.GetPath()
-            bindings = inherited[path] = _bindings(prim, inherited.get(path.GetParentPath(), {}))
+            bindings = inherited[path] = bindings_of(prim, inherited.get(path.GetParentPath(), {}))
+            if lacks_api(prim):
+                unbound.append(str(path))
             if prim.IsA(UsdSkel.Skeleton):
                 source = self._target(bindings.get("skel:animationSource"))
                 self.bound[str(path)] = source if source and source.IsA(UsdSkel.Animation) else None
@@ -101,6 +109,11 @@ class Scene:
                 raise FileError(
                     f"is over the limit of {MOST_NODES:,} prims or {MOST_MESHES:,} meshes"
                 )
+        if unbound:
+            warn(
+                f"as in UsdSkel, the bindings of {arrays.listed(unbound, 3)} have no effect; "
+                "add SkelBindingAPI to their apiSchemas"
+            )
 
     def rig_of(self, bindings: Bindings) -> str | None:
         """The Skeleton that deforms a mesh. Outside a SkelRoot, none does."""
@@ -184,20 +197,3 @@ def _space(stage: Any) -> Space:
     if not 1e-12 < space.metres_per_unit < 1e20:
         raise FileError(f"metersPerUnit must be a length above zero, got {space.metres_per_unit}")
     return space
-
-
-def _bindings(prim: Any, inherited: Bindings) -> Bindings:
-    own: Bindings = {"in a root": True} if prim.IsA(UsdSkel.Root) else {}
-    authored = set(prim.GetAuthoredPropertyNames())
-    for name in authored.intersection(_INHERITED):
-        if (attribute := prim.GetAttribute(name)) and attribute.HasAuthoredValue():
-            own[name] = attribute
-    for name in authored.intersection(("skel:skeleton", "skel:animationSource")):
-        if (relationship := prim.GetRelationship(name)) and relationship.HasAuthoredTargets():
-            own[name] = relationship
-    if authored & {"purpose", "visibility"} and (shown := UsdGeom.Imageable(prim)):
-        visibility = shown.GetVisibilityAttr()
-        never = visibility.Get(EARLIEST) == "invisible" and not visibility.ValueMightBeTimeVarying()
-        if never or shown.GetPurposeAttr().Get() in ("guide", "proxy"):
-            own["hidden"] = True
-    return inherited | own if own else inherited

@@ -39,6 +39,26 @@ class Target(NamedTuple):
     at: float = 1.0
 
 
+class Curve(NamedTuple):
+    """Weights (keys, targets) at times in seconds."""
+
+    times: Floats
+    values: Floats
+
+
+class Sampled(NamedTuple):
+    """The time samples of a mesh's geometry, which its first `targets` morph targets stand for.
+
+    Attributes:
+        turning: whether the geomBindTransform changes in more than its translation.
+    """
+
+    points: Curve | None
+    bind: Curve | None
+    turning: bool
+    targets: int
+
+
 class Rig(NamedTuple):
     """A Skeleton prim: its own node, and for each joint its token, node and bind transform."""
 
@@ -56,6 +76,7 @@ class Surface(NamedTuple):
         points: for each vertex, its point. Copies that differ in normal or UV come last.
         corners: for each face corner, its vertex.
         to_skin: (4, 4) from the prim's points to the skin's positions.
+        targets: those of its blend shapes, which follow any that are `sampled`.
     """
 
     path: str
@@ -66,6 +87,12 @@ class Surface(NamedTuple):
     uvs: Floats | None
     to_skin: Floats
     targets: list[Target]
+    sampled: Sampled | None
+    double_sided: bool
+
+    @property
+    def first_shape(self) -> int:
+        return self.sampled.targets if self.sampled else 0
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,15 @@ from versors.formats.usd.library import Ar, Sdf, UsdGeom, UsdUtils, diagnosed
 from versors.formats.usd.names import identifier
 from versors.formats.usd.source import Space
 
+IMAGE_SUFFIXES = {b"\x89P": ".png", b"\xff\xd8": ".jpg"}
+
 
 @contextmanager
 def drafting(path: Path) -> Iterator[Path]:
     """A name for USD to write to, in a folder of its own. That file then takes the place of `path`.
 
-    USD opens files itself, and picks their format by the suffix.
+    USD opens files itself, and picks their format by the suffix. Images that are left beside the
+    draft go beside `path`, unless it is a package.
     """
     with (
         replacing(path) as file,
@@ -30,6 +33,10 @@ def drafting(path: Path) -> Iterator[Path]:
         draft = Path(folder, identifier(path.stem) + path.suffix.lower())
         with diagnosed():
             yield draft
+        for image in draft.parent.iterdir() if draft.suffix != ".usdz" else ():
+            if image.suffix in IMAGE_SUFFIXES.values():
+                with replacing(path.with_name(image.name)) as copy:
+                    copy.write(image.read_bytes())
         with draft.open("rb") as finished:
             shutil.copyfileobj(finished, file, 2**20)
 
@@ -67,7 +74,8 @@ def _require_whole(package: Path) -> None:
 def store_copy(layers: Layers, draft: Path, path: Path) -> None:
     """Store a loaded root layer, whose links were made absolute, for use at `path`."""
     target, folder = path.resolve(), path.parent.resolve()
-    if any(target in files_at(asset) for asset in layers.assets if Path(asset).is_absolute()):
+    linked = (a for a in layers.assets if Path(a).is_absolute() and layers.may_look_at(a))
+    if any(target in files_at(asset) for asset in linked):
         raise FileError("the loaded file links to this one, which would be lost; choose another")
     if layers.is_package and layers.links and draft.suffix != ".usdz" and not layers.home.exists():
         raise FileError(f"it would link into {layers.home}, which is gone; write .usdz")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from versors.errors import FileError
-from versors.formats.usd import library, mesh_writer, sampling
+from versors.formats.usd import library, mesh_writer, sampling, visibility
 from versors.formats.usd.appearance import write_looks
 from versors.formats.usd.clip_writer import ClipWriter, Morphed, set_range
 from versors.formats.usd.joints import Joints, parents_first, rest_transforms
@@ -20,11 +20,15 @@ from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.rig.mesh import Mesh
 from versors.rig.skin import Method
+from versors.rig.visibility import Flags
 
 _SCALE_ROUNDING = 1e-5
+_LEAST_VOLUME = 1e-9  # USD cannot factor a matrix whose determinant is under 1e-10
 
 
-def write_new(character: Character, path: Path, method: Method, playing: Clip | None) -> None:
+def write_new(
+    character: Character, path: Path, method: Method | None, playing: Clip | None
+) -> None:
     with drafting(path) as draft:
         stage = Usd.Stage.CreateInMemory()
         writer = _Writer(stage, character, method, playing)
@@ -34,7 +38,7 @@ def write_new(character: Character, path: Path, method: Method, playing: Clip | 
 
 class _Writer:
     def __init__(
-        self, stage: Any, character: Character, method: Method, playing: Clip | None
+        self, stage: Any, character: Character, method: Method | None, playing: Clip | None
     ) -> None:
         self._character, self._joints = character, _joints_of(character)
         self._root = stage.DefinePrim("/Character", "SkelRoot")
@@ -46,12 +50,20 @@ class _Writer:
         self._still: int | None = None
 
         names = character.skeleton.names
+        ever, always = visibility.ever_and_always(character)
         self.prims = prims = {
-            m: children.add("Mesh", m.name or names[m.node]) for m in character.meshes
+            m: children.add("Mesh", m.name or names[m.node])
+            for m in character.meshes
+            if ever[m.node]
         }
+        self._blinking = {mesh: prim for mesh, prim in prims.items() if not always[mesh.node]}
+        collapsing = _collapsing(character)
         # Skinned meshes choose the bind transforms, and rigid ones can take any.
         for mesh in sorted(prims, key=lambda mesh: not mesh.is_skinned):
-            self._write_mesh(prims[mesh], mesh, method)
+            # On one joint the methods agree, and USD's dual quaternions fail at scale zero.
+            used = mesh.joint_nodes[mesh.skin.joints[mesh.skin.weights > 0]]
+            own = method or ("lbs" if collapsing[used].any() else "dqs")
+            self._write_mesh(prims[mesh], mesh, own if mesh.is_skinned else "lbs")
         self._joints.write(self._rig)
         self._write_clips(stage, playing)
 
@@ -69,8 +81,7 @@ class _Writer:
         binding = UsdSkel.BindingAPI.Apply(prim)
         binding.CreateSkeletonRel().SetTargets([self._rig.GetPath()])
         binding.CreateGeomBindTransformAttr(library.as_matrix_array(self._bind(prim, mesh))[0])
-        # On one joint the methods agree, except that USD's dual quaternions fail at scale zero.
-        mesh_writer.write_method(prim, method if mesh.is_skinned else "lbs")
+        mesh_writer.write_method(prim, method)
         if morphs := skin.morphs:
             targets = range(skin.morph_count)
             if mesh.node not in self._morphed:
@@ -117,15 +128,18 @@ class _Writer:
             writer = ClipWriter(clip, self._character.skeleton, stage.GetTimeCodesPerSecond())
             writer.write_joints(prim, self._joints)
             writer.write_weights(prim, self._morphed)
+        if len(prims) < 2:
+            visibility.write_clip(self._character, playing, self._blinking)
         if len(prims) == 1:
             binding.CreateAnimationSourceRel().SetTargets([prims[clips[0]].GetPath()])
         elif prims:
             choice = self._root.GetVariantSets().AddVariantSet(CLIP_VARIANTS)
-            for prim in prims.values():
+            for clip, prim in prims.items():
                 choice.AddVariant(prim.GetName())
                 choice.SetVariantSelection(prim.GetName())
                 with choice.GetVariantEditContext():
                     binding.CreateAnimationSourceRel().SetTargets([prim.GetPath()])
+                    visibility.write_clip(self._character, clip, self._blinking)
             choice.SetVariantSelection(prims[playing or clips[0]].GetName())
         if playing:
             set_range(stage, playing)
@@ -156,6 +170,19 @@ def _joints_of(character: Character) -> Joints:
             rest = stretches[node]
         joints.of_node[node] = joints.add(name, parent, rest)
     return joints
+
+
+def _collapsing(character: Character) -> Flags:
+    """(nodes,) those whose volume vanishes, at rest or at the keys of some clip."""
+    skeleton = character.skeleton
+    rest = np.abs(skeleton.scales.astype(np.float64).prod(axis=1))
+    shares = np.append(rest > 0, 1).astype(np.float64)  # the last is the roots' parent
+    for channel in (c for clip in character.clips for c in clip.channels if c.path == "scale"):
+        least = np.abs(channel.values.astype(np.float64).prod(axis=1)).min()
+        shares[channel.node] = min(shares[channel.node], least / (rest[channel.node] or 1))
+    for node in parents_first(skeleton):
+        shares[node] *= shares[skeleton.parents[node]]
+    return shares[:-1] < _LEAST_VOLUME
 
 
 def _held_still(influences: Influences) -> Influences:
