@@ -14,6 +14,7 @@ from usd_stage import CROWD
 import versors
 from versors import Channel, Character, Clip, FileError, FileWarning, Mesh, Skeleton, Skin
 from versors.demo import twisting_arm
+from versors.formats.files import guarding
 from versors.formats.looks import appearances
 from versors.formats.usd import layers
 from versors.rig.visibility import Switch, SwitchingClip
@@ -117,8 +118,7 @@ def test_a_fix_keeps_the_samples(staged, tmp_path, name, correctives):  # noqa: 
     fixed = versors.fix(arm, max_bones=1, correctives=correctives, tolerance=1e-5).character
     assert fixed.helpers
     fixed.save(path)
-    assert worst(fixed, path, "lbs") < 1e-3  # the helpers' scales become float16
-    assert worst(versors.load(path), path, "lbs") < 1e-4
+    assert worst(fixed, path, "lbs") < 1e-4
     undone = versors.load(path).unfixed()
     assert_allclose(positions(undone, undone.pose(0, 2)), positions(arm, arm.pose(0, 2)), atol=1e-5)
 
@@ -235,18 +235,28 @@ def test_visibility_that_a_stage_inherits(staged, tmp_path):  # noqa: F811
 # The files that a stage uses
 
 
-def test_every_linked_file_is_noted(staged, tmp_path, monkeypatch):  # noqa: F811
+def test_every_linked_file_is_noted(staged, tmp_path):  # noqa: F811
     links = "(payload = @./load.usda@) {\nasset a = @absent.png@\nasset b = @./t.<UDIM>.png@\n}"
     staged('"Eye" {}', f'"Eye" {links}', name="parts/arm.usda")
     (tmp_path / "parts/load.usda").write_text('#usda 1.0\n(defaultPrim = "a")\ndef "a" {}')
     (tmp_path / "parts/t.1001.png").touch()
     (tmp_path / "crowd.usda").write_text(CROWD.replace("LINK", "./parts/arm.usda"))
     (tmp_path / "shot.usda").write_text("#usda 1.0\n(subLayers = [@crowd.usda@])")
-    noted = set()
-    monkeypatch.setattr(layers, "note_input", noted.add)
-    versors.load(tmp_path / "shot.usda")
+    with guarding() as job:
+        versors.load(tmp_path / "shot.usda")
     parts = "arm.usda", "load.usda", "paint.png", "absent.png", "t.1001.png"
-    assert noted >= {tmp_path / "crowd.usda", *(tmp_path / "parts" / name for name in parts)}
+    assert job.inputs.keys() >= {
+        tmp_path / "crowd.usda",
+        *(tmp_path / "parts" / name for name in parts),
+    }
+
+
+def test_a_job_keeps_a_sublayer(staged, tmp_path):  # noqa: F811
+    before = staged().read_text()
+    (tmp_path / "shot.usda").write_text("#usda 1.0\n(subLayers = [@arm.usda@])")
+    with guarding(), pytest.raises(FileError, match="would be lost"):
+        versors.bake(versors.load(tmp_path / "shot.usda"), tmp_path / "arm.usda")
+    assert (tmp_path / "arm.usda").read_text() == before
 
 
 def test_a_path_with_two_slashes_is_a_local_file(staged, tmp_path):  # noqa: F811

@@ -20,6 +20,7 @@ from versors.rig.key_times import distinct
 from versors.rig.skin import MorphTargets
 
 _NEGLIGIBLE = 1e-7
+_WEIGHT_TOLERANCE = 1e-5  # the errors of several targets add up
 
 
 class Vertices(NamedTuple):
@@ -84,7 +85,7 @@ def all_weights(sampled: Sampled, times: Floats | None, shapes: Floats) -> Curve
 
     sampling.require_room(len(keys), sampled.targets + shapes.shape[1])
     if sampled.turning:  # a product of two weights is no straight line
-        keys = sampling.refined(keys, sample, "weights")
+        keys = sampling.refined(keys, sample, "weights", _WEIGHT_TOLERANCE)
     return Curve(keys, sample(keys)[:, 0].astype(np.float32))
 
 

@@ -20,7 +20,9 @@ _MOST_HALVINGS = 14
 _RATES = (24.0, 30.0, 25.0, 60.0)
 
 
-def refined(times: Floats, sample: Callable[[Floats], Floats], path: Path) -> Floats:
+def refined(
+    times: Floats, sample: Callable[[Floats], Floats], path: Path, tolerance: float = _TOLERANCE
+) -> Floats:
     """`times`, and more between them wherever `sample`, (times, nodes, components), bends."""
     found, starts, ends = [times], times[:-1], times[1:]
     size = 0.0
@@ -37,7 +39,7 @@ def refined(times: Floats, sample: Callable[[Floats], Floats], path: Path) -> Fl
             else:
                 errors.append(np.abs(exact - first - share * (last - first)).max(axis=-1))
             size = 1.0 if path == "rotation" else max(size, float(np.abs(exact).max()))
-        off = np.max(errors, axis=(0, 2)) > _TOLERANCE * size
+        off = np.max(errors, axis=(0, 2)) > tolerance * size
         middles = (starts[off] + ends[off]) / 2
         found.append(middles)
         require_room(sum(map(len, found)), first[0].size)

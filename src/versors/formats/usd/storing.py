@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from versors.errors import FileError
+from versors.formats.drafts import draft_folder
 from versors.formats.files import replacing
 from versors.formats.usd.layers import Layers, entries, files_at, read_asset
 from versors.formats.usd.library import Ar, Sdf, UsdGeom, UsdUtils, diagnosed
@@ -28,9 +28,9 @@ def drafting(path: Path) -> Iterator[Path]:
     """
     with (
         replacing(path) as file,
-        tempfile.TemporaryDirectory(prefix=".versors-", dir=path.resolve().parent) as folder,
+        draft_folder(path.resolve().parent) as folder,
     ):
-        draft = Path(folder, identifier(path.stem) + path.suffix.lower())
+        draft = folder / (identifier(path.stem) + path.suffix.lower())
         with diagnosed():
             yield draft
         for image in draft.parent.iterdir() if draft.suffix != ".usdz" else ():
