@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pxr import Usd, UsdGeom
 from support import z
 from test_usd import methods_in, positions, staged, worst  # noqa: F401
-from usd_stage import CROWD
+from usd_reference import evaluate
+from usd_stage import CROWD, STAGE
 
 import versors
 from versors import Channel, Character, Clip, FileError, FileWarning, Mesh, Skeleton, Skin
@@ -121,6 +122,34 @@ def test_a_fix_keeps_the_samples(staged, tmp_path, name, correctives):  # noqa: 
     assert worst(fixed, path, "lbs") < 1e-4
     undone = versors.load(path).unfixed()
     assert_allclose(positions(undone, undone.pose(0, 2)), positions(arm, arm.pose(0, 2)), atol=1e-5)
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_fix_leaves_another_level_of_detail_whole(staged, tmp_path, linked):  # noqa: F811
+    start, end = STAGE.index(f"point3f[] points = {POINTS}"), STAGE.index('def Mesh "Ring"')
+    high = STAGE[start:end]
+    low = STAGE[STAGE.index("point3f[] points = [(20") : STAGE.index("uniform token orientation")]
+    low += 'int[] primvars:skel:jointIndices = [1] (interpolation = "constant")\n'
+    low += 'float[] primvars:skel:jointWeights = [1] (interpolation = "constant")\n'
+    choice = 'variants = { string lod = "high" }\nprepend variantSets = "lod"'
+    path = staged(
+        *(high, f'variantSet "lod" = {{\n"high" {{\n{high}\n"low" {{\n{low}}}\n}}\n}}\n'),
+        *('"MaterialBindingAPI"]', f'"MaterialBindingAPI"]\n{choice}'),
+    )
+    if linked:
+        header = STAGE[: STAGE.index("def Xform")]
+        (path := tmp_path / "shot.usda").write_text(
+            header + 'def "World" (references = @./arm.usda@) {}'
+        )
+    fixed = versors.fix(versors.load(path), max_bones=1, tolerance=1e-5).character
+    assert fixed.helpers
+    fixed.save(tmp_path / "fixed.usda")
+    assert worst(fixed, tmp_path / "fixed.usda", "lbs") < 1e-4
+    before, after = (Usd.Stage.Open(str(file)) for file in (path, tmp_path / "fixed.usda"))
+    for stage in (before, after):
+        stage.GetPrimAtPath("/World/Arm/Sleeve").GetVariantSet("lod").SetVariantSelection("low")
+    assert len(evaluate(after, 20)[0]) == 3
+    assert_allclose(evaluate(after, 20)[0], evaluate(before, 20)[0], atol=1e-4)
 
 
 def test_samples_that_cannot_be_written_back_are_refused(staged, tmp_path):  # noqa: F811

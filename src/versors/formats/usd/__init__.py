@@ -52,10 +52,16 @@ def save(
     """`Character.save`, with the choices that USD adds.
 
     Args:
+        character: what to save.
+        path: a .usd, .usda, .usdc or .usdz file.
         method: how the file asks to be skinned. By default "dqs", except that a fixed character
             asks for "lbs", as does a mesh whose joints shrink to nothing, and one that came from
             USD keeps what it had.
         clip: the one that plays; the first by default. The others are stored beside it.
+
+    Raises:
+        FileError: if the file cannot be written, or USD cannot hold the character.
+        InvalidInputError: if `method` or `clip` is unknown.
     """
     arrays.instance(character, "character", Character)
     if method is not None:
@@ -69,7 +75,14 @@ def save(
 
 
 def skinning_methods(character: Character) -> list[Method | None]:
-    """For each mesh, what its USD file asks for. None if it blends no joints, or is not USD's."""
+    """How a USD file asks for its meshes to be skinned.
+
+    Args:
+        character: as `versors.load` gave it.
+
+    Returns:
+        For each mesh, "dqs" or "lbs". None if it blends no joints, or did not come from USD.
+    """
     source = arrays.instance(character, "character", Character).source
     surfaces = source.surfaces if isinstance(source, Source) else {}
     return [

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from versors.errors import FileError
-from versors.formats.files import warn
 from versors.formats.usd import mesh_writer, visibility
 from versors.formats.usd.clip_writer import ClipWriter, Morphed, set_range
 from versors.formats.usd.joints import Joints, parents_first, rest_transforms
@@ -18,6 +17,7 @@ from versors.formats.usd.names import Children, Names, rename
 from versors.formats.usd.rules import write_rules
 from versors.formats.usd.source import CLIP_VARIANTS, Source, joint_address
 from versors.formats.usd.storing import drafting, store_copy
+from versors.formats.usd.variants import editing_mesh, warn_of_overruling
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.key_times import key_times
@@ -73,13 +73,6 @@ class _Patch:
             raise FileError(f"{path} is no longer in the layers that the loaded file links to")
         return prim
 
-    def _overruled(self, path: str) -> Any:
-        """The same, for a prim whose data is about to be replaced."""
-        prim = self._prim(path)
-        if any(spec.path.ContainsPrimVariantSelection() for spec in prim.GetPrimStack()):
-            warn(f"{path} has variants, and is changed to suit only the selected one")
-        return prim
-
     def _changed_nodes(self) -> set[int]:
         """Those with another name or rest transform. Only helper bones may move or go."""
         new, old = self._new.skeleton, self._old.skeleton
@@ -127,20 +120,24 @@ class _Patch:
                 raise cannot(f"add {mesh}")
             surface = surfaces[mesh.node]
             targets, first = surface.targets, surface.first_shape
+            label = method if mesh.is_skinned and method != surface.method else None
             if mesh is not original:
                 joints = self._rigs.get(surface.rig or "")
-                prim, space = self._overruled(surface.path), self._source.space
-                targets = patch_mesh(prim, mesh, original, surface, joints, space, channels)
+                prim, space = self._prim(surface.path), self._source.space
+                with editing_mesh(prim):
+                    targets = patch_mesh(prim, mesh, original, surface, joints, space, channels)
+                    if label:
+                        mesh_writer.write_method(prim, label)
                 if mesh.morph_weights.tolist() != original.morph_weights.tolist():
                     self._stale.add(surface.rig)
+            elif label:
+                mesh_writer.write_method(self._prim(surface.path), label)
             if targets:
                 self._morphed[surface.rig][mesh.node] = Morphed(
                     targets, mesh.morph_weights[first:], first
                 )
             if first:
                 self._require_own_samples(mesh.node)
-            if mesh.is_skinned and method not in (None, surface.method):
-                mesh_writer.write_method(self._prim(surface.path), method)
         for node in originals:
             self._prim(surfaces[node].path).SetActive(False)
 
@@ -261,7 +258,7 @@ class _Patch:
                 each.defaults.any() for each in morphed.values()
             ):
                 if rig in reusable:
-                    prim = self._overruled(reusable[rig])
+                    warn_of_overruling(prim := self._prim(reusable[rig]))
                 else:
                     prim = Children(self._prim(rig)).add("SkelAnimation", name)
                 writer.write_joints(prim, joints)
