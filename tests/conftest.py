@@ -1,11 +1,14 @@
+import sys
 from functools import cache
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from models import Model
 from support import HEAVY_LIBRARIES, SHARED, need, uses_heavy_library
 
 import versors
+from versors.cli import main
 
 
 @cache
@@ -50,3 +53,20 @@ def _default_threads():
 def shared():
     need((SHARED / "bvh").is_dir(), "the shared test files are not beside the project")
     return SHARED
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    """Runs the command in this process, in a folder that holds model.glb."""
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["versors", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        printed = capsys.readouterr()
+        assert ending.value.code == status, printed.err
+        return printed.err if status else printed.out
+
+    monkeypatch.chdir(tmp_path)
+    Model().write(tmp_path / "model.glb")
+    return run

@@ -1,5 +1,4 @@
 import json
-import sys
 
 import numpy as np
 import pytest
@@ -8,23 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import peak_memory, run_python, validator_errors
 
 import versors
-from versors.cli import main
 from versors.demo import twisting_arm, volume
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys, tmp_path):
-    def run(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["versors", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        printed = capsys.readouterr()
-        assert ending.value.code == status, printed.err
-        return printed.err if status else printed.out
-
-    monkeypatch.chdir(tmp_path)
-    Model().write(tmp_path / "model.glb")
-    return run
 
 
 def read_obj(path):

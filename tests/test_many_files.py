@@ -2,14 +2,18 @@ import json
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from support import run_python
 
 import versors
 from versors.demo import twisting_arm
+from versors.jobs import workers
 from versors.jobs.batch import run_many
 from versors.jobs.planning import Task, plan
 
@@ -117,3 +121,35 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_outputs(shared, tmp_path
         assert len(list(out.glob("*.bvh"))) < 40
         assert counts(run.result()) == [40, 0, 0]
     assert contents(out) == contents(tmp_path / "serial")
+
+
+def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch, tmp_path):
+    def pool(count, *_):
+        raise RuntimeError(f"{count} workers")
+
+    monkeypatch.setattr(workers, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(workers.futures, "ProcessPoolExecutor", pool)
+    with pytest.raises(RuntimeError, match="61 workers"):
+        run_many(dies_on_three, [Task(tmp_path / str(k)) for k in range(99)], workers=96)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_scheduler_without_versors_is_one_clear_error(tmp_path):
+    from distributed import Client
+
+    record, tasks = tmp_path / "scheduler.json", [Task(tmp_path / "a")]
+    options = "--host", "127.0.0.1", "--port", "0", "--no-dashboard", "--scheduler-file", record
+    options += "--dashboard-address", "127.0.0.1:0"
+    program = [sys.executable, "-m", "distributed.cli.dask_scheduler", *options]
+    with subprocess.Popen(program, stderr=subprocess.DEVNULL) as scheduler:
+        try:
+            with Client(scheduler_file=str(record), timeout=120) as client:
+                for module, message in (
+                    ("None", "cannot import Versors; install"),
+                    ("type('old', (), {'__version__': '0.0.1'})", "has Versors 0.0.1"),
+                ):
+                    client.run_on_scheduler(exec, f"import sys; sys.modules['versors'] = {module}")
+                    with pytest.raises(versors.FileError, match=f"scheduler at .* {message}"):
+                        run_many(dies_on_three, tasks, scheduler=client.scheduler.address)
+        finally:
+            scheduler.kill()

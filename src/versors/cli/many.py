@@ -60,8 +60,6 @@ class Run:
         as_json: bool,
     ) -> list[Report]:
         worker_count(workers, scheduler)
-        if to and output is None:
-            raise no_effect(files[0], "to", "use with --output")
         into_folder = output is not None and output.is_dir()
         if len(files) == 1 and not (files[0].is_dir() or into_folder or to or scheduler):
             return [self._one(files[0], output, as_json)]
