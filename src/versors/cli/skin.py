@@ -10,6 +10,7 @@ from versors.cli import console, many
 from versors.cli.options import AllowOutside, AsJson
 from versors.formats import baking, usd
 from versors.formats.files import guarding, refuse_overwriting
+from versors.formats.playback import Playback
 from versors.jobs.motion_files import choose_clip
 from versors.jobs.planning import outputs_of
 from versors.jobs.workers import Report
@@ -71,7 +72,7 @@ def _skin(
         "clip_name": chosen and chosen.name,
         "frames": len(baked.times),
         "start": float(baked.times[0]),
-        "vertices": sum(len(mesh.skin) for mesh in character.meshes),
+        "vertices": sum(len(mesh.skin) for mesh in Playback(character, chosen, baked.times).meshes),
         "method": options["method"],
         "methods_asked_for": sorted(filter(None, set(usd.skinning_methods(character)))),
     }

@@ -17,6 +17,7 @@ from versors.formats.files import as_path, naming, suffix_of
 from versors.formats.gltf.snapshot import write_snapshot
 from versors.formats.npz import write_npz
 from versors.formats.obj import write_obj, write_sequence
+from versors.formats.playback import Playback
 from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.rig.pose import Pose
@@ -49,13 +50,25 @@ def bake(
 ) -> Baked:
     """Write the skinned meshes, in world space, to a .npz, .obj, static .glb or USD file.
 
+    Hidden meshes are left out. A sequence of .obj files replaces the whole of an earlier one.
+
     Args:
+        character: one with meshes.
+        path: the file to write. Its suffix gives the format.
         clip: None for the nodes' own transforms.
         time: one pose, at these seconds on the clip's own axis.
         fps: the whole clip, in bounded memory; for .obj, as numbered files. With neither `time`
             nor `fps`, .npz and USD get the whole clip at 30 frames a second, the others its start.
+        method: "dqs" or "lbs".
         normals: False leaves them out.
         progress: called with the fraction that is done.
+
+    Returns:
+        The files that were written, and the frames' times in seconds.
+
+    Raises:
+        InvalidInputError: if there is no mesh to draw, or the frames are over the format's limit.
+        FileError: if the file cannot be written.
     """
     file = as_path(path)
     arrays.instance(character, "character", Character)
@@ -64,12 +77,6 @@ def bake(
     if not any(len(mesh.skin) for mesh in character.meshes):
         raise InvalidInputError("the character has no mesh to skin")
 
-    def pose_at(seconds: Floats) -> Pose:
-        if chosen:
-            return character.pose(chosen, seconds)
-        rest = character.skeleton.translations
-        return character.skeleton.pose(np.broadcast_to(rest, seconds.shape + rest.shape))
-
     with naming(file):
         suffix = suffix_of(file, SUFFIXES)
         if suffix == ".glb" and fps is not None:
@@ -77,20 +84,22 @@ def bake(
         if suffix in (".npz", *usd.SUFFIXES) and chosen and time is None and fps is None:
             fps = DEFAULT_FPS
         times = _frame_times(chosen, time, fps, MOST_FRAMES if suffix == ".npz" else MOST_FILES)
-        paths = [file]
+        playback, paths = Playback(character, chosen, times), [file]
+        if not any(len(mesh.skin) for mesh in playback.meshes):
+            raise InvalidInputError("every mesh is hidden, so there is none to skin")
         if suffix == ".npz":
-            write_npz(character, pose_at, times, method, normals, file, progress)
-            return Baked(paths, times)
-        if suffix in usd.SUFFIXES:
+            write_npz(playback, method, normals, file, progress)
+        elif suffix in usd.SUFFIXES:
             from versors.formats.usd.point_cache import write_point_cache
 
+            pose_at = playback.pose_at
             write_point_cache(character, pose_at, times, fps, method, normals, file, progress)
-            return Baked(paths, times)
-        if fps is not None:
-            paths = write_sequence(character, pose_at, times, method, normals, file, progress)
-            return Baked(paths, times)
-        write = write_obj if suffix == ".obj" else write_snapshot
-        write(character, pose_at(times[0]), method, normals, file)
+        elif fps is not None:
+            paths = write_sequence(playback, method, normals, file, progress)
+        elif suffix == ".obj":
+            write_obj(playback, method, normals, file)
+        else:
+            write_snapshot(character, playback.pose_at(times[0]), method, normals, file)
         progress(1.0)
         return Baked(paths, times)
 

@@ -10,7 +10,7 @@ import numpy as np
 from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.files import replacing
-from versors.rig.character import Character
+from versors.formats.playback import Playback
 from versors.rig.pose import Pose
 from versors.rig.skin import Method
 
@@ -19,15 +19,10 @@ _BATCH_BYTES = 2**21
 
 
 def write_npz(
-    character: Character,
-    pose_at: Callable[[Floats], Pose],
-    times: Floats,
-    method: Method,
-    normals: bool,
-    path: Path,
-    progress: Callable[[float], None],
+    playback: Playback, method: Method, normals: bool, path: Path, progress: Callable[[float], None]
 ) -> None:
-    meshes = character.meshes
+    character, meshes, times = playback.character, playback.meshes, playback.times
+    nodes = [mesh.node for mesh in meshes]
     offsets = np.cumsum([0, *(len(mesh.skin) for mesh in meshes)])
     vertices, dtype = int(offsets[-1]), np.result_type(*(mesh.skin.dtype for mesh in meshes))
     with_normals = normals and all(mesh.skin.normals is not None for mesh in meshes)
@@ -38,7 +33,7 @@ def write_npz(
         raise FileError(f"{len(times):,} frames need {needed:,} bytes, and the disk has {free:,}")
     batch = max(_BATCH_BYTES // (frame_bytes + 64 * len(character.skeleton)), 1)
 
-    first = pose_at(times[0])
+    first = playback.pose_at(times[0])
     small = {
         "format_version": FORMAT_VERSION,
         "times": times,
@@ -46,7 +41,7 @@ def write_npz(
             [mesh.outward_triangles(first) + at for mesh, at in zip(meshes, offsets, strict=False)]
         ).astype(np.int64),
         "mesh_offsets": offsets,
-        "mesh_nodes": [mesh.node for mesh in meshes],
+        "mesh_nodes": nodes,
         "mesh_names": [character.skeleton.names[mesh.node][:256] for mesh in meshes],
     }
     header = {"descr": dtype.str, "fortran_order": False, "shape": (len(times), vertices, 3)}
@@ -54,12 +49,17 @@ def write_npz(
         for name, value in small.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
                 np.save(entry, np.asarray(value))
+        if playback.blinks:
+            with archive.open("visible.npy", "w", force_zip64=True) as entry:
+                flags = {"descr": "|b1", "shape": (len(times), len(meshes))}
+                np.lib.format.write_array_header_1_0(entry, header | flags)
+                entry.writelines(part[:, nodes].tobytes() for part in playback.visibility())
         # An archive takes one entry at a time, so the normals get a pass of their own.
         for done, field in enumerate(fields):
             with archive.open(f"{field}.npy", "w", force_zip64=True) as entry:
                 np.lib.format.write_array_header_1_0(entry, header)
                 for start in range(0, len(times), batch):
-                    pose = pose_at(times[start : start + batch])
+                    pose = playback.pose_at(times[start : start + batch])
                     results = (
                         m.deform(pose, method, normals=bool(done), tangents=False) for m in meshes
                     )

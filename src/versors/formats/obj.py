@@ -14,7 +14,7 @@ from versors import arrays
 from versors.arrays import Floats
 from versors.formats.drafts import draft_folder
 from versors.formats.files import claim, replacing, warn
-from versors.rig.character import Character
+from versors.formats.playback import Playback
 from versors.rig.pose import Pose
 from versors.rig.skin import Method
 
@@ -22,30 +22,26 @@ _ROWS_AT_ONCE = 16_384
 _SEAL = b"# A frame baked by Versors. CRC-32 of its name and the lines above: %08x\n"
 
 
-def write_obj(character: Character, pose: Pose, method: Method, normals: bool, path: Path) -> None:
+def write_obj(playback: Playback, method: Method, normals: bool, path: Path) -> None:
+    """Its first frame."""
     with replacing(path) as file:
-        file.writelines(_blocks(character, pose, method, normals))
+        file.writelines(_blocks(playback, 0, method, normals))
 
 
 def write_sequence(
-    character: Character,
-    pose_at: Callable[[Floats], Pose],
-    times: Floats,
-    method: Method,
-    normals: bool,
-    path: Path,
-    progress: Callable[[float], None],
+    playback: Playback, method: Method, normals: bool, path: Path, progress: Callable[[float], None]
 ) -> list[Path]:
     """The frames take the place of an earlier sequence once all of them are complete."""
-    digits = max(4, len(str(len(times) - 1)))
-    frames = [path.with_stem(f"{path.stem}_{k:0{digits}}") for k in range(len(times))]
+    count = len(playback.times)
+    digits = max(4, len(str(count - 1)))
+    frames = [path.with_stem(f"{path.stem}_{k:0{digits}}") for k in range(count)]
     for frame in frames:
         claim(frame)
     with draft_folder(path.parent) as folder:
         for k, frame in enumerate(frames):
             checksum = zlib.crc32(os.fsencode(frame.name))
             with (folder / frame.name).open("wb") as file:
-                for block in _blocks(character, pose_at(times[k]), method, normals):
+                for block in _blocks(playback, k, method, normals):
                     file.write(block)
                     checksum = zlib.crc32(block, checksum)
                 file.write(_SEAL % checksum)
@@ -82,11 +78,13 @@ def _is_sealed(frame: Path) -> bool:
         return file.read() == _SEAL % checksum
 
 
-def _blocks(character: Character, pose: Pose, method: Method, normals: bool) -> Iterator[bytes]:
+def _blocks(playback: Playback, frame: int, method: Method, normals: bool) -> Iterator[bytes]:
+    seconds, names = playback.times[frame], playback.character.skeleton.names
+    pose, visible = playback.pose_at(seconds), playback.visible_at(seconds)
     first_vertex = first_normal = 1
-    for mesh in character.meshes:
+    for mesh in (mesh for mesh in playback.meshes if visible[mesh.node]):
         deformed = mesh.deform(pose, method, normals=normals, tangents=False)
-        name = re.sub(r"[^\w.-]", "_", character.skeleton.names[mesh.node])  # stays one word
+        name = re.sub(r"[^\w.-]", "_", names[mesh.node])  # stays one word
         yield f"o {name}_{mesh.primitive}\n".encode()
         yield from _rows("v %.9g %.9g %.9g\n", deformed.positions)
         faces = mesh.outward_triangles(pose).astype(np.int64)
