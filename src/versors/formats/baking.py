@@ -20,7 +20,6 @@ from versors.formats.obj import write_obj, write_sequence
 from versors.formats.playback import Playback
 from versors.rig.character import Character
 from versors.rig.clip import Clip
-from versors.rig.pose import Pose
 from versors.rig.skin import Method
 
 SUFFIXES = (".npz", ".obj", ".glb", *usd.SUFFIXES)

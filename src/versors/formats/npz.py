@@ -7,11 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.files import replacing
 from versors.formats.playback import Playback
-from versors.rig.pose import Pose
 from versors.rig.skin import Method
 
 FORMAT_VERSION = 1

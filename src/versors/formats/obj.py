@@ -11,11 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from versors import arrays
-from versors.arrays import Floats
 from versors.formats.drafts import draft_folder
 from versors.formats.files import claim, replacing, warn
 from versors.formats.playback import Playback
-from versors.rig.pose import Pose
 from versors.rig.skin import Method
 
 _ROWS_AT_ONCE = 16_384
