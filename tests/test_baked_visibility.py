@@ -1,10 +1,16 @@
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
+from support import need
 from test_cli import read_obj
 
 import versors
 from versors.demo import twisting_arm
+from versors.formats.looks import appearances
 from versors.rig.visibility import Switch, with_switches
+from versors.viewer.archive import Archive
+from versors.viewer.rigs import RigPacker
 
 
 @pytest.fixture
@@ -35,3 +41,19 @@ def test_each_obj_frame_holds_what_is_drawn(arms, tmp_path):
     assert [(len(points), faces.max()) for points, faces in frames] == [(40, 39), *[(20, 19)] * 2]
     with pytest.raises(versors.InvalidInputError, match="every mesh is hidden"):
         versors.bake(arms.replace(hidden_nodes=[2, 3, 4]), tmp_path / "b.obj")
+
+
+def test_a_point_cache_hides_a_mesh_when_the_clip_does(arms, tmp_path):
+    need(find_spec("pxr"), "needs usd-core")
+    from pxr import Usd, UsdGeom
+
+    versors.bake(arms, tmp_path / "a.usdc", 0, fps=2)
+    stage = Usd.Stage.Open(str(tmp_path / "a.usdc"))
+    meshes = [UsdGeom.Mesh(prim) for prim in stage.Traverse() if prim.IsA(UsdGeom.Mesh)]
+    shown = [[mesh.ComputeVisibility(code) != "invisible" for mesh in meshes] for code in range(3)]
+    assert shown == [[True, True], [True, False], [True, False]]
+
+
+def test_the_viewer_leaves_out_what_is_never_drawn(arms):
+    packed = RigPacker(Archive()).pack(arms, appearances(arms), [])
+    assert [mesh["node"] for mesh in packed["meshes"]] == [2, 4]

@@ -91,8 +91,9 @@ def bake(
         elif suffix in usd.SUFFIXES:
             from versors.formats.usd.point_cache import write_point_cache
 
-            pose_at = playback.pose_at
-            write_point_cache(character, pose_at, times, fps, method, normals, file, progress)
+            write_point_cache(
+                character, playback.pose_at, times, fps, method, normals, file, progress, chosen
+            )
         elif fps is not None:
             paths = write_sequence(playback, method, normals, file, progress)
         elif suffix == ".obj":

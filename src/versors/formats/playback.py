@@ -1,4 +1,4 @@
-"""What a bake samples: a character's poses, and which of its meshes are drawn."""
+"""A character's poses at some times, and which of its meshes are drawn."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.rig.mesh import Mesh
 from versors.rig.pose import Pose
-from versors.rig.visibility import Flags, switches_of
+from versors.rig.visibility import Flags, switch_times, switches_of
 
 _BATCH_FLAGS = 2**21
 
@@ -57,3 +57,11 @@ class Playback:
         nodes = [mesh.node for mesh in self.meshes]
         parts = self.visibility() if switches_of(self.clip) else ()
         return not all(part[:, nodes].all() for part in parts)
+
+
+def ever_drawn(character: Character) -> list[Mesh]:
+    """The meshes that are drawn at rest, or at some time in some clip."""
+    drawn = set(Playback(character, None, np.zeros(1)).meshes)
+    for clip in filter(switches_of, character.clips):
+        drawn.update(Playback(character, clip, np.append(clip.start, switch_times(clip))).meshes)
+    return [mesh for mesh in character.meshes if mesh in drawn]

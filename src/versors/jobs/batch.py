@@ -11,7 +11,7 @@ from versors.errors import InvalidInputError, VersorsError
 from versors.formats.drafts import remove_abandoned
 from versors.formats.files import naming
 from versors.formats.tables.reader import kitti_times_file
-from versors.jobs.journal import Entry, Journal, is_newer
+from versors.jobs.journal import Entry, Journal
 from versors.jobs.planning import KITTI_SUFFIXES, Owners, Task, outputs_of
 from versors.jobs.workers import Job, Order, Report, Results, run
 from versors.kernels import threads
@@ -54,7 +54,7 @@ def run_many(
     finished = {task: entry for task in given if journal and (entry := journal.entry(task))}
     links = dict(_links(given, finished, execute, allow_outside))
     for task, entry in list(finished.items()):
-        if not entry.touched and not is_newer(task.output, links.get(task, ())):
+        if journal and not entry.touched and journal.predates(task, links.get(task, ())):
             del finished[task]
     owners = Owners(given, links, outputs)
     for task, entry in finished.items():

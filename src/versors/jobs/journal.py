@@ -72,6 +72,17 @@ class Journal:
         with naming(self._path), self._path.open("a", encoding="ascii") as file:
             file.write("\n" + json.dumps(stored))
 
+    def predates(self, task: Task, links: Iterable[str]) -> bool:
+        """Whether a task ran before its `links` changed, by their times: version 1 kept none."""
+        with naming(task.source):
+            finished = (task.output or self._path).stat().st_mtime_ns
+            files = [
+                file
+                for file in map(Path, links)
+                if state(file) not in (ABSENT, self._sources[task])
+            ]
+            return any(file.stat().st_mtime_ns > finished for file in files)
+
     def _key(self, task: Task) -> str:
         """Where there is no file under the output's name, its place tells tasks apart."""
         written = task.output and state(task.output)
@@ -79,9 +90,3 @@ class Journal:
             written = os.path.realpath(task.output)
         states = self._settings, self._sources[task], written
         return hashlib.sha256(ascii(states).encode()).hexdigest()
-
-
-def is_newer(output: Path | None, inputs: Iterable[str]) -> bool:
-    """The best that can be told of the files for which an entry of version 1 has no state."""
-    times = [Path(file).stat().st_mtime_ns for file in inputs if state(Path(file)) != ABSENT]
-    return output is not None and max(times, default=0) <= output.stat().st_mtime_ns

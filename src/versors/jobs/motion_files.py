@@ -162,10 +162,10 @@ def clean(
             after, changes = motion.clean_character(
                 before, fps=fps, smooth=smooth, spikes=spikes, reduce=reduce
             )
+        shown = _most_changed(before, after, changes) if picture else []  # which may be refused
         write_motion(after, file, out, fps)
         if picture:
-            was, now = _most_changed(before, after, changes)
-            plots.draw_cleaning(was, now, changes, picture, out)
+            plots.draw_cleaning(shown[0], shown[1], changes, picture, out)
     return Cleaned(before, after, changes)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from versors.arrays import Integers
 from versors.formats.gltf.appearance import Appearance, Texture
+from versors.formats.playback import ever_drawn
 from versors.kernels.ranking import NO_JOINT
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
@@ -30,7 +31,7 @@ class RigPacker:
     def pack(
         self, character: Character, looks: Sequence[Appearance], clips: Sequence[Clip | None]
     ) -> Json:
-        skeleton = character.skeleton
+        skeleton, drawn = character.skeleton, set(ever_drawn(character))
         return {
             "names": skeleton.names,
             "parents": self._add(skeleton.parents, "i4"),
@@ -42,7 +43,7 @@ class RigPacker:
             "meshes": [
                 self._mesh(mesh) | self._look(look)
                 for mesh, look in zip(character.meshes, looks, strict=True)
-                if len(mesh.skin)
+                if len(mesh.skin) and mesh in drawn
             ],
             "clips": [[] if clip is None else self._clip(clip) for clip in clips],
             "helpers": [_helper(helper) for helper in character.helpers],

@@ -6,6 +6,7 @@ import numpy as np
 
 from versors.doctor import Report
 from versors.formats.looks import appearances
+from versors.formats.playback import ever_drawn
 from versors.rig.bones import twist_axes
 from versors.rig.character import Character
 from versors.rig.clip import Clip
@@ -104,7 +105,8 @@ def _same_nodes(reference: Character, rig: Character) -> list[int]:
 
 
 def _same_vertices(reference: Character, rig: Character) -> bool:
-    return len(reference.meshes) == len(rig.meshes) and all(
+    ours, theirs = ever_drawn(reference), ever_drawn(rig)
+    return len(ours) == len(theirs) and all(
         len(a.skin) == len(b.skin) and np.array_equal(a.triangles, b.triangles)
-        for a, b in zip(reference.meshes, rig.meshes, strict=True)
+        for a, b in zip(ours, theirs, strict=True)
     )
