@@ -1,5 +1,6 @@
 """Posing and skinning on PyTorch tensors."""
 
+import copy
 import re
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose
 from support import rigid_matrices, z, z_matrix
 from tensor_cases import joint_poses, leaves, mesh_arrays, parts, stepwise
 
+import versors
 from versors import Channel, Clip, InvalidInputError, MorphTargets, Skeleton, Skin
 
 OPTIONS = {"lbs": {"method": "lbs"}, "dqs": {}, "mix": {"mix": np.linspace(0, 1, 12)}}
@@ -126,3 +128,84 @@ def test_a_clip_takes_times_that_need_no_gradient(torch):
     assert_same((pose.world, pose.rotations), (z_matrix(45)[None, None], z(45)[None, None]))
     with pytest.raises(InvalidInputError, match="needs a gradient"):
         clip.pose(skeleton, torch.ones(1, requires_grad=True))
+
+
+def two_bones(weights, **others):
+    positions = others.pop("positions", np.eye(3, dtype=np.float32))
+    skin = Skin(positions, [[0, 1]] * 3, weights, **others)
+    mesh = versors.Mesh(skin, 2, [0, 1], triangles=[[0, 1, 2]])
+    return versors.Character(Skeleton([-1, 0, -1]), [mesh])
+
+
+@pytest.mark.parametrize("suffix", [".glb", ".usda"])
+@pytest.mark.parametrize("recipe", ["in place", "function"])
+def test_learned_weights_are_saved_as_learned(torch, tmp_path, recipe, suffix):
+    truth = np.array([[0.9, 0.1], [0.3, 0.7], [0.6, 0.4]])
+    learned = torch.full((3, 2), 0.5, requires_grad=True)
+    character = two_bones(learned if recipe == "in place" else lambda: learned.softmax(1))
+    pose = character.skeleton.pose(translations=[[0, 0, 0], [1, 0, 0], [0, 0, 0]])
+    target = torch.tensor(two_bones(truth).meshes[0].deform(pose, "lbs").positions)
+    optimizer = torch.optim.SGD([learned], lr=0.3 if recipe == "in place" else 6)
+    for _ in range(60):
+        optimizer.zero_grad()
+        (character.meshes[0].deform(pose, "lbs").positions - target).square().sum().backward()
+        optimizer.step()
+    character.save(tmp_path / f"a{suffix}")
+    (saved,) = versors.load(tmp_path / f"a{suffix}").meshes
+    on_second = (saved.skin.weights * (saved.skin.joints == 1)).sum(axis=1)
+    assert_allclose(on_second, truth[:, 1], atol=1e-3)
+
+
+def test_the_attributes_and_copies_of_a_learned_skin(torch):
+    positions, deltas, weights = leaves(torch, [np.eye(3), np.ones((1, 3, 3)), np.ones((3, 2))])
+    morphs = MorphTargets(deltas, names=["smile"])
+    skin = two_bones(weights, positions=positions, morphs=morphs).meshes[0].skin
+    follower, before = skin.replace(normals=np.eye(3)), skin.detached()
+    own_positions, twin = copy.deepcopy((positions, skin))
+    with torch.no_grad():
+        positions *= 2
+        deltas *= 3
+        own_positions *= 5
+        weights[0, 1] = -1
+    assert [s.positions[0, 0] for s in (skin, follower, before, twin)] == [2, 2, 1, 5]
+    assert (follower.morphs.positions.max(), follower.morphs.names) == (3, ("smile",))
+    assert isinstance(before.deform([np.eye(4)] * 2).positions, np.ndarray)
+    with pytest.raises(InvalidInputError, match=r"weights\[0, 1\] must be zero or more"):
+        skin.detached()
+    with pytest.raises(AttributeError, match="immutable"):
+        skin.weights = weights
+
+
+def test_weights_that_an_optimiser_has_left_behind_are_refused(torch):
+    (logits,) = leaves(torch, [np.ones((3, 2))])
+    stale, view = (two_bones(x).meshes[0].skin for x in (logits.softmax(1), logits[:, :2]))
+    stale.deform([np.eye(4)] * 2)
+    with torch.no_grad():
+        logits += 1
+    view.deform([np.eye(4)] * 2)
+    with pytest.raises(InvalidInputError, match="give Skin a function"):
+        stale.deform([np.eye(4)] * 2)
+    with pytest.raises(InvalidInputError, match="only if that gives a tensor"):
+        two_bones(lambda: np.ones((3, 2)))
+
+
+def test_learning_through_a_compiled_function(torch):
+    (logits,) = leaves(torch, [np.eye(3, 2)])
+    skin = two_bones(lambda: logits.softmax(1)).meshes[0].skin
+    matrices = torch.tensor(np.array([np.eye(4), z_matrix(90)]))
+
+    def loss():
+        return skin.deform(matrices, "lbs").positions.sum()
+
+    compiled = torch.compile(loss, fullgraph=True, backend="eager")
+    for _ in range(2):
+        found, expected = (torch.autograd.grad(f(), logits)[0] for f in (compiled, loss))
+        assert_allclose(found, expected, atol=1e-6)
+        with torch.no_grad():
+            logits *= 2
+
+
+def test_compiled_code_reads_our_arrays(torch):
+    skin = Skin.rigid(np.eye(3))
+    moved = torch.compile(lambda x: x + torch.as_tensor(skin.positions), backend="eager")
+    assert_allclose(moved(torch.ones(3)), 1 + np.eye(3))

@@ -4,7 +4,6 @@ import functools
 import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
-from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -102,23 +101,18 @@ class FrozenDict(dict[K, V]):
 def locked(array: NDArray[Any]) -> NDArray[Any]:
     """An array that nobody else holds, made read-only in place.
 
-    The result is a view, since NumPy lets the owner of the memory be made writable again.
+    NumPy lets a caller set the flag again. Handing out a view would prevent that, but
+    `torch.compile` sets it on each array that it meets, and crashes on one that refuses.
     """
     array.setflags(write=False)
     if isinstance(array.base, np.ndarray):
         array.base.setflags(write=False)
-    return array.view() if array.base is None else array
-
-
-_views: WeakValueDictionary[int, NDArray[Any]] = WeakValueDictionary()
-"""By the id of their base, so that objects which shared an array before pickling still do."""
+    return array
 
 
 def _relocked(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        if value.base is None:
-            return _views.setdefault(id(value), locked(value))
-        return locked(value) if value.flags.writeable else value
+        return locked(value)
     if isinstance(value, FrozenDict):
         return FrozenDict({key: _relocked(item) for key, item in value.items()})
     if isinstance(value, tuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from versors import arrays
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
+from versors.immutable import Immutable
 from versors.kernels import tensors
 from versors.kernels.flow import DONE
 from versors.kernels.hierarchy import pose_from_curves
@@ -30,7 +31,7 @@ _SKELETONS_KEPT = 16
 _AT_ZERO = np.zeros(1)
 
 
-class Channel:
+class Channel(Immutable):
     """The keys of one property of one node.
 
     Args:
@@ -89,6 +90,21 @@ class Channel:
                 )
         return channels
 
+    def replace(self, **changes: Any) -> Self:
+        """A channel with some of the constructor's arguments changed.
+
+        Args:
+            **changes: such as `values=`. An `interpolation` other than "cubic" has no tangents.
+
+        Examples:
+            >>> from versors import Channel
+            >>> slide = Channel(0, "translation", [0, 1], [[0, 0, 0], [1, 0, 0]])
+            >>> slide.replace(times=2 * slide.times).times
+            array([0., 2.])
+        """
+        cubic = changes.get("interpolation", self.interpolation) == "cubic"
+        return self._replaced(changes, tangents=self.tangents if cubic else None)
+
     def __repr__(self) -> str:
         keys = f"{len(self.times)} {self.interpolation} keys"
         return f"<Channel {self.path} of node {self.node}, {keys}>"
@@ -107,7 +123,7 @@ def _checked_values(values: Floats, path: Path) -> Floats:
     return arrays.frozen(values)
 
 
-class Clip:
+class Clip(Immutable):
     """Channels that play together. If two drive the same property, the later one wins.
 
     Attributes:
@@ -120,6 +136,19 @@ class Clip:
         self.start = min((float(channel.times[0]) for channel in self.channels), default=0.0)
         self.end = max((float(channel.times[-1]) for channel in self.channels), default=0.0)
         self._prepared: dict[Skeleton, tuple[Curves, Curves, dict[int, slice]]] = {}
+
+    def replace(self, **changes: Any) -> Self:
+        """A clip with other channels or another name.
+
+        Args:
+            **changes: `channels=` or `name=`.
+
+        Examples:
+            >>> from versors import Clip
+            >>> Clip([], "Take 1").replace(name="Walk").name
+            'Walk'
+        """
+        return self._replaced(changes)
 
     @property
     def duration(self) -> float:

@@ -66,7 +66,7 @@ def deform_arrays(
 ) -> Deformed:
     """`world` has the mesh's type, and a matrix for each node of the owner's binding."""
     binding, key = owner._binding, (method, not normals, not tangents)
-    dtype, count, leading = skin.dtype, len(skin.positions), world.shape[:-3]
+    dtype, count, leading = skin.dtype, skin._count, world.shape[:-3]
     shares = nothing = skin._nothing
     weights = skin._no_morphs
     skin._require_method(method, mix)

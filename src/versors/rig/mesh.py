@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
+from versors.immutable import Immutable
 from versors.kernels import tensors
 from versors.rig import tensor_skin
 from versors.rig.deforming import Deformed, deform_arrays
@@ -19,7 +20,7 @@ from versors.rig.shortcuts import Shortcuts
 from versors.rig.skin import Method, Skin, checked_influences
 
 
-class Mesh:
+class Mesh(Immutable):
     """One drawable part of a character. In glTF, one primitive of one node.
 
     Args:
@@ -93,6 +94,7 @@ class Mesh:
         self.morph_weights: Floats = arrays.frozen(
             arrays.finite_floats(weights, "morph_weights", (skin.morph_count,), skin.dtype)
         )
+        self._listed_weights = self.morph_weights.tolist()
         self._binding = skin._bind(self.joint_nodes, self.inverse_bind)
         self._shortcuts = Shortcuts()
         self.last_node = max(self.node, int(self.joint_nodes.max()))
@@ -101,19 +103,32 @@ class Mesh:
     def instance(self, node: int, morph_weights: ArrayLike | None = None) -> Mesh:
         """The same mesh, sharing its arrays, on another node and with other default weights."""
         other = copy.copy(self)
+        other._sealed = False
         other._attach(node, morph_weights)
+        other._sealed = True
         return other
 
-    def replace(self, **changes: Any) -> Mesh:
-        """A mesh with some of the constructor's arguments changed, such as `skin=`."""
-        names = ["skin", "node", "triangles", "name", "primitive"]
-        if changes.get("joint_nodes", self.joint_nodes) is not None and self.is_skinned:
-            names += ["joint_nodes", "inverse_bind"]
-        if "skin" not in changes:
-            names += ["original_weights"]
-        if changes.get("skin", self.skin).morph_count == self.skin.morph_count:
-            names += ["morph_weights"]
-        return Mesh(**{name: getattr(self, name) for name in names} | changes)
+    def replace(self, **changes: Any) -> Self:
+        """A mesh with some of the constructor's arguments changed.
+
+        Args:
+            **changes: such as `skin=`. Another skin has no `original_weights`, and its
+                `morph_weights` are zero if it has another number of targets.
+
+        Examples:
+            >>> from versors import Mesh, Skin
+            >>> Mesh(Skin.rigid([[1.0, 0, 0]]), node=0).replace(name="tip").name
+            'tip'
+        """
+        skin = arrays.instance(changes.get("skin", self.skin), "skin", Skin)
+        dropped: list[str] = []
+        if changes.get("joint_nodes", self.joint_nodes) is None or not self.is_skinned:
+            dropped += "joint_nodes", "inverse_bind"
+        if skin is not self.skin:
+            dropped.append("original_weights")
+        if skin.morph_count != self.skin.morph_count:
+            dropped.append("morph_weights")
+        return self._replaced(changes, **dict.fromkeys(dropped))
 
     def __repr__(self) -> str:
         kind = "skinned" if self.is_skinned else "rigid"
@@ -133,7 +148,9 @@ class Mesh:
         if not isinstance(pose, Pose):
             raise _not_a_pose(pose)
         skin, world = self.skin, pose.world
-        weights = pose.morph_weights.get(self.node, self.morph_weights) if skin.morphs else None
+        weights = (
+            pose.morph_weights.get(self.node, self.morph_weights) if skin.morph_count else None
+        )
         if not self.is_skinned and method == "dqs" and mix is None:
             method = "lbs"  # the same for one joint, and quicker
         usual = type(world) is np.ndarray and mix is None and weights is None
@@ -145,6 +162,8 @@ class Mesh:
         if skin._live or (not usual and tensors.among(world, mix, weights)):
             if tensors.is_compiling():  # a function cannot enter the graph
                 unscaled = unscaled() if method == "dqs" else None
+                if skin.morph_count and self.node not in pose.morph_weights:
+                    weights = self._listed_weights  # PyTorch would make an array writable
             request = world, method, mix, weights, normals, tangents, unscaled
             return skin._deform_tensors(self, request, out)
         world = self._checked(world)

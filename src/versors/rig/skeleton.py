@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.formulas import conversions, quaternion
+from versors.immutable import Immutable
 from versors.kernels import tensors, threads
 from versors.kernels.flow import DONE
 from versors.kernels.hierarchy import SCRATCH_BYTES_PER_SLOT, Tree, pose_from_arrays
@@ -24,7 +25,7 @@ from versors.rig.pose import Pose
 _NODE_NS = 3.0
 
 
-class Skeleton:
+class Skeleton(Immutable):
     """Nodes in any order, each with a parent (-1 for a root) and a transform relative to it.
 
     A node scales, then rotates, then translates. It is float32 if all the arrays given are.
@@ -88,6 +89,19 @@ class Skeleton:
         arrays.require_affine(given, "matrices")
         translations, rotations, scales, shears = decompose(given)
         return cls(parents, translations, rotations, scales, names=names, shears=shears)
+
+    def replace(self, **changes: Any) -> Self:
+        """A skeleton with some of the constructor's arguments changed.
+
+        Args:
+            **changes: such as `translations=` or `names=`.
+
+        Examples:
+            >>> from versors import Skeleton
+            >>> Skeleton([-1, 0]).replace(names=["hip", "knee"]).index("knee")
+            1
+        """
+        return self._replaced(changes)
 
     def __len__(self) -> int:
         return len(self.parents)

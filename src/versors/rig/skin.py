@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
+from versors.immutable import Immutable
 from versors.kernels import tensors
-from versors.kernels.palette import (
-    Binding,
-)
+from versors.kernels.palette import Binding
 from versors.kernels.skinning import PackedMesh
 from versors.rig import tensor_skin
 from versors.rig.deforming import ATTRIBUTES, Deformed, deform_arrays
@@ -27,12 +26,11 @@ from versors.rig.packing import (
     used_joints,
 )
 from versors.rig.shortcuts import Shortcuts
-from versors.rig.skin_parts import Parts, separate
-
-if TYPE_CHECKING:
-    pass
+from versors.rig.skin_parts import Parts, parameters_behind, present_value, separate
 
 Method = Literal["dqs", "lbs"]
+Learnable = ArrayLike | Callable[[], Any]
+"""An array, a tensor, or a function of no arguments that gives a tensor."""
 
 _METHODS = get_args(Method)
 
@@ -46,12 +44,30 @@ class MorphTargets(NamedTuple):
     names: Sequence[str] = ()
 
 
-class Skin:
+class _Learned:
+    """Stands in for an attribute that a skin does not hold, because a tensor's values decide it."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, skin: Skin | None, owner: type | None = None) -> Any:
+        if skin is None:
+            return self
+        if self._name != "morphs":
+            return present_value(skin, self._name)
+        deltas = (present_value(skin, f"morph_{name}") for name in ATTRIBUTES)
+        return MorphTargets._make([*deltas, skin._morph_names])
+
+
+class Skin(Immutable):
     """A mesh in its bind pose with its joint weights, prepared once for deforming many times.
 
     Weights are divided by their sum, and a vertex with none stays where it is. The arrays are
-    copied, and the type of `positions` (float32 or float64) is the type of every result. A tensor
-    that needs a gradient, or is being traced, is also kept, and each `deform` reads it anew.
+    copied, and the type of `positions` (float32 or float64) is the type of every result. It is
+    immutable; `replace` makes a changed copy.
+
+    To learn an array, give a tensor that needs a gradient, or a function of no arguments that
+    computes one. Each `deform` reads it anew, and so does the attribute of its name.
 
     Args:
         positions: (vertices, 3).
@@ -64,33 +80,42 @@ class Skin:
 
     _ARGUMENT = "matrices"
     _live: Parts | None = None
+    _parameters_behind: Sequence[tuple[str, Any, int]] = ()
+    if not TYPE_CHECKING:
+        positions, normals, tangents, weights, morphs = (_Learned() for _ in range(5))
 
     def __init__(
         self,
-        positions: ArrayLike,
+        positions: Learnable,
         joints: ArrayLike,
-        weights: ArrayLike,
-        normals: ArrayLike | None = None,
-        tangents: ArrayLike | None = None,
+        weights: Learnable,
+        normals: Learnable | None = None,
+        tangents: Learnable | None = None,
         *,
         morphs: MorphTargets | None = None,
     ) -> None:
         deltas = arrays.instance(morphs, "morphs", MorphTargets)[:3] if morphs is not None else ()
-        if tensors.among(positions, normals, tangents, *deltas, joints, weights):
-            parts = Parts(positions, normals, tangents, *deltas)._replace(
-                joints=joints, weights=weights
-            )
+        parts = Parts(positions, normals, tangents, *deltas)._replace(
+            joints=joints, weights=weights
+        )
+        if tensors.among(*parts) or any(map(callable, parts)):
             parts, self._live = tensors.outside_graph(separate)(parts)
-            positions, normals, tangents, *_, joints, weights = parts
             morphs = morphs and MorphTargets(*parts[3:6])._replace(names=morphs.names)
-        given = arrays.finite_floats(positions, "positions", ("vertices", 3))
+        given = arrays.finite_floats(parts.positions, "positions", ("vertices", 3))
         self.positions: Floats = arrays.frozen(given)
         self.dtype = given.dtype
-        count = len(given)
-        self.normals = self._optional(normals, "normals", (count, 3))
-        self.tangents = self._optional(tangents, "tangents", (count, 4))
-        self.joints, self.weights = checked_influences(joints, weights, count)
+        self._count = count = len(given)
+        self.normals = self._optional(parts.normals, "normals", (count, 3))
+        self.tangents = self._optional(parts.tangents, "tangents", (count, 4))
+        self.joints, self.weights = checked_influences(parts.joints, parts.weights, count)
         self.morphs = None if morphs is None else self._morph_targets(morphs)
+        self.morph_count = len(self.morphs.positions) if self.morphs else 0
+        self._morph_names = self.morphs.names if self.morphs else ()
+        self._first = Parts._make(
+            [self.positions, self.normals, self.tangents]
+            + [getattr(self.morphs, name, None) for name in ATTRIBUTES]
+            + [self.joints, self.weights]
+        )
 
         self._present = [name for name in ATTRIBUTES if getattr(self, name) is not None]
         self._used = used_joints(self.joints, self.weights)
@@ -101,24 +126,32 @@ class Skin:
         self._shortcuts = Shortcuts()
         self._no_morphs = np.zeros((1, self.morph_count), self.dtype)
         self._nothing = np.empty(0, self.dtype)
+        if self._live:
+            tensors.outside_graph(self._follow)(self._live)
+
+    def _follow(self, live: Parts) -> None:
+        self._parameters_behind = parameters_behind(live)
+        for name, source in live._replace(joints=None)._asdict().items():
+            if source is not None:  # leaves it to `_Learned`
+                vars(self).pop("morphs" if name.startswith("morph_") else name, None)
 
     @cached_property
     def _packed(self) -> PackedMesh[NDArray[Any]]:
         """Many jobs load a mesh and never deform it."""
         return pack_mesh(
-            [getattr(self, name) for name in self._present],
-            [getattr(self.morphs, name, None) for name in self._present],
-            self.joints,
-            self.weights,
+            [getattr(self._first, name) for name in self._present],
+            [getattr(self._first, f"morph_{name}") for name in self._present],
+            self._first.joints,
+            self._first.weights,
             self._used,
         )
 
     @classmethod
     def rigid(
         cls,
-        positions: ArrayLike,
-        normals: ArrayLike | None = None,
-        tangents: ArrayLike | None = None,
+        positions: Learnable,
+        normals: Learnable | None = None,
+        tangents: Learnable | None = None,
         *,
         morphs: MorphTargets | None = None,
     ) -> Skin:
@@ -128,12 +161,29 @@ class Skin:
         joints, weights = np.zeros(shape, np.uint8), np.ones(shape, np.float32)
         return cls(positions, joints, weights, normals, tangents, morphs=morphs)
 
-    @property
-    def morph_count(self) -> int:
-        return len(self.morphs.positions) if self.morphs else 0
+    def replace(self, **changes: Any) -> Self:
+        """A skin with some arrays changed. Others that are being learned go on being so.
+
+        Args:
+            **changes: any of the constructor's arguments, such as `weights=`.
+
+        Examples:
+            >>> from versors import Skin
+            >>> Skin.rigid([[1.0, 0, 0]]).replace(positions=[[2.0, 0, 0]]).positions
+            array([[2., 0., 0.]])
+        """
+        pairs = zip(self._live or Parts(), self._first, strict=True)
+        parts = Parts(*(first if live is None else live for live, first in pairs))
+        morphs = MorphTargets._make([*parts[3:6], self._morph_names])
+        has_morphs = morphs.positions is not None
+        return self._replaced(changes, **parts._asdict(), morphs=morphs if has_morphs else None)
+
+    def detached(self) -> Self:
+        """A skin of plain arrays, with the values that any learned tensors have at present."""
+        return self._replaced({}) if self._live else self
 
     def __len__(self) -> int:
-        return len(self.positions)
+        return self._count
 
     def __repr__(self) -> str:
         return f"<Skin of {len(self)} vertices on {self.joint_count} joints>"
@@ -173,7 +223,8 @@ class Skin:
 
     def _deform_tensors(self, owner: object, request: tuple[Any, ...], out: object) -> Deformed:
         tensors.refuse_out(out)
-        return Deformed(*tensors.call(tensor_skin.deform, owner, *request, *(self._live or ())))
+        live = [part() if callable(part) else part for part in self._live or ()]
+        return Deformed(*tensors.call(tensor_skin.deform, owner, *request, *live))
 
     def _checked(self, matrices: ArrayLike) -> Floats:
         world = arrays.as_floats(matrices, "matrices", (..., "joints", 4, 4), self.dtype)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from versors import arrays
+from versors.errors import InvalidInputError
 from versors.kernels import tensors
 from versors.rig.packing import LEAST_WEIGHT, by_weight
 
@@ -30,27 +32,88 @@ class Parts(NamedTuple):
 
 
 def separate(given: Parts) -> tuple[Parts, Parts | None]:
-    """NumPy arrays to prepare a skin from, and any tensors that it must read anew at each call."""
+    """NumPy arrays to prepare a skin from, and any tensors, or functions that give them, which it
+    must read anew at each call."""
     fixed, live = [], []
-    for name, value in given._asdict().items():
+    for name, source in given._asdict().items():
+        value = source() if callable(source) else source
         home = tensors.home_of(value) if tensors.among(value) else None
+        if callable(source) and (home is None or name == "joints"):
+            raise InvalidInputError(
+                f"{label(name)} may be a function only if that gives a tensor of real numbers to "
+                f"learn, got {type(value).__name__}"
+            )
         is_live = getattr(value, "requires_grad", False) or (home is not None and home.traced)
-        live.append(value if is_live else None)
+        live.append(source if is_live or callable(source) else None)
         if home and home.traced:  # only the shape and type are known
             is_index = name == "joints" and "int" in str(value.dtype)
             fixed.append(np.zeros(value.shape, int if is_index else home.precision_of(value)))
         else:
             fixed.append(home.to_numpy(value) if home else value)
-    return Parts(*fixed), Parts(*live) if tensors.among(*live) else None
+    return Parts(*fixed), Parts(*live) if any(x is not None for x in live) else None
+
+
+def label(name: str) -> str:
+    """The argument of `Skin` that holds this one of `Parts`."""
+    return name.replace("morph_", "morphs.")
+
+
+def present_value(skin: Skin, name: str) -> Any:
+    """One of the skin's `Parts` as it stands, in a read-only NumPy array."""
+    first, source = getattr(skin._first, name), getattr(skin._live, name, None)
+    value = source() if callable(source) else source
+    if value is None or (home := tensors.home_of(value)).traced:
+        return first
+    found = arrays.finite_floats(home.to_numpy(value), label(name), first.shape, first.dtype)
+    if name == "weights":
+        arrays.require(found >= LEAST_WEIGHT, found, name, "zero or more")
+    return arrays.frozen(found)
+
+
+def parameters_behind(live: Parts) -> list[tuple[str, Any, int]]:
+    """For each PyTorch tensor that was computed from others: its name, each of those, and the
+    count of in-place changes that it has had so far."""
+    return [
+        (name, leaf, leaf._version)
+        for name, value in live._asdict().items()
+        if getattr(value, "grad_fn", None) and not tensors.home_of(value).traced
+        if value._base is None or not value._base.is_leaf  # a view follows its parameter
+        for leaf in _leaves(value.grad_fn)
+    ]
+
+
+def _leaves(last: Any) -> Iterator[Any]:
+    waiting, seen = [last], {None, last}
+    while waiting:
+        step = waiting.pop()
+        if type(step).__name__ == "AccumulateGrad":
+            yield step.variable
+        earlier = {before for before, _ in step.next_functions} - seen
+        seen |= earlier
+        waiting += earlier
+
+
+def require_usable(home: Home, skin: Skin, live: Parts) -> None:
+    """Raise if a live tensor has changed its shape, or would be trained on stale values."""
+    for name, value in live._asdict().items():
+        if value is not None:
+            home.checked(value, label(name), getattr(skin._first, name).shape)
+    if home.needs_gradient and not home.traced:
+        for name, parameter, version in skin._parameters_behind:
+            if parameter._version != version:
+                raise InvalidInputError(
+                    f"{label(name)} was computed from a tensor that has changed since: give Skin "
+                    "a function that computes it, such as `lambda: logits.softmax(1)`"
+                )
 
 
 def fixed_parts(skin: Skin) -> Parts:
     """With each vertex's joints heaviest first, and -1 for the joint that never moves."""
-    joints, weights = by_weight(skin.joints, skin.weights)
+    joints, weights = by_weight(skin._first.joints, skin._first.weights)
     slots = int((weights > 0).sum(axis=1).max(initial=1))
-    morphs: Any = skin.morphs[:3] if skin.morphs else (None,) * 3
-    influences = {"joints": joints[:, :slots], "weights": weights[:, :slots].astype(skin.dtype)}
-    return Parts(skin.positions, skin.normals, skin.tangents, *morphs)._replace(**influences)
+    return skin._first._replace(
+        joints=joints[:, :slots], weights=weights[:, :slots].astype(skin.dtype)
+    )
 
 
 def current_parts(home: Home, skin: Skin, live: Parts) -> Parts:
@@ -60,13 +123,13 @@ def current_parts(home: Home, skin: Skin, live: Parts) -> Parts:
     for name, value in live._replace(joints=None, weights=None)._asdict().items():
         if value is not None:
             value = home.cast(value, skin.dtype)
-            check = arrays.finite_floats, value, name.replace("morph_", "morphs."), (...,)
+            check = arrays.finite_floats, value, label(name), (...,)
             found[name] = home.where_valid(home.xp.isfinite(value), value, *check)
     return Parts(**found)
 
 
 def _given_influences(skin: Skin) -> tuple[Any, Any]:
-    return skin.joints.astype(np.int64), skin.weights.clip(0).astype(skin.dtype)
+    return skin._first.joints.astype(np.int64), skin._first.weights.clip(0).astype(skin.dtype)
 
 
 def live_influences(home: Home, skin: Skin, live: Parts, count: int) -> tuple[Any, Any, Any]:

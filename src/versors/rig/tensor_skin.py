@@ -13,7 +13,7 @@ import numpy as np
 from versors.formulas import accept, vector
 from versors.rig import tensor_pose
 from versors.rig.deforming import ATTRIBUTES, deform_arrays
-from versors.rig.skin_parts import Parts, current_parts, live_influences
+from versors.rig.skin_parts import Parts, current_parts, live_influences, require_usable
 from versors.rig.tensor_blend import Blend, normalize_or
 
 if TYPE_CHECKING:
@@ -83,13 +83,17 @@ def _checked(
         weights = home.floats(weights, "morph_weights", (..., skin.morph_count), skin.dtype)
         home.broadcast_shapes(matrices=world.shape[:-3], morph_weights=weights.shape[:-1])
         weights = home.where_valid(home.xp.isfinite(weights), weights, on_host)
-    normals, tangents = normals and skin.normals is not None, tangents and skin.tangents is not None
+    normals, tangents = (
+        normals and "normals" in skin._present,
+        tangents and "tangents" in skin._present,
+    )
     return Request(world, method, mix, weights, normals, tangents, unscaled)
 
 
 def _step_by_step(
     home: Home, owner: Any, skin: Skin, request: Request, live: Parts, on_host: Callable[[], object]
 ) -> tuple[Any, ...]:
+    require_usable(home, skin, live)
     xp, parts = home.xp, current_parts(home, skin, live)
     matrices, usable = _joint_matrices(home, owner, skin, request.world)
     influences = parts.joints, parts.weights, parts.weights
