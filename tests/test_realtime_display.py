@@ -1,5 +1,8 @@
 """The display half: the snapshot buffer, and the example that uses it."""
 
+import copy
+import itertools
+import pickle
 import runpy
 from importlib.util import find_spec
 
@@ -255,3 +258,65 @@ def test_the_udp_example(tmp_path):
     assert set(x) == {0, 90}
     assert np.median(np.abs(angles - np.interp(times, *truth.T))) < 1
     assert buffer.counters.lost > 0
+
+
+def pair(k, bad=False, wound=False):
+    """Two entities that speed up, 20 times a second. The second's row may be bad."""
+    x = (k / 20) ** 2 + k / 20
+    positions = [[x, 0, 0], [np.nan if bad else x, 0, 0]]
+    windings = [[0, 0, np.radians(20 * x)]] * 2 if wound else None
+    return Snapshot(k, k / 20, [7, 8], positions, [z(20 * x)] * 2, windings=windings)
+
+
+@pytest.mark.parametrize("bad", [{1}, {2}, {1, 2}, {0, 2}, {1, 3}])
+def test_a_bad_row_is_a_packet_lost_for_that_entity_in_any_order(bad):
+    without, complete = (filled(*(pair(k) for k in range(5) if k not in x)) for x in (bad, ()))
+    for order in itertools.permutations(range(5)):
+        buffer = SnapshotBuffer()
+        for k in order:
+            assert buffer.receive(pair(k, k in bad, wound=k != 2), 1) == "accepted"
+        for time in np.arange(0.06 if 0 in bad else 0.01, 0.3, 0.02):
+            frame = buffer.at(time)
+            for row, reference in enumerate((complete.at(time), without.at(time))):
+                assert_allclose(frame.positions[row], reference.positions[row], atol=1e-12)
+                assert_allclose(frame.rotations[row], reference.rotations[row], atol=1e-12)
+
+
+@pytest.mark.parametrize("max_delay", [0.0, 0.05, 0.5])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_entity_with_bad_rows_never_steps_back(seed, max_delay):
+    rng = np.random.default_rng(seed)
+    arrivals = [
+        (k / 20 + rng.uniform(0, 0.12) * (k > 0), pair(k, k > 0 and rng.random() < 0.5))
+        for k in range(100)
+        if k == 0 or rng.random() > 0.1
+    ]
+    frames = watch(SnapshotBuffer(max_delay=max_delay), arrivals, 5.3)[2]
+    x = np.array([frame.positions[:, 0] for frame in frames])
+    assert np.diff(x, axis=0).min() > -1e-12
+    assert x[-1, 1] > 20
+
+
+def test_an_entity_whose_rows_stay_bad_stops_where_it_was_shown():
+    buffer = filled(one(0, 0), one(1, 1, x=1))
+    assert buffer.at(1.05).positions[0, 0] == pytest.approx(1.05)
+    for k in range(2, 200):
+        buffer.receive(one(k, k, x=np.nan), k)
+        assert buffer.sample(k + 0.3).positions[0, 0] == pytest.approx(1.05)
+
+
+def test_a_copied_buffer_carries_on_by_itself():
+    def follow(buffer, numbers):
+        for k in numbers:
+            buffer.receive(pair(k, k % 4 == 1), k / 20)
+            frame = buffer.sample(k / 20)
+            with pytest.raises(ValueError, match="read-only"):
+                frame.ids[0] = 0
+            yield frame.positions.tolist(), frame.rotations.tolist(), vars(buffer.counters).copy()
+
+    buffer = SnapshotBuffer()
+    list(follow(buffer, range(10)))
+    copies = pickle.loads(pickle.dumps(buffer)), copy.deepcopy(buffer), copy.copy(buffer)
+    expected = list(follow(buffer, range(10, 20)))
+    for other in copies:
+        assert list(follow(other, range(10, 20))) == expected

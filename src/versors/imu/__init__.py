@@ -1,8 +1,23 @@
 """Attitude from a gyroscope, an accelerometer and, if there is one, a magnetometer."""
 
-from versors.imu.methods import Kalman, Madgwick, Mahony
+from versors.imu.engine import WorldFrame
+from versors.imu.methods import Kalman, Madgwick, Mahony, Method, MethodName
 from versors.imu.recording import estimate
 from versors.imu.results import Estimate, Skipped
 from versors.imu.stream import Filter
+from versors.imu.units import AccUnit, GyrUnit
 
-__all__ = ["Estimate", "Filter", "Kalman", "Madgwick", "Mahony", "Skipped", "estimate"]
+__all__ = [
+    "AccUnit",
+    "Estimate",
+    "Filter",
+    "GyrUnit",
+    "Kalman",
+    "Madgwick",
+    "Mahony",
+    "Method",
+    "MethodName",
+    "Skipped",
+    "WorldFrame",
+    "estimate",
+]

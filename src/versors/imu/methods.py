@@ -24,6 +24,12 @@ class Madgwick(_Parameters):
 
     Args:
         gain: beta, in 1/s. The paper found 0.041 best with a magnetometer, and 0.033 without.
+
+    Examples:
+        >>> from versors import imu
+        >>> stream = imu.Filter(rate=100, method=imu.Madgwick(gain=0.033))
+        >>> stream.update([0, 0, 0], [0, 0, 9.81]).shape
+        (4,)
     """
 
     gain: float = 0.041
@@ -36,6 +42,12 @@ class Mahony(_Parameters):
     Args:
         kp: the proportional gain, in 1/s.
         ki: the integral gain, in 1/s^2, which finds the gyroscope's bias.
+
+    Examples:
+        >>> from versors import imu
+        >>> stream = imu.Filter(rate=100, method=imu.Mahony(kp=2.0, ki=0.1))
+        >>> stream.update([0, 0, 0], [0, 0, 9.81]).shape
+        (4,)
     """
 
     kp: float = 1.0
@@ -71,6 +83,12 @@ class Kalman(_Parameters):
         jump: a change in the field beyond this is a magnet.
         iron_jump: the share of the jump's square by which the iron's variance grows.
         field_jump: the same for the disturbance.
+
+    Examples:
+        >>> from versors import imu
+        >>> stream = imu.Filter(rate=100, method=imu.Kalman(gyr_bias=0.01))
+        >>> stream.update([0, 0, 0], [0, 0, 9.81]).shape
+        (4,)
     """
 
     _LEAST = 1e-9

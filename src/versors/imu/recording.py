@@ -38,7 +38,9 @@ def estimate(
     mag_range: float | None = None,
     check_units: bool = True,
 ) -> Estimate:
-    """The attitude of one sensor, or of many with the same timing, at each sample.
+    """Estimate the attitude of one sensor, or of many with the same timing, at each sample.
+
+    Samples that are NaN, masked or saturated are skipped and counted.
 
     Args:
         gyr: (samples, ..., 3) angular rates. Each holds over the step that ends with its sample.
@@ -46,14 +48,32 @@ def estimate(
         mag: (samples, ..., 3) the magnetic field, in any unit. Without it, the heading drifts.
         rate: samples a second. Give this or `times`.
         times: (samples,) rising seconds, `datetime64` or `timedelta64`.
-        mag_times: for a magnetometer with samples of its own, their times on the same axis.
+        mag_times: (readings,) for a magnetometer with samples of its own, their times on the same
+            axis. `mag` is then (readings, ..., 3).
         frame: the world's axes: "ENU", "NED" or "NWU". North is magnetic.
-        offline: let later samples improve earlier ones.
+        offline: let later samples improve earlier ones. It needs "kalman".
         method: "kalman", "madgwick" or "mahony", or one of their classes with other parameters.
         initial: (4,) or (..., 4) the attitude at the first sample, if it is known.
-        gyr_range: in `gyr_unit`. A sample with a component that reaches it is saturated, and so
-            for `acc_range` and `mag_range`.
+        gyr_unit: "rad/s" or "deg/s".
+        acc_unit: "m/s^2" or "g".
+        gyr_range: the full scale, in `gyr_unit`. A sample that reaches it on any axis is saturated.
+        acc_range: the same, in `acc_unit`.
+        mag_range: the same, in the unit of `mag`.
         check_units: refuse data that is plainly in other units.
+
+    Returns:
+        Rotations (samples, ..., 4) from the sensor's frame to the world's, with their uncertainty
+        and the gyroscope's bias. They are float32 if all the readings are.
+
+    Raises:
+        InvalidInputError: the shapes or times do not fit, or the data looks like other units.
+
+    Examples:
+        >>> from versors import imu, quat
+        >>> gyr, acc = [[0, 0, 0.5]] * 101, [[0, 0, 9.81]] * 101  # level, and turning left
+        >>> result = imu.estimate(gyr, acc, rate=100)
+        >>> round(float(quat.angle(result.rotations[-1])), 2)
+        0.5
     """
     readings = as_readings((..., 3), gyr, acc=acc, mag=mag if mag_times is None else None)
     if readings[0].ndim < 2:

@@ -13,7 +13,20 @@ from versors.tracks.track import Method, RotationTrack
 
 
 class Skipped(NamedTuple):
-    """How many samples were not finite, zero or saturated: a count, or an array of one a sensor."""
+    """How many samples were masked, not finite, zero or saturated.
+
+    Each count is an int, or for many sensors an array with one for each.
+
+    Attributes:
+        gyr: of the gyroscope.
+        acc: of the accelerometer.
+        mag: of the magnetometer.
+
+    Examples:
+        >>> from versors import imu
+        >>> imu.estimate([[float("nan"), 0, 0]], [[0, 0, 9.81]], rate=100).skipped
+        Skipped(gyr=1, acc=0, mag=0)
+    """
 
     gyr: Any
     acc: Any
@@ -41,9 +54,17 @@ def covariance(summaries: Floats) -> Floats:
 class Estimate:
     """The attitude at each sample. Whatever the method does not estimate is None.
 
+    `imu.estimate` makes one; the constructor is internal.
+
     Attributes:
         rotations: (samples, ..., 4) from the sensor's frame to the world's.
         skipped: counts for `gyr`, `acc` and `mag`.
+
+    Examples:
+        >>> from versors import imu
+        >>> result = imu.estimate([[0, 0, 0]] * 50, [[0, 0, 9.81]] * 50, rate=100)
+        >>> result.rotations.shape, result.covariance.shape
+        ((50, 4), (50, 3, 3))
     """
 
     def __init__(
@@ -83,7 +104,20 @@ class Estimate:
         return self._per_sample(bias_covariance, 3, 3)
 
     def track(self, method: Method = "slerp") -> RotationTrack:
-        """The rotations as a track, which can be sampled at any time."""
+        """Make the rotations a track.
+
+        Args:
+            method: between samples: "step", "nlerp", "slerp", "squad" or "spline".
+
+        Returns:
+            A track keyed at `times`, which can be sampled at any time.
+
+        Examples:
+            >>> from versors import imu
+            >>> result = imu.estimate([[0, 0, 0]] * 50, [[0, 0, 9.81]] * 50, rate=100)
+            >>> result.track()([0.123, 0.456]).shape
+            (2, 4)
+        """
         return RotationTrack(self.times, self.rotations, method)
 
     def _per_sample(self, read: Any, *shape: int) -> Floats | None:

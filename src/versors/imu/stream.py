@@ -32,11 +32,28 @@ _LEAST_UNDONE = (
 
 
 class Filter:
-    """Gives the same bits as `imu.estimate`, whose arguments these are, in constant memory.
+    """Attitude as the samples arrive: the same bits as `imu.estimate`, in constant memory.
+
+    A copy or a pickle carries on from the same state. Use each from one thread at a time.
 
     Args:
         rate: samples a second. Without it, each update needs `times`.
         sensors: how many sensors share each sample, or the shape of their axes.
+        frame: the world's axes: "ENU", "NED" or "NWU". North is magnetic.
+        method: "kalman", "madgwick" or "mahony", or one of their classes with other parameters.
+        initial: (4,) or (..., 4) the attitude at the first sample, if it is known.
+        gyr_unit: "rad/s" or "deg/s".
+        acc_unit: "m/s^2" or "g".
+        gyr_range: the full scale, in `gyr_unit`. A sample that reaches it on any axis is saturated.
+        acc_range: the same, in `acc_unit`.
+        mag_range: the same, in the unit of `mag`.
+        check_units: refuse data that is plainly in other units.
+
+    Examples:
+        >>> from versors import imu
+        >>> stream = imu.Filter(rate=100, sensors=3)
+        >>> stream.update([[0, 0, 0.5]] * 3, [[0, 0, 9.81]] * 3).shape
+        (3, 4)
     """
 
     def __init__(
@@ -69,9 +86,25 @@ class Filter:
         mag: ArrayLike | None = None,
         times: ArrayLike | None = None,
     ) -> Floats:
-        """The rotation at one (..., 3) sample, or those over a (samples, ..., 3) block.
+        """Take one sample, or a block of them. The axes `...` are those of `sensors`.
 
-        Leave `mag` out whenever there is no new reading. `times` has one entry for each sample.
+        Args:
+            gyr: (..., 3) or (samples, ..., 3) angular rates, in `gyr_unit`.
+            acc: specific force of the same shape, in `acc_unit`.
+            mag: the magnetic field of the same shape. Leave it out when there is no new reading.
+            times: for a filter with no rate, each sample's seconds, `datetime64` or `timedelta64`.
+
+        Returns:
+            (..., 4) or (samples, ..., 4) rotations from the sensor's frame to the world's.
+
+        Raises:
+            InvalidInputError: a shape is wrong, a time does not rise, or the units look wrong.
+
+        Examples:
+            >>> from versors import imu
+            >>> stream = imu.Filter()
+            >>> abs(stream.update([0, 0, 0], [0, 0, 9.81], times=0.0)).round(6)
+            array([1., 0., 0., 0.])
         """
         fits, field = self._usual, acc if mag is None else mag
         if (
@@ -184,7 +217,7 @@ class Filter:
 
     @property
     def bias(self) -> Floats | None:
-        """(..., 3) the latest `Estimate.bias`."""
+        """(..., 3) the gyroscope's latest bias in rad/s, or None if there is no estimate."""
         if isinstance(self._engine.method, Mahony):
             bias = self._engine.states[:, imu_complementary.State.bias.place]
             return bias.reshape(*self._engine.sensors, 3).copy()
@@ -192,12 +225,12 @@ class Filter:
 
     @property
     def covariance(self) -> Floats | None:
-        """(..., 3, 3) the latest `Estimate.covariance`. None before the first sample."""
+        """(..., 3, 3) the latest `Estimate.covariance`, in rad^2. None before the first sample."""
         return self._read(results.covariance)
 
     @property
     def bias_covariance(self) -> Floats | None:
-        """(..., 3, 3) the latest `Estimate.bias_covariance`."""
+        """(..., 3, 3) the latest `Estimate.bias_covariance`, in (rad/s)^2, or None."""
         return self._read(results.bias_covariance)
 
     def _read(self, read: Any) -> Floats | None:

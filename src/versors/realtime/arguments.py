@@ -13,7 +13,15 @@ LONGEST_TIME = 1e12
 
 
 class DisplayArray(np.ndarray[Any, Any]):
-    """An array that is for drawing only. Its slices, copies and arithmetic keep the type."""
+    """An array that is for drawing only. Its slices, copies and arithmetic keep the type.
+
+    The authoritative functions refuse it, since it differs from one peer to the next.
+
+    Examples:
+        >>> from versors import realtime
+        >>> type(2 * realtime.unpack(realtime.pack([1, 0, 0, 0]))).__name__
+        'DisplayArray'
+    """
 
 
 def refuse_display(value: object, name: str, depth: int = 3) -> None:

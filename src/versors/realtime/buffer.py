@@ -2,8 +2,9 @@
 
 import math
 from bisect import bisect_right
+from copy import deepcopy
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from versors import arrays, quat
 from versors.arrays import Frame
 from versors.realtime.arguments import LONGEST_TIME, DisplayArray, seconds, whole
 from versors.realtime.arrivals import DisplayClock, Sequences
-from versors.realtime.segment import Segment
+from versors.realtime.keys import Key, Way
 from versors.realtime.snapshot import Entities, Snapshot
 
 Verdict: TypeAlias = Literal["accepted", "repeated", "late", "invalid"]
@@ -21,7 +22,15 @@ _LEAST_INTERVAL = 1e-6
 
 
 class DisplayFrame(NamedTuple):
-    """What to draw, by rising id. `time` is on the server's clock, and -inf before any snapshot."""
+    """What to draw.
+
+    Attributes:
+        time: seconds on the server's clock, or -inf before any snapshot.
+        ids: (n,) rising, and read-only.
+        positions: (n, 3).
+        rotations: (n, 4) unit quaternions.
+        method: "slerp" or "nlerp" between snapshots; "extrapolate", then "hold", past the newest.
+    """
 
     time: float
     ids: NDArray[np.int64]
@@ -35,7 +44,10 @@ class Counters:
     """Running totals of a `SnapshotBuffer`.
 
     Attributes:
-        accepted, repeated, late, invalid: snapshots, by what `receive` answered.
+        accepted: snapshots that were taken.
+        repeated: snapshots that had come before.
+        late: snapshots older than the one being shown.
+        invalid: snapshots with repeated ids or a time that cannot be right.
         lost: sequence numbers that are still missing.
         overflowed: snapshots that were pushed out before they were shown.
         invalid_entities: bad rows in accepted snapshots.
@@ -59,26 +71,28 @@ class Counters:
         return self.repeated + self.late + self.invalid + self.overflowed
 
 
-@dataclass(slots=True)
-class _Key:
-    time: float
-    entities: Entities
-    segment: Segment | None = None
-    """Toward the next key. That of the newest leads back to the one before, and is made on need."""
-
-
 class SnapshotBuffer:
     """Give it snapshots as they arrive, and `sample` it for each frame.
 
     `now` is in seconds on any steady clock of the client's, such as `time.monotonic()`.
 
     Args:
-        min_delay, max_delay: limits on `delay`.
-        max_extrapolation: how long to carry on past the newest snapshot, before holding.
+        min_delay: the least `delay`, in seconds.
+        max_delay: the most. Keep it above a few snapshot intervals.
+        max_extrapolation: the seconds to carry on past the newest snapshot, before holding.
         nlerp_error: the radians by which nlerp may stray from slerp. Zero means always slerp.
         capacity: the most snapshots to keep.
         sequence_bits: the size at which sequence numbers wrap.
-        frame: that of the snapshots' windings.
+        frame: "local" or "world": that of the snapshots' windings.
+
+    Examples:
+        >>> from versors import realtime
+        >>> buffer = realtime.SnapshotBuffer()
+        >>> for k in range(2):
+        ...     snapshot = realtime.Snapshot(k, k / 10, [7], [[k, 0, 0]], [[1, 0, 0, 0]])
+        ...     verdict = buffer.receive(snapshot, now=100 + k / 10)
+        >>> buffer.sample(now=100.15).positions.round(6).tolist()
+        [[0.4, 0.0, 0.0]]
     """
 
     def __init__(
@@ -103,9 +117,13 @@ class SnapshotBuffer:
         self._capacity = whole(capacity, "capacity", 2, 2**16)
         self._bits = whole(sequence_bits, "sequence_bits", 8, 64)
         self._sequences = Sequences(self._bits)
-        self._keys: list[_Key] = []
+        self._keys: list[Key] = []
         self._passed = -math.inf  # the time of the snapshot that the last frame started from
+        self._shown = -math.inf  # the latest time of any frame
         self.counters = Counters()
+
+    def __copy__(self) -> Self:
+        return deepcopy(self)  # two buffers on one list of keys would disturb each other
 
     def __len__(self) -> int:
         """How many snapshots it holds."""
@@ -117,7 +135,25 @@ class SnapshotBuffer:
         return self._clock.delay
 
     def receive(self, snapshot: Snapshot, now: float) -> Verdict:
-        """Take a copy of a snapshot. Wrong shapes and types raise; bad values are only counted."""
+        """Take a copy of a snapshot. Bad values in it are only counted.
+
+        Args:
+            snapshot: as it arrived, in any order.
+            now: the seconds on the client's clock.
+
+        Returns:
+            "accepted", or why it was of no use: "repeated", "late" or "invalid".
+
+        Raises:
+            InvalidInputError: a shape, a type or the sequence number's range is wrong.
+
+        Examples:
+            >>> from versors import realtime
+            >>> snapshot = realtime.Snapshot(0, 5.0, [7], [[1, 2, 3]], [[1, 0, 0, 0]])
+            >>> buffer = realtime.SnapshotBuffer()
+            >>> [buffer.receive(snapshot, now=100.0) for _ in range(2)]
+            ['accepted', 'repeated']
+        """
         arrays.instance(snapshot, "snapshot", Snapshot)
         arrived = seconds(now, "now", -LONGEST_TIME)
         number = whole(snapshot.sequence, "sequence", 0, 2**self._bits - 1)
@@ -128,7 +164,22 @@ class SnapshotBuffer:
         return verdict
 
     def sample(self, now: float) -> DisplayFrame:
-        """The frame to draw now. Its time is never earlier than that of the one before."""
+        """Give the frame to draw, and let go of the snapshots that it has passed.
+
+        Args:
+            now: the seconds on the client's clock.
+
+        Returns:
+            The entities about `delay` seconds ago. Its time is never earlier than the last one's.
+
+        Examples:
+            >>> from versors import realtime
+            >>> snapshot = realtime.Snapshot(0, 5.0, [7], [[1, 2, 3]], [[1, 0, 0, 0]])
+            >>> buffer = realtime.SnapshotBuffer()
+            >>> verdict = buffer.receive(snapshot, now=100.0)
+            >>> buffer.sample(now=100.01).positions.tolist()
+            [[1.0, 2.0, 3.0]]
+        """
         now, keys = seconds(now, "now", -LONGEST_TIME), self._keys
         if not keys:
             return self.at(0.0)
@@ -140,7 +191,23 @@ class SnapshotBuffer:
         return self._frame_at(time)
 
     def at(self, time: float) -> DisplayFrame:
-        """The frame for a time on the server's clock, for callers that keep their own delay."""
+        """Give the frame for a time, for callers that keep their own delay.
+
+        Args:
+            time: seconds on the server's clock.
+
+        Returns:
+            The entities then, or at the nearest time that the buffer can show.
+
+        Examples:
+            >>> from versors import realtime
+            >>> buffer = realtime.SnapshotBuffer()
+            >>> for k in range(2):
+            ...     snapshot = realtime.Snapshot(k, k / 10, [7], [[k, 0, 0]], [[1, 0, 0, 0]])
+            ...     verdict = buffer.receive(snapshot, now=100 + k / 10)
+            >>> buffer.at(0.025).positions.tolist()
+            [[0.25, 0.0, 0.0]]
+        """
         time = seconds(time, "time", -LONGEST_TIME)
         if self._keys:
             return self._frame_at(time)
@@ -168,38 +235,41 @@ class SnapshotBuffer:
 
     def _insert(self, index: int, time: float, entities: Entities) -> None:
         keys = self._keys
-        before = keys[index - 1] if index else None
-        if len(bad := entities.bad_rows()):
-            self.counters.invalid_entities += len(bad)
-            entities = entities.mended(bad, before.entities if before else None)
-        entities.ids.flags.writeable = False  # frames share them
-        key = _Key(time, entities)
-        if before:
-            before.segment = Segment(before.entities, entities, self._frame, self._nlerp_angle)
-            self.counters.sign_corrections += before.segment.sign_corrections
-        if index < len(keys):
-            key.segment = Segment(entities, keys[index].entities, self._frame, self._nlerp_angle)
-        keys.insert(index, key)
-        keys[-1].segment = None
+        keys.insert(index, key := Key(time, entities, self._shown))
+        self.counters.invalid_entities += len(key.bad)
+        for place in range(max(index, 1), len(keys)):
+            keys[place].follow(keys[place - 1])
+            if place > index + 1 and not len(keys[place - 1].bad) + len(keys[place].bad):
+                break
+        for place in reversed(range(index)):  # those whose next good rows may be in the new key
+            keys[place].way = None
+            if not len(keys[place].bad):
+                break
+        if index:
+            self.counters.sign_corrections += self._way(index - 1).sign_corrections
         if len(keys) > self._capacity:
             self.counters.overflowed += keys.pop(0).time > self._passed
+
+    def _way(self, index: int) -> Way:
+        key = self._keys[index]
+        if key.way is None:
+            key.way = Way(key, self._keys[index + 1 :], self._frame, self._nlerp_angle, self._reach)
+        return key.way
 
     def _frame_at(self, time: float) -> DisplayFrame:
         keys = self._keys
         limit = keys[-1].time + self._reach
         time = min(max(time, keys[0].time), limit)
+        if time > self._shown:
+            self._shown = time
         index = self._after(time) - 1
-        key, newest = keys[index], index == len(keys) - 1
-        other = keys[index - 1 if newest else index + 1]
-        if key.segment is None:
-            key.segment = Segment(key.entities, other.entities, self._frame, 0.0)
-        t = 0.0 if other is key else (time - key.time) / (other.time - key.time)
-        positions, rotations = key.segment(t)
-        held = other is key or time == limit
+        way = keys[index].way or self._way(index)
+        positions, rotations = way(time)
+        held = len(keys) == 1 or time == limit
         return DisplayFrame(
             time,
-            key.entities.ids,
+            way.ids,
             positions.view(DisplayArray),
             rotations.view(DisplayArray),
-            "hold" if held else "extrapolate" if time > keys[-1].time else key.segment.method,
+            "hold" if held else "extrapolate" if time > keys[-1].time else way.segment.method,
         )

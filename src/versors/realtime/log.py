@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
+from versors.immutable import Immutable
 from versors.realtime.envelope import Reader, seal, stored
 from versors.realtime.history import History
 from versors.realtime.state import Contents, State
@@ -47,9 +48,11 @@ class Input(NamedTuple):
 
 
 class Divergence(NamedTuple):
-    """The first tick after which two runs differ, and the first entity that does.
+    """Where two runs part.
 
-    `entity` is None if they differ only in their settings.
+    Attributes:
+        tick: the first tick after which they differ.
+        entity: the index of the first entity that does, or None if only their settings differ.
     """
 
     tick: int
@@ -83,12 +86,23 @@ class Checkpoint(NamedTuple):
         return None if self.hash == other.hash else Divergence(self.tick, None)
 
 
-class InputLog:
+class InputLog(Immutable):
     """A recorded run. `Simulation.log` and `InputLog.from_bytes` make one.
 
+    Args:
+        data: what `to_bytes` gave.
+
     Attributes:
-        start: the state that it begins with.
+        start: the `State` that it begins with.
         last_tick: the tick that it ends on.
+
+    Examples:
+        >>> from versors import realtime
+        >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5, record=True)
+        >>> simulation.step(3)
+        >>> log = simulation.log()
+        >>> log.start.tick, log.last_tick
+        (0, 3)
     """
 
     def __init__(self, data: bytes) -> None:
@@ -100,29 +114,58 @@ class InputLog:
             isinstance(record, Checkpoint) for record in self._read(reader)
         )
 
-    @classmethod
-    def of(cls, history: History) -> "InputLog":
-        return cls(seal(_TAG, history.records()))
+    def _how_to_change(self, name: str) -> str:
+        return "record another with `Simulation.from_state(log.start, record=True)`"
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "InputLog":
+        """Read a stored log.
+
+        Args:
+            data: what `to_bytes` gave, on any machine.
+
+        Returns:
+            The log.
+
+        Raises:
+            InvalidInputError: the bytes are damaged, or of another kind or version.
+
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5, record=True)
+            >>> realtime.InputLog.from_bytes(simulation.log().to_bytes()).last_tick
+            0
+        """
         return cls(data)
 
     def to_bytes(self) -> bytes:
+        """The log in its stored layout.
+
+        Returns:
+            Versioned bytes with a checksum, for `from_bytes`.
+
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5, record=True)
+            >>> simulation.log().to_bytes()[:4]
+            b'VRSL'
+        """
         return self._data
 
     def hashes(self) -> dict[int, int]:
-        """The recorded hash of each tick."""
-        return {point.tick: point.hash for point in self.checkpoints()}
+        """The recorded hashes.
 
-    def checkpoints(self) -> Iterator[Checkpoint]:
-        yield Checkpoint.of(self._start)
-        yield from (record for record in self.records() if isinstance(record, Checkpoint))
+        Returns:
+            What `Simulation.hash` was at the start and after each tick, by tick.
 
-    def records(self) -> Iterator[Input | Checkpoint]:
-        reader = Reader(self._data, _TAG, "an input log")
-        Contents.read(reader)
-        return self._read(reader)
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5, record=True)
+            >>> simulation.step(2)
+            >>> simulation.log().hashes()[2] == simulation.hash()
+            True
+        """
+        return {point.tick: point.hash for point in checkpoints(self)}
 
     def _read(self, reader: Reader) -> Iterator[Input | Checkpoint]:
         tick, total, actions = self.start.tick, len(self._start.flags), set(Action)
@@ -142,6 +185,21 @@ class InputLog:
             yield Input(action, entities, reader.array("<f8", rows * size).reshape(rows, size))
 
 
+def log_of(history: History) -> InputLog:
+    return InputLog(seal(_TAG, history.records()))
+
+
+def records(log: InputLog) -> Iterator[Input | Checkpoint]:
+    reader = Reader(log._data, _TAG, "an input log")
+    Contents.read(reader)
+    return log._read(reader)
+
+
+def checkpoints(log: InputLog) -> Iterator[Checkpoint]:
+    yield Checkpoint.of(log._start)
+    yield from (record for record in records(log) if isinstance(record, Checkpoint))
+
+
 def as_entities(value: Any, total: int) -> Integers:
     given = arrays.as_integers(value, "entities", (...,))
     entities = arrays.as_integers(np.atleast_1d(given), "entities", ("count",))
@@ -153,12 +211,32 @@ def as_entities(value: Any, total: int) -> Integers:
 
 
 def first_divergence(a: InputLog, b: InputLog) -> Divergence | None:
-    """Where two recorded runs part, or None if they agree on every tick that both hold."""
+    """Find where two recorded runs part.
+
+    Args:
+        a: one run.
+        b: the other. It may start and end on other ticks.
+
+    Returns:
+        The first tick and entity that differ, or None if they agree on every tick that both hold.
+
+    Raises:
+        InvalidInputError: the logs share no tick.
+
+    Examples:
+        >>> from versors import realtime
+        >>> a, b = (realtime.Simulation([[1, 0, 0, 0]] * 3, 0.5, record=True) for _ in range(2))
+        >>> b.set_angular_velocity([0, 0, 1], entities=2)
+        >>> a.step()
+        >>> b.step()
+        >>> realtime.first_divergence(a.log(), b.log())
+        Divergence(tick=1, entity=2)
+    """
     logs = arrays.instance(a, "a", InputLog), arrays.instance(b, "b", InputLog)
     # A log that starts later may start between two inputs, where the other has no hash.
     first = max(a.start.tick, b.start.tick) + (a.start.tick != b.start.tick)
     if first > min(a.last_tick, b.last_tick):
         spans = " and ".join(f"{log.start.tick} to {log.last_tick}" for log in logs)
         raise InvalidInputError(f"the logs must share a tick, got {spans}")
-    shared = (dropwhile(lambda point: point.tick < first, log.checkpoints()) for log in logs)
+    shared = (dropwhile(lambda point: point.tick < first, checkpoints(log)) for log in logs)
     return next(filter(None, map(Checkpoint.divergence, *shared)), None)

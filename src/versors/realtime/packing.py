@@ -27,9 +27,25 @@ _decode = Rowwise(smallest_three.decode, (4,), unless="damaged", fields=QUATERNI
 def pack(
     q: ArrayLike, bits: int = 32, *, version: int = 1, on_invalid: OnInvalid = "raise"
 ) -> NDArray[np.uint8]:
-    """(..., bits / 8) bytes, the same for `q` and `-q`, and on every machine.
+    """Compress rotations for sending, by their smallest three components.
 
-    With `on_invalid="nan"`, a bad rotation becomes zero bytes, which `unpack` finds invalid.
+    Args:
+        q: (..., 4) rotations.
+        bits: 32, 48 or 64 for each. `packing_error` gives the accuracy.
+        version: of the layout: `PACKING_VERSION`.
+        on_invalid: for a bad rotation: "raise", pack the "identity", or with "nan" give zero
+            bytes, which `unpack` finds invalid.
+
+    Returns:
+        (..., bits / 8) uint8, the same for `q` and `-q`, and on every machine.
+
+    Raises:
+        InvalidRotationError: a rotation is zero or not finite.
+
+    Examples:
+        >>> from versors import realtime
+        >>> realtime.pack([1, 0, 0, 0]).tobytes().hex()
+        'fffdf71f'
     """
     width, middle = _layout(bits, version)
     fields = _encode(on_invalid, arrays.as_floats(q, "q", (..., 4), arrays.FLOAT64), middle)
@@ -44,9 +60,25 @@ def pack(
 def unpack(
     data: ArrayLike | bytes, bits: int = 32, *, version: int = 1, on_invalid: OnInvalid = "raise"
 ) -> DisplayArray:
-    """float64 rotations, from uint8 (..., bits / 8) or from `bytes`, which give (n, 4).
+    """Read the rotations that `pack` compressed.
 
-    `on_invalid` is for bytes that `pack` cannot have made from a rotation.
+    Args:
+        data: (..., bits / 8) uint8, or `bytes` that hold n rotations.
+        bits: as given to `pack`.
+        version: the sender's `PACKING_VERSION`.
+        on_invalid: for bytes that `pack` cannot have made from a rotation: "raise", or give "nan"
+            or the "identity".
+
+    Returns:
+        (..., 4) float64 unit quaternions, or (n, 4) from `bytes`, for display only.
+
+    Raises:
+        InvalidRotationError: some bytes are no rotation.
+
+    Examples:
+        >>> from versors import realtime
+        >>> realtime.unpack(bytes.fromhex("fffdf71f")).tolist()
+        [[1.0, 0.0, 0.0, 0.0]]
     """
     width, middle = _layout(bits, version)
     arrays.one_of(on_invalid, "on_invalid", tuple(POLICIES))
@@ -68,7 +100,19 @@ def unpack(
 
 
 def packing_error(bits: int = 32) -> float:
-    """A bound, in radians, on the angle between a rotation and its unpacked self."""
+    """Bound the error of packing.
+
+    Args:
+        bits: 32, 48 or 64.
+
+    Returns:
+        The most radians between a rotation and its unpacked self.
+
+    Examples:
+        >>> from versors import realtime
+        >>> round(realtime.packing_error(32), 4)
+        0.0048
+    """
     _, middle = _layout(bits, PACKING_VERSION)
     # Worst at (1, 1, 1, 1) / 2, where half a step in three components moves the fourth by three.
     return math.sqrt(6) / middle * (1 + 1 / middle)

@@ -23,14 +23,17 @@ _wound_turn = {
     )
     for frame in arrays.FRAMES
 }
-_slerp, _nlerp, _wound = (
-    Rowwise(formula, [(3,), (4,)], position=VECTOR, travel=VECTOR, q=QUATERNION, way=way, t=NUMBER)
-    for formula, way in (
-        (display.slerp_pose, VECTOR),
-        (display.nlerp_pose, QUATERNION),
-        (display.wound_pose, Kind((6,))),
+_POSES = {
+    name: Rowwise(
+        formula, [(3,), (4,)], position=VECTOR, travel=VECTOR, q=QUATERNION, way=way, t=NUMBER
     )
-)
+    for name, formula, way in (
+        ("slerp", display.slerp_pose, VECTOR),
+        ("nlerp", display.nlerp_pose, QUATERNION),
+        ("wound", display.wound_pose, Kind((6,))),
+    )
+}
+"""A segment keeps the name, since compiled code cannot be pickled."""
 
 
 class Segment:
@@ -46,19 +49,21 @@ class Segment:
         travel[still] = 0
         target = end.rotations.astype(dtype, copy=bool(len(still)))
         target[still] = start.rotations[still]
-        turn, flipped = _short_turn("raise", start.rotations, target)
-        self.sign_corrections = int(np.count_nonzero(flipped))
+        turn, self.flips = _short_turn("raise", start.rotations, target)
         self.method: Literal["slerp", "nlerp"] = "slerp"
-        self._pose, way = _slerp, turn
+        self._pose, way = "slerp", turn
         if (intended := _intended(start, end, still)) is not None:
-            self._pose, way = _wound, _wound_turn[frame]("raise", start.rotations, target, intended)
+            self._pose, way = (
+                "wound",
+                _wound_turn[frame]("raise", start.rotations, target, intended),
+            )
         elif nlerp_angle and _longest(turn) <= nlerp_angle:
-            self.method, self._pose, way = "nlerp", _nlerp, target
+            self.method, self._pose, way = "nlerp", "nlerp", target
         self._prepared = start.positions, travel, start.rotations, way
 
-    def __call__(self, t: float) -> Any:
+    def __call__(self, t: float | Floats) -> Any:
         """Positions and rotations. A negative `t` carries on away from `end`."""
-        return self._pose("raise", *self._prepared, t)
+        return _POSES[self._pose]("raise", *self._prepared, t)
 
 
 def _matched(start: Entities, end: Entities) -> tuple[Entities, Any]:
@@ -77,7 +82,7 @@ def _intended(start: Entities, end: Entities, still: Any) -> Floats | None:
     if start.windings is None or end.windings is None:
         return None
     turns = end.windings - start.windings
-    turns[still] = 0
+    turns[still] = turns[np.isnan(turns)] = 0
     return turns if _longest(turns) > display.WOUND_ANGLE else None
 
 

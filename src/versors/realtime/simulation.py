@@ -1,7 +1,8 @@
 """Entities that turn in fixed ticks, with the same bits on every machine."""
 
 import math
-from typing import Any, NamedTuple
+from copy import deepcopy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +15,16 @@ from versors.kernels import threads, ticking
 from versors.realtime import turning
 from versors.realtime.arguments import MOST_ENTITIES, refuse_display, whole
 from versors.realtime.history import History
-from versors.realtime.log import Action, Checkpoint, Divergence, Input, InputLog, as_entities
+from versors.realtime.log import (
+    Action,
+    Checkpoint,
+    Divergence,
+    Input,
+    InputLog,
+    as_entities,
+    log_of,
+    records,
+)
 from versors.realtime.state import INVALID, LAST_TICK, ONE_FAULT, Contents, Policy, Settings, State
 
 _BLOCK_TICK_NS = 12
@@ -28,17 +38,28 @@ _EXPECTED = {
 
 
 class Simulation:
-    """The rotations (entities, 4) and angular velocities of entities, in float64.
+    """The rotations and angular velocities of entities, in float64 and in fixed ticks.
 
-    An input acts at once, on the given `entities` or on all. A call that raises changes nothing.
+    An input acts at once, on the given `entities` or on all. A call that raises an error changes
+    nothing. Ctrl-C leaves an input wholly taken or not at all, and stops `step` at a whole tick.
 
     Args:
+        rotations: (entities, 4), or (4,) for one entity. They are normalised, and start at rest.
         dt: the seconds in a tick.
-        frame: that of the angular velocities, and of deltas unless they name another.
+        frame: "local" or "world": that of the angular velocities, and of deltas by default.
         normalize_every: the ticks from one normalisation to the next. See `drift`.
-        on_invalid: for an input that would make a rotation zero or not finite. "mark" stops the
-            entity until `set_rotations` revives it; "identity" stops it and resets its rotation.
+        on_invalid: for an input that would make a rotation zero or not finite. "raise" refuses it;
+            "mark" stops the entity until `set_rotations` revives it; "identity" stops it and
+            resets its rotation.
         record: keep an input log.
+
+    Examples:
+        >>> from versors import quat, realtime
+        >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5)
+        >>> simulation.set_angular_velocity([0, 0, 1])
+        >>> simulation.step(4)
+        >>> quat.angle(simulation.rotations).round(9)
+        array([2.])
     """
 
     def __init__(
@@ -71,11 +92,29 @@ class Simulation:
 
     @classmethod
     def from_state(cls, state: State, *, record: bool = False) -> "Simulation":
-        """A new simulation that goes on from `state`. Its log, if it has one, starts there."""
+        """Make a simulation that goes on from a saved state.
+
+        Args:
+            state: from `save` or `State.from_bytes`. It gives the settings too.
+            record: keep an input log, which starts at `state`.
+
+        Returns:
+            The new simulation.
+
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5)
+            >>> simulation.step(3)
+            >>> realtime.Simulation.from_state(simulation.save()).tick
+            3
+        """
         saved = arrays.instance(state, "state", State)._contents
         simulation = cls(saved.rotations, **saved.settings._asdict(), record=record)
         simulation.restore(State(saved))
         return simulation
+
+    def __copy__(self) -> Self:
+        return deepcopy(self)  # two simulations on one set of arrays would turn each other
 
     @property
     def tick(self) -> int:
@@ -84,22 +123,22 @@ class Simulation:
 
     @property
     def rotations(self) -> Floats:
-        """A read-only copy."""
+        """(entities, 4) a read-only copy of the rotations."""
         return arrays.frozen(self._live().rotations)
 
     @property
     def angular_velocity(self) -> Floats:
-        """A read-only copy."""
+        """(entities, 3) a read-only copy of the rates, in radians a second."""
         return arrays.frozen(self._rates)
 
     @property
     def invalid(self) -> NDArray[np.bool_]:
-        """Which entities are marked invalid. Each keeps its last good rotation."""
+        """(entities,) which are marked invalid. Each keeps its last good rotation."""
         return self._flags & INVALID > 0
 
     @property
     def faults(self) -> NDArray[np.int64]:
-        """How often each entity has been marked or reset."""
+        """(entities,) how often each has been marked or reset."""
         return (self._flags // ONE_FAULT).astype(np.int64)
 
     @property
@@ -109,26 +148,87 @@ class Simulation:
         return excess / (1 + math.sqrt(1 + excess))
 
     def set_rotations(self, rotations: ArrayLike, entities: ArrayLike | None = None) -> None:
-        """Put entities at `rotations`, normalised, and clear their marks."""
+        """Put entities at rotations, and clear their marks.
+
+        Args:
+            rotations: (n, 4), or (4,) for all of them. They are normalised.
+            entities: (n,) distinct indices, or one. All entities by default.
+
+        Raises:
+            InvalidRotationError: a value is bad, and the policy is "raise".
+
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5)
+            >>> simulation.set_rotations([0, 0, 0, 2], entities=0)
+            >>> simulation.rotations
+            array([[0., 0., 0., 1.]])
+        """
         self._take(Action.SET_ROTATIONS, rotations, "rotations", entities)
 
     def set_angular_velocity(
         self, angular_velocity: ArrayLike, entities: ArrayLike | None = None
     ) -> None:
-        """In radians a second. It holds until it is set again."""
+        """Set the rate at which entities turn. It holds until it is set again.
+
+        Args:
+            angular_velocity: (n, 3), or (3,) for all of them, in radians a second in the
+                simulation's frame.
+            entities: (n,) distinct indices, or one. All entities by default.
+
+        Raises:
+            InvalidRotationError: a value is bad, and the policy is "raise".
+
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5)
+            >>> simulation.set_angular_velocity([0, 2, 0])
+            >>> simulation.angular_velocity
+            array([[0., 2., 0.]])
+        """
         self._take(Action.SET_ANGULAR_VELOCITY, angular_velocity, "angular_velocity", entities)
 
     def apply_delta(
         self, delta: ArrayLike, entities: ArrayLike | None = None, *, frame: Frame | None = None
     ) -> None:
-        """Turn entities by the rotation `delta`, and normalise them."""
+        """Turn entities by a rotation, and normalise them.
+
+        Args:
+            delta: (n, 4), or (4,) for all of them.
+            entities: (n,) distinct indices, or one. All entities by default.
+            frame: "local" for an entity's own axes, or "world". The simulation's by default.
+
+        Raises:
+            InvalidRotationError: a value is bad, and the policy is "raise".
+
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5)
+            >>> simulation.apply_delta([0, 1, 0, 0])
+            >>> simulation.rotations
+            array([[0., 1., 0., 0.]])
+        """
         frame = self._settings.frame if frame is None else frame
         arrays.one_of(frame, "frame", arrays.FRAMES)
         action = Action.APPLY_LOCAL_DELTA if frame == "local" else Action.APPLY_WORLD_DELTA
         self._take(action, delta, "delta", entities)
 
     def step(self, ticks: int = 1) -> None:
-        """Run ticks. One call for many gives the same bits as one call for each."""
+        """Run ticks. One call for many gives the same bits as one call for each.
+
+        Args:
+            ticks: how many, zero or more. After Ctrl-C, `tick` tells how far it came.
+
+        Raises:
+            InvalidInputError: the log would pass 4 GiB.
+
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5)
+            >>> simulation.step(60)
+            >>> simulation.tick
+            60
+        """
         count = whole(ticks, "ticks", 0, LAST_TICK - self._tick)
         most = self._longest_run
         if self._history is not None:
@@ -140,16 +240,52 @@ class Simulation:
             count -= run
 
     def hash(self) -> int:
-        """64 bits that stand for the settings, the tick and every entity."""
+        """Sum up the state, for peers to compare.
+
+        Returns:
+            64 bits that stand for the settings, the tick and every entity, the same on any machine.
+
+        Examples:
+            >>> from versors import realtime
+            >>> a, b = (realtime.Simulation([[1, 0, 0, 0]], dt=0.5) for _ in range(2))
+            >>> a.hash() == b.hash()
+            True
+        """
         return self._live().hashes()[0]
 
     def save(self) -> State:
+        """Save this moment.
+
+        Returns:
+            An immutable copy of the state, with the log so far, for `restore` or `from_state`.
+
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5)
+            >>> simulation.save().hash() == simulation.hash()
+            True
+        """
         settings, tick, *live = self._live()
         return State(Contents._make([settings, tick, *map(arrays.frozen, live)]), self._history)
 
     def restore(self, state: State) -> None:
-        """Go back to a saved state, and the log with it. For a state that has no log, such as one
-        from bytes, the log starts anew."""
+        """Go back to a saved state, and the log with it.
+
+        Args:
+            state: from `save`. For one with no log, such as one from bytes, the log starts anew.
+
+        Raises:
+            InvalidInputError: it has other settings or another number of entities.
+
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5)
+            >>> saved = simulation.save()
+            >>> simulation.step(5)
+            >>> simulation.restore(saved)
+            >>> simulation.tick
+            0
+        """
         saved, count = arrays.instance(state, "state", State)._contents, len(self._flags)
         if (saved.settings, len(saved.flags)) != (self._settings, count):
             raise InvalidInputError(
@@ -169,9 +305,24 @@ class Simulation:
         threads.to_the_end(self._commit, writes, saved.tick, history)
 
     def log(self) -> InputLog:
+        """The run so far.
+
+        Returns:
+            The first state, every input and the hash of each tick, for `replay`.
+
+        Raises:
+            InvalidInputError: the simulation was made without `record=True`.
+
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5, record=True)
+            >>> simulation.step(2)
+            >>> simulation.log().last_tick
+            2
+        """
         if self._history is None:
             raise InvalidInputError("a log needs a Simulation made with record=True")
-        return InputLog.of(self._history)
+        return log_of(self._history)
 
     def _live(self) -> Contents:
         count = len(self._flags)
@@ -251,16 +402,36 @@ class Simulation:
 
 
 class Replay(NamedTuple):
-    """The simulation where the replay stopped: at `divergence`, or else at the end of the log."""
+    """What `replay` returns.
+
+    Attributes:
+        simulation: where the replay stopped: at `divergence`, or else at the end of the log.
+        divergence: the first tick and entity that differed from the record, or None.
+    """
 
     simulation: Simulation
     divergence: Divergence | None
 
 
 def replay(log: InputLog) -> Replay:
-    """Run a log's inputs again, and compare each tick with what it recorded."""
+    """Run a log's inputs again, and compare each tick with what it recorded.
+
+    Args:
+        log: from `Simulation.log` or `InputLog.from_bytes`.
+
+    Returns:
+        The replayed simulation, and where it left the record, if it did.
+
+    Examples:
+        >>> from versors import realtime
+        >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5, record=True)
+        >>> simulation.step(3)
+        >>> replayed, divergence = realtime.replay(simulation.log())
+        >>> replayed.tick, divergence
+        (3, None)
+    """
     simulation = Simulation.from_state(arrays.instance(log, "log", InputLog).start)
-    for record in log.records():
+    for record in records(log):
         if isinstance(record, Input):
             simulation._apply(record, f"the log's input after tick {simulation.tick}")
             continue

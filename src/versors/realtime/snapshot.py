@@ -25,10 +25,17 @@ class Snapshot:
         sequence: one more than that of the snapshot before. It may wrap.
         time: seconds on the server's clock.
         ids: (n,) distinct integers, in any order.
-        positions, rotations: (n, 3) and (n, 4).
+        positions: (n, 3) in any unit.
+        rotations: (n, 4) quaternions.
         epochs: (n,) integers. Change an entity's when it teleports or respawns.
-        windings: (n, 3) the sum of `angular_velocity * dt` so far, for entities that may turn
-            by half a turn or more between the snapshots that arrive.
+        windings: (n, 3) the sum of `angular_velocity * dt` so far, in radians, for entities that
+            may turn by half a turn or more between the snapshots that arrive.
+
+    Examples:
+        >>> from versors import realtime
+        >>> snapshot = realtime.Snapshot(0, 5.0, [7], [[1, 2, 3]], [[1, 0, 0, 0]])
+        >>> realtime.SnapshotBuffer().receive(snapshot, now=100.0)
+        'accepted'
     """
 
     sequence: int
@@ -89,14 +96,12 @@ class Entities(NamedTuple):
         rows = np.minimum(np.searchsorted(self.ids, ids), len(self.ids) - 1)
         return rows, self.ids[rows] == ids if len(self.ids) else np.zeros(len(ids), bool)
 
-    def mended(self, bad: NDArray[np.intp], before: "Entities | None") -> "Entities":
-        """With the `bad` rows as they were `before`, or else left out."""
-        keep = np.ones(len(self.ids), bool)
-        keep[bad] = False
-        if before is not None and (self.windings is None) == (before.windings is None):
-            rows, found = before.find(self.ids[bad])
-            for ours, theirs in zip(self, before, strict=True):
-                if ours is not None and theirs is not None:
-                    ours[bad[found]] = theirs[rows[found]]
-            keep[bad[found]] = True
-        return self.take(np.flatnonzero(keep))
+    def followed_by(self, other: "Entities") -> "Entities":
+        """The rows of both. Windings that only one of them has are NaN for the other."""
+        parts: Any = [np.concatenate(pair) for pair in zip(self[:4], other[:4], strict=True)]
+        windings = [
+            np.full((len(x.ids), 3), np.nan) if x.windings is None else x.windings
+            for x in (self, other)
+        ]
+        unwound = self.windings is None and other.windings is None
+        return Entities._make([*parts, None if unwound else np.concatenate(windings)])

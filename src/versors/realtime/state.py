@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from versors import arrays
 from versors.arrays import Floats, Frame
+from versors.immutable import Immutable
 from versors.kernels import threads, ticking
 from versors.realtime import envelope, turning
 from versors.realtime.arguments import MOST_ENTITIES, tick_length, whole
@@ -92,32 +93,78 @@ class Contents(NamedTuple):
         return _HEADER.pack(dt, interval, *codes, self.tick, len(self.flags))
 
 
-class State:
-    """What `Simulation.save` returns. It never changes, so it can be restored many times."""
+class State(Immutable):
+    """A simulation at one moment. It is immutable, so it can be restored many times.
+
+    `Simulation.save` and `State.from_bytes` make one; the constructor is internal.
+
+    Attributes:
+        tick: how many ticks had run.
+        rotations: (entities, 4) in float64.
+
+    Examples:
+        >>> from versors import realtime
+        >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5)
+        >>> simulation.save().rotations
+        array([[1., 0., 0., 0.]])
+    """
 
     def __init__(self, contents: Contents, history: History | None = None) -> None:
         self._contents = arrays.instance(contents, "State, which Simulation.save makes,", Contents)
         self._history = history
+        self.tick, self.rotations = contents.tick, contents.rotations
+
+    def _how_to_change(self, name: str) -> str:
+        return "change `Simulation.from_state(state)`, and save that"
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "State":
+        """Read a stored state.
+
+        Args:
+            data: what `to_bytes` gave, on any machine.
+
+        Returns:
+            The state, with no log.
+
+        Raises:
+            InvalidInputError: the bytes are damaged, or of another kind or version.
+
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5)
+            >>> realtime.State.from_bytes(simulation.save().to_bytes()).hash() == simulation.hash()
+            True
+        """
         reader = Reader(data, _TAG, "a saved state")
         contents = Contents.read(reader)
         reader.require(reader.finished, "bytes follow its last entity")
         return cls(contents)
 
     def to_bytes(self) -> bytes:
-        """All of it but the log that led here."""
+        """The state in its stored layout, without the log that led here.
+
+        Returns:
+            Versioned bytes with a checksum, for `from_bytes`: 72 for each entity, and 44 more.
+
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5)
+            >>> len(simulation.save().to_bytes())
+            116
+        """
         return envelope.seal(_TAG, [self._contents.body()])
 
-    @property
-    def tick(self) -> int:
-        return self._contents.tick
-
-    @property
-    def rotations(self) -> Floats:
-        return self._contents.rotations
-
     def hash(self) -> int:
-        """What `Simulation.hash` was."""
+        """Sum up the state.
+
+        Returns:
+            The 64 bits that `Simulation.hash` gave at that moment.
+
+        Examples:
+            >>> from versors import realtime
+            >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5)
+            >>> simulation.save().hash() == simulation.hash()
+            True
+        """
         return self._contents.hashes()[0]

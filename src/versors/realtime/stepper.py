@@ -10,10 +10,20 @@ _SLACK = 1e-6  # of a tick, so that frames of just one tick never round to none 
 
 
 class Stepper:
-    """Says how many ticks of `dt` seconds are due, so that no frame time reaches the simulation.
+    """Says how many ticks are due, so that no frame time reaches the simulation.
+
+    Args:
+        dt: the seconds in a tick.
+        max_catch_up: the most ticks for one frame.
 
     Attributes:
         dropped: the ticks given up because a frame owed more than `max_catch_up`.
+
+    Examples:
+        >>> from versors import realtime
+        >>> stepper = realtime.Stepper(0.25, max_catch_up=3)
+        >>> stepper.due(1.125), stepper.dropped, stepper.fraction
+        (3, 1, 0.5)
     """
 
     def __init__(self, dt: ArrayLike, *, max_catch_up: int = 8) -> None:
@@ -23,7 +33,20 @@ class Stepper:
         self.dropped = 0
 
     def due(self, elapsed: ArrayLike) -> int:
-        """The ticks to run now, `elapsed` seconds after the last call."""
+        """Count a frame's time.
+
+        Args:
+            elapsed: the seconds since the last call, zero or more.
+
+        Returns:
+            The ticks to run for this frame, at most `max_catch_up`.
+
+        Examples:
+            >>> from versors import realtime
+            >>> stepper = realtime.Stepper(0.25)
+            >>> [stepper.due(0.15) for _ in range(4)]
+            [0, 1, 0, 1]
+        """
         self._owed += seconds(elapsed, "elapsed", 0.0) / self._dt
         owed = max(math.floor(self._owed + _SLACK), 0)
         self._owed -= owed

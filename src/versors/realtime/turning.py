@@ -49,7 +49,28 @@ def advance(
     *,
     on_invalid: OnInvalid = "raise",
 ) -> Floats:
-    """`q` after `dt` seconds at a steady `angular_velocity` (..., 3), at norm 1."""
+    """Turn rotations at a steady rate for one step, with the same bits on every machine.
+
+    Args:
+        q: (..., 4) rotations.
+        angular_velocity: (..., 3) in radians a second.
+        dt: (...) seconds, or `timedelta64`.
+        frame: "local" if the rate is about the moving axes, or "world".
+        on_invalid: for a bad row: "raise", give "nan", or read it as the "identity".
+
+    Returns:
+        (..., 4) unit quaternions.
+
+    Raises:
+        InvalidRotationError: a rotation is zero or not finite.
+        InvalidInputError: an argument is a `DisplayArray`.
+
+    Examples:
+        >>> from versors import quat, realtime
+        >>> q = realtime.advance([1, 0, 0, 0], [0, 0, 2], dt=0.25)
+        >>> quat.to_rotvec(q).round(9)
+        array([0. , 0. , 0.5])
+    """
     arrays.one_of(frame, "frame", arrays.FRAMES)
     if type(q) is not np.ndarray or type(angular_velocity) is not np.ndarray:
         refuse_display(q, "q")
@@ -63,7 +84,26 @@ def advance(
 def apply_delta(
     q: ArrayLike, delta: ArrayLike, frame: Frame = "local", *, on_invalid: OnInvalid = "raise"
 ) -> Floats:
-    """`q` turned by the rotation `delta`, about its own axes or the world's, at norm 1."""
+    """Turn rotations by others, with the same bits on every machine.
+
+    Args:
+        q: (..., 4) rotations.
+        delta: (..., 4) the turns.
+        frame: "local" to turn about the axes of `q`, or "world".
+        on_invalid: for a bad row: "raise", give "nan", or read it as the "identity".
+
+    Returns:
+        (..., 4) unit quaternions.
+
+    Raises:
+        InvalidRotationError: a rotation is zero or not finite.
+        InvalidInputError: an argument is a `DisplayArray`.
+
+    Examples:
+        >>> from versors import realtime
+        >>> realtime.apply_delta([0, 1, 0, 0], [0, 0, 1, 0])
+        array([0., 0., 0., 1.])
+    """
     arrays.one_of(frame, "frame", arrays.FRAMES)
     refuse_display(q, "q")
     refuse_display(delta, "delta")

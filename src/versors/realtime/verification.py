@@ -25,10 +25,13 @@ class SlerpCase:
     """One trial. Angles are in radians, and what could not be measured is NaN.
 
     Attributes:
+        name: what was tried, such as "90 degrees".
+        passed: whether every norm and angle was within the tolerance.
         norm_error: the furthest that a result's norm is from 1.
         end_error: the larger of the errors at the two ends.
         path_error: the largest error at any point.
-        midpoint_angle, expected_midpoint: how far it has turned half way, and should have.
+        midpoint_angle: how far it has turned half way.
+        expected_midpoint: how far it should have.
         unevenness: the most that a step's angle differs from the mean, as a share of the mean.
         sign_corrections: calls that had ends of opposite sign, and still went the short way.
         note: what it raised, or what it did with bad input.
@@ -48,16 +51,22 @@ class SlerpCase:
 
 @dataclass(frozen=True)
 class SlerpReport:
-    """What `verify_slerp` returns. Printing it gives a table."""
+    """What `verify_slerp` returns. Printing it gives a table.
+
+    Attributes:
+        cases: one for each trial.
+    """
 
     cases: tuple[SlerpCase, ...]
 
     @property
     def failures(self) -> tuple[str, ...]:
+        """The names of the trials that failed."""
         return tuple(case.name for case in self.cases if not case.passed)
 
     @property
     def passed(self) -> bool:
+        """Whether every trial passed."""
         return not self.failures
 
     def __str__(self) -> str:
@@ -71,11 +80,23 @@ class SlerpReport:
 
 
 def verify_slerp(slerp: Slerp, *, tolerance: float = 1e-5) -> SlerpReport:
-    """Try `slerp(q0, q1, t)` on the inputs that implementations get wrong.
+    """Try an implementation of slerp on the inputs that implementations get wrong.
 
-    It is called with two float64 arrays (w, x, y, z) and a float. `tolerance` is for norms and for
-    angles in radians; the default suits float32. Repeated steps get the root of their count times
-    as much.
+    Args:
+        slerp: called as `slerp(q0, q1, t)` with two float64 arrays (w, x, y, z) and a float from
+            0 to 1. It returns four numbers in that order.
+        tolerance: for norms, and for angles in radians; the default suits float32. Repeated steps
+            get the root of their count times as much.
+
+    Returns:
+        Each trial's errors. What `slerp` raises is recorded there too.
+
+    Examples:
+        >>> from versors import quat, realtime
+        >>> realtime.verify_slerp(quat.slerp).passed
+        True
+        >>> "90 degrees" in realtime.verify_slerp(quat.nlerp).failures
+        True
     """
     if not callable(slerp):
         raise InvalidInputError(f"slerp must be a function, got {type(slerp).__name__}")
