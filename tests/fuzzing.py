@@ -270,10 +270,14 @@ TABLES = (
 )
 
 
+def is_tum(path):
+    return "# timestamp tx" in path.read_text("utf-8")
+
+
 def use_recording(recording, path):
     def save(name, **options):
         versors.write_table(recording, copy := path.with_name(name), **options)
-        read_back(partial(versors.read_table, time_unit="s"), copy)
+        read_back(partial(versors.read_table, time_unit="s" if is_tum(copy) else None), copy)
 
     try_each(
         lambda: motion.clean(recording).track()(recording.times[0]),

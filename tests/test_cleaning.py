@@ -225,7 +225,7 @@ def test_whole_numbers_stay_with_their_samples():
 
 def test_the_limit_on_frames_counts_every_object():
     recording = Recording([0, 1e6], quat.identity((2, 100)))
-    with pytest.raises(InvalidInputError, match="1,000,000 frames of 100 nodes"):
+    with pytest.raises(InvalidInputError, match="100,000 frames of 100 nodes"):
         motion.resample(recording, 30)
 
 

@@ -54,7 +54,7 @@ def test_a_wrong_unit_names_the_option(readings, tmp_path):
 def test_the_sensors_own_attitude_is_kept_apart(tmp_path):
     header = "t,w_RS_S_x,w_RS_S_y,w_RS_S_z,a_RS_S_x,a_RS_S_y,a_RS_S_z,qw,qx,qy,qz\n"
     (tmp_path / "in.csv").write_text(header + "0,0,0,0,0,0,9.81,0,1,0,0\n" * 2)
-    with pytest.warns(versors.FileWarning, match="1 left out as repeats"):
+    with pytest.warns(versors.FileWarning, match="1 merged as repeats"):
         versors.estimate_attitude(tmp_path / "in.csv", tmp_path / "out.csv")
     found = versors.read_table(tmp_path / "out.csv")
     assert_same_rotation(found.rotations, [[1, 0, 0, 0]])

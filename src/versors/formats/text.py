@@ -122,6 +122,11 @@ class Block(NamedTuple):
         starts, stops = (self.details[cells, k].tolist() for k in (START, STOP))
         return [self.text[a:b].decode().strip() for a, b in zip(starts, stops, strict=True)]
 
+    def line(self, row: int, separator: str) -> str:
+        first, last = self.firsts[row], self.firsts[row] + self.counts[row] - 1
+        text = self.text[self.details[first, START] : self.details[last, STOP]]
+        return text.decode().replace(_UNIT, separator)
+
     def numbers(self, cells: Integers) -> Floats:
         """The values of these cells, with NaN for gaps."""
         values = self.values.take(cells.T).T

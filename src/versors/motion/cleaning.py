@@ -1,23 +1,22 @@
 """All the cleaning steps in their order, for a recording or for a character's clips."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from versors import arrays, quat
-from versors.motion import filtering
-from versors.motion.frames import even_step, flag, frame_times, positive, size_of
+from versors import arrays
+from versors.errors import InvalidInputError
+from versors.motion import filtering, keyed
+from versors.motion.frames import even_step, flag, positive, size_of
 from versors.motion.gaps import fill_gaps
 from versors.motion.ordering import align_signs, merge_repeats
-from versors.motion.recording import Change, Recording, seen
+from versors.motion.recording import Change, Recording
 from versors.motion.reduction import reduce_clip, reduce_keys
 from versors.motion.spikes import find_spikes
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 
-_LONGEST_FRAME = 1 / 45  # slower keys are posed by hand, where a pose of one frame is meant
+_LONGEST_CAPTURED = 1 / 45  # slower keys are posed by hand, where a pose of one frame is meant
 
 
 class CleanedCharacter(NamedTuple):
@@ -68,28 +67,37 @@ def clean_character(
     """`clean` for every clip. `reduce` is a distance in world space, as in `reduce_clip`.
 
     Keys define a curve, so they have no gaps and their signs do not matter. Spikes are looked for
-    in even frames, except in slow ones of a character with a mesh, which an animator has posed.
+    in even frames. In slow ones of a character with a mesh, which an animator has posed, they are
+    only reported.
+    Cubic channels become linear if they are smoothed or resampled.
     """
     arrays.instance(character, "character", Character)
     spikes = flag(spikes, "spikes")
     fps = None if fps is None else positive(fps, "fps")
     smooth = None if smooth is None else positive(smooth, "smooth")
     skeleton, clips, changes = character.skeleton, [], []
-    driven = {helper.node for helper in character.helpers}
+    filtered = bool(fps or smooth)
+    if (filtered or reduce is not None) and not any(clip.duration for clip in character.clips):
+        name = "fps" if fps else "smooth" if smooth else "reduce"
+        raise InvalidInputError(f"{name} has no effect, since the character has no motion")
     for clip in character.clips:
         results: dict[Channel, Channel] = {}
         own: list[Change] = []
-        for group in _groups(clip, driven):
-            recording = given = _as_frames(group, character, fps or smooth)
-            step = even_step(given.times)
-            if spikes and step and (step < _LONGEST_FRAME or not character.meshes):
-                recording = find_spikes(given, least_distance=0.02 * size_of(skeleton))
-                recording = fill_gaps(recording, np.inf) if recording.changes else recording
+        for group in keyed.groups(clip, character):
+            searched = spikes and keyed.moves(group[0]) and len(group[0].times) > 3
+            if not (searched or filtered):
+                continue
+            recording = given = keyed.as_recording(group, character, filtered, fps)
+            if searched:
+                recording, suspects = _without_spikes(given, group[0], character)
+                own += suspects
             recording = _filtered(recording, fps, smooth)
+            if fps and len(recording) != len(group[0].times) and not _was_resampled(recording):
+                recording = recording.changed([filtering.resampling(recording.times, fps)])
             for change in recording.changes:  # keys cannot hold a break, but no filter crossed it
                 own.append(change._replace(text="jumps, left") if change.kind == "jump" else change)
             if any(change.kind != "jump" for change in recording.changes):
-                results |= dict(_as_channels(group, given, recording))
+                results |= dict(keyed.as_channels(group, given, recording, filtered))
         result = Clip([results.get(c, c) for c in clip.channels], clip.name) if results else clip
         if reduce is not None:
             before, result = result, reduce_clip(skeleton, result, reduce)
@@ -107,50 +115,21 @@ def clean_character(
     return CleanedCharacter(character if same else character.replace(clips=clips), tuple(changes))
 
 
-def _groups(clip: Clip, driven: set[int]) -> list[list[Channel]]:
-    """Linear channels of movement with the same key times. Others are left as they are."""
-    groups = defaultdict(list)
-    for channel in clip.channels:
-        moves = channel.path in ("rotation", "translation") and channel.node not in driven
-        if moves and channel.interpolation == "linear" and len(channel.times) > 2:
-            groups[channel.times.tobytes()].append(channel)
-    return list(groups.values())
+def _was_resampled(recording: Recording) -> bool:
+    return any(change.kind == "resampled" for change in recording.changes)
 
 
-def _nodes(group: Sequence[Channel]) -> dict[int, int]:
-    return {node: k for k, node in enumerate(dict.fromkeys(channel.node for channel in group))}
-
-
-def _as_frames(group: Sequence[Channel], character: Character, filtered: float | None) -> Recording:
-    """A filter needs even samples of the curve, so sparse keys are sampled for one."""
-    nodes, times, dtype = _nodes(group), group[0].times, group[0].values.dtype
-    jumps = times[1:][times[1:] == times[:-1]]
-    values = [channel.values for channel in group]
-    if len(jumps) or (filtered and not even_step(times)):
-        clip = Clip(group)
-        fps = None if filtered else (len(times) - 1) / (clip.duration or 1)
-        times, _ = frame_times(clip, fps, len(character.skeleton))
-        pose = clip.pose(character.skeleton, times)
-        parts = {"rotation": pose.rotations, "translation": pose.translations}
-        values = [parts[channel.path][:, channel.node] for channel in group]
-    rotations = np.tile(quat.identity(dtype=dtype), (len(times), len(nodes), 1))
-    positions = np.full((len(times), len(nodes), 3), np.nan, dtype)
-    for channel, keys in zip(group, values, strict=True):
-        (rotations if channel.path == "rotation" else positions)[:, nodes[channel.node]] = keys
-    breaks = np.zeros(rotations.shape[:2], bool)
-    breaks[np.searchsorted(times, jumps).clip(0, len(times) - 1)] = True
-    names = [character.skeleton.names[node] for node in nodes]
-    return Recording(times, rotations, positions, names=names, breaks=breaks)
-
-
-def _as_channels(
-    group: Sequence[Channel], given: Recording, cleaned: Recording
-) -> Iterator[tuple[Channel, Channel]]:
-    nodes = _nodes(group)
-    times = cleaned.times.astype(group[0].times.dtype)
-    for channel in group:
-        part, k = int(channel.path == "translation"), nodes[channel.node]
-        values = cleaned.parts()[part][:, k]
-        if not np.array_equal(values, given.parts()[part][:, k]):
-            there = seen(values)
-            yield channel, Channel(channel.node, channel.path, times[there], values[there])
+def _without_spikes(
+    frames: Recording, keys: Channel, character: Character
+) -> tuple[Recording, list[Change]]:
+    """The mended frames, and what looks like a spike but may be meant."""
+    step = even_step(np.unique(keys.times))
+    if step is None or (step > keyed.LONGEST_FRAME and keys.interpolation != "linear"):
+        return frames, []
+    found = find_spikes(frames, least_distance=0.02 * size_of(character.skeleton))
+    if character.meshes and step >= _LONGEST_CAPTURED:
+        text = "keys like spikes, left as posed by hand"
+        return frames, [
+            Change("posed", c.name, c.times, text) for c in found.changes if c.kind == "spike"
+        ]
+    return fill_gaps(found, np.inf) if found.changes else found, []

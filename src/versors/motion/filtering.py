@@ -4,16 +4,21 @@ A path of rotations is rolled out flat, step by step, and filtered there. What t
 then applied as a small turn to each sample, so an even spin is left exactly as it is.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from versors import quat
 from versors.arrays import Floats
+from versors.motion import extras
 from versors.motion.frames import even_step, frame_count, positive
 from versors.motion.recording import Change, Recording, in_order, usual_step
 from versors.motion.steps import between, moved, pieces
 from versors.tracks.track import PoseTrack, RotationTrack
 
 _GENTLE, _STEEP = 4, 24  # powers of the frequency by which a filter's gain falls
+_ABUTS = 1.6  # usual steps, within which no sample is missing at a break
 _PASSED = 0.42  # of the new rate, where the gain against aliasing is a half
 
 
@@ -31,11 +36,12 @@ def smooth(recording: Recording, cutoff: float) -> Recording:
 def resample(recording: Recording, fps: float) -> Recording:
     """Even samples from the first time on. What the new rate cannot hold is filtered out first.
 
-    A jump stays a jump, and times inside a gap that is a break get no sample.
+    A jump stays a jump, and times inside a gap that is a break get no sample. In the extras,
+    measurements are interpolated, and states and events go to the nearest new sample.
     """
     seconds, fps = in_order(recording), positive(fps, "fps")
     step = usual_step(seconds)
-    at = np.arange(frame_count(seconds[-1], fps, len(recording.names))) / fps
+    at = _even_times(recording, seconds, step, fps)
     if len(at) == len(seconds) and np.abs(at - seconds).max() < 1e-3 / fps:
         return recording
     slower = fps * step < 0.99
@@ -49,7 +55,7 @@ def resample(recording: Recording, fps: float) -> Recording:
                 continue
             starts, stops = np.array([(piece.start, piece.stop) for piece in stretches]).T
             ends = seconds[stops - 1]
-            abuts = (starts[1:] == stops[:-1]) & (seconds[starts[1:]] - ends[:-1] < 1.6 * step)
+            abuts = (starts[1:] == stops[:-1]) & (seconds[starts[1:]] - ends[:-1] < _ABUTS * step)
             ends[:-1][abuts] = seconds[starts[1:]][abuts]
             piece = np.searchsorted(seconds[starts], at + 1e-3 * step, "right") - 1
             rows = np.flatnonzero((piece >= 0) & (at <= ends[piece] + 1e-3 / fps))
@@ -58,14 +64,30 @@ def resample(recording: Recording, fps: float) -> Recording:
             broken[rows[1:][np.diff(piece[rows]) > 0], k] = True
 
     times = recording.later(recording.times[0], at)
-    changes = [Change("resampled", "", times, f"samples taken at {fps:g} a second")]
-    if recording.extras:
-        text = f"rows that lost their {', '.join(recording.extras)}"
-        changes.append(Change("dropped", "", recording.times, text))
-    resampled = recording.at_rows(np.full(len(at), -1), times).changed(changes, results, broken)
-    resampled.extras = {}
+    changes = [resampling(times, fps)]
+    empty = recording.taking(extras={}, comments=()).at_rows(np.full(len(at), -1), times)
+    resampled = empty.changed(changes, results, broken)
     there = np.any([~np.isnan(result[..., 0]).all(axis=1) for result in results], axis=0)
-    return resampled if there.all() or not there.any() else resampled.at_rows(np.flatnonzero(there))
+    if there.any() and not there.all():
+        resampled, at = resampled.at_rows(np.flatnonzero(there)), at[there]
+    if recording.extras or recording.comments:
+        return extras.resampled(recording, resampled, seconds, at)
+    return resampled
+
+
+def resampling(times: NDArray[Any], fps: float) -> Change:
+    return Change("resampled", "", times, f"samples taken at {fps:g} a second")
+
+
+def _even_times(recording: Recording, seconds: Floats, step: float, fps: float) -> Floats:
+    """None are made for a silence that is a break, however long it is."""
+    cuts = np.flatnonzero(recording.broken()[1:].all(axis=1) & (np.diff(seconds) >= _ABUTS * step))
+    starts, ends = seconds[np.append(0, cuts + 1)], seconds[np.append(cuts, -1)]
+    frame_count((ends - starts).sum(), fps, len(recording.names), len(seconds))
+    firsts, lasts = np.floor(starts * fps), np.floor(ends * fps + 1e-3)
+    firsts[1:] = np.maximum(firsts[1:], lasts[:-1] + 1)
+    frames = [np.arange(first, last + 1) for first, last in zip(firsts, lasts, strict=True)]
+    return np.concatenate(frames, dtype=np.float64) / fps
 
 
 def _sampled(values: Floats, seconds: Floats, breaks: Floats, at: Floats) -> Floats:

@@ -22,6 +22,9 @@ V = TypeVar("V")
 
 MOST_FRAMES = 100_000_000
 
+# Frames between sparse keys are made up, so the size of the input sets no bound on them.
+_SPARSE = 16  # frames for each key
+_MOST_MADE_UP, _MOST_MADE_UP_POSES = 1_000_000, 10_000_000
 _SLOWEST, _FASTEST = 30.0, 120.0  # frames a second, for a clip that has no rate of its own
 
 
@@ -49,6 +52,15 @@ class Frames(NamedTuple):
                 values = local_parts(pose)[NODE_PATHS.index(channel.path)][:, channel.node]
             parts[channel.path][channel.node] = values
         return cls(*parts.values())
+
+
+def sampled(channel: Channel, times: Floats) -> Floats:
+    """(..., components) the values of one channel at `times`."""
+    keys = channel.times, channel.values, channel.interpolation, channel.tangents
+    pose = Clip([Channel(0, channel.path, *keys)]).pose(Skeleton([-1]), times)
+    if channel.path == "weights":
+        return pose.morph_weights[0]
+    return local_parts(pose)[NODE_PATHS.index(channel.path)][..., 0, :]
 
 
 def local_parts(posed: Skeleton | Pose) -> tuple[Floats, Floats, Floats]:
@@ -122,12 +134,16 @@ def direction(value: ArrayLike, name: str) -> Floats:
     return axis / math.hypot(*axis)
 
 
-def frame_count(seconds: float, fps: float, nodes: int = 1) -> int:
-    """How many frames fit in `seconds`, with the first at zero. Each is to hold `nodes`."""
-    if not float(seconds) * float(fps) < (most := MOST_FRAMES // max(nodes, 1)):
+def frame_count(seconds: float, fps: float, nodes: int = 1, keys: int = 0) -> int:
+    """How many frames fit in `seconds`, with the first at zero. Each is to hold `nodes`, and they
+    are to be made from `keys` samples."""
+    made_up = min(_MOST_MADE_UP, _MOST_MADE_UP_POSES // max(nodes, 1))
+    most = min(max(made_up, _SPARSE * keys), MOST_FRAMES // max(nodes, 1))
+    if not float(seconds) * float(fps) < most:
         raise InvalidInputError(
             f"{seconds:g} s at {fps:g} frames a second is over the limit of {most:,} frames"
             + f" of {nodes:,} nodes" * (nodes > 1)
+            + f" from {keys:,} samples; check the times, or give a lower --fps" * (keys > 0)
         )
     return int(seconds * fps + 1e-3) + 1
 
@@ -143,12 +159,12 @@ def even_step(times: Floats) -> float | None:
 
 def frame_times(clip: Clip, fps: float | None = None, nodes: int = 1) -> tuple[Floats, float]:
     """Even times that cover the clip, and their step: that of its own frames, by default."""
+    densest = max((c.times for c in clip.channels), key=len, default=np.zeros(1))
     if fps is None:
-        densest = max((c.times for c in clip.channels), key=len, default=np.zeros(1))
         step = even_step(densest)
         whole = clip.start == 0 and densest[-1] == clip.end and densest.dtype == np.float64
         if step and whole and (np.arange(len(densest)) * densest[1] == densest).all():
-            frame_count(clip.duration, 1 / step, nodes)
+            frame_count(clip.duration, 1 / step, nodes, len(densest))
             return densest, float(densest[1])
         steps = np.diff(key_times(clip.channels))
         usual = step or (float(np.median(steps)) if len(steps) else 1.0)
@@ -160,7 +176,7 @@ def frame_times(clip: Clip, fps: float | None = None, nodes: int = 1) -> tuple[F
             fps *= float(np.ceil(_SLOWEST / fps))
     fps = positive(fps, "fps")
     step = 1 / fps
-    count = frame_count(clip.duration, fps, nodes)
+    count = frame_count(clip.duration, fps, nodes, len(densest))
     count += (count - 1 + 1e-3) * step < clip.duration
     return clip.start + np.arange(count) * step, step
 

@@ -78,15 +78,18 @@ def aim_ik(
     forward: ArrayLike,
     *,
     up: ArrayLike | None = None,
-    pole: ArrayLike = (0, 1, 0),
+    pole: ArrayLike | None = None,
     weight: ArrayLike = 1.0,
 ) -> Pose:
     """Turn `joint` so that its own axis `forward` points at `target`, by the smallest turn.
 
     If its own axis `up` is given, that stays as near to the world's direction `pole` as it can.
+    That is +y by default.
     """
     (node,) = _nodes(pose, joint=joint)
-    goal, toward = _points(pose, target=target, pole=pole)
+    if up is None and pole is not None:
+        raise InvalidInputError("pole has no effect without up, the axis that is to follow it")
+    goal, toward = _points(pose, target=target, pole=(0, 1, 0) if pole is None else pole)
     world = pose.world[..., node, :3, :]
     axes = direction(forward, "forward"), direction(forward if up is None else up, "up")
     given = (world[..., :3] @ axis for axis in axes)

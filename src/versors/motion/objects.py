@@ -6,6 +6,8 @@ from typing import Literal, get_args
 import numpy as np
 
 from versors import arrays, quat
+from versors.errors import InvalidInputError
+from versors.immutable import locked
 from versors.motion.frames import frame_times, node_index, world_rotations
 from versors.motion.recording import Recording, in_order, seen
 from versors.rig.character import Character
@@ -29,6 +31,8 @@ def record(
     skeleton = arrays.instance(character, "character", Character).skeleton
     arrays.one_of(space, "space", get_args(Space))
     played = Clip([]) if clip is None else character.clip(clip)
+    if fps is not None and clip is None:
+        raise InvalidInputError("fps has no effect without a clip")
     given = range(len(skeleton)) if nodes is None else [nodes] if isinstance(nodes, str) else nodes
     chosen = [node_index(skeleton, n, "nodes") for n in arrays.instances(given, "nodes", object)]
     times, _ = frame_times(played, fps, len(chosen))
@@ -40,7 +44,7 @@ def record(
         rotations[part] = (world_rotations(pose) if world else pose.rotations)[:, chosen]
         positions[part] = (pose.world[..., :3, 3] if world else pose.translations)[:, chosen]
     names = [skeleton.names[node] for node in chosen]
-    return Recording(times, quat.make_continuous(rotations), positions, names=names)
+    return Recording(times, locked(quat.make_continuous(rotations)), locked(positions), names=names)
 
 
 def to_character(recording: Recording, name: str | None = None) -> Character:

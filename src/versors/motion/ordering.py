@@ -4,13 +4,22 @@ import numpy as np
 
 from versors import arrays, quat
 from versors.arrays import Floats
+from versors.motion.extras import carried
 from versors.motion.recording import LEAST_STEP, Change, Recording, seen
+from versors.motion.takes import in_sequence
 from versors.quat.rotations import sign_toward
 
 
 def sort(recording: Recording) -> Recording:
-    """Samples by time. Those at the same time keep their order."""
+    """Samples by time. Those at the same time keep their order.
+
+    Where the clock starts again, the later take is moved on in time, to follow a break.
+    """
     times = arrays.instance(recording, "recording", Recording).times
+    if not (times[1:] < times[:-1]).any():
+        return recording
+    recording = in_sequence(recording)
+    times = recording.times
     early = times < np.maximum.accumulate(times)
     if not early.any():
         return recording
@@ -19,7 +28,7 @@ def sort(recording: Recording) -> Recording:
 
 
 def merge_repeats(recording: Recording) -> Recording:
-    """One sample for each time: the mean of those that share it, with the first one's extras."""
+    """One sample for each time: the mean of those that share it, with the events of them all."""
     recording = sort(recording)
     is_first = arrays.first_of_each(recording.times)
     if recording.times.dtype.kind == "f":
@@ -30,11 +39,13 @@ def merge_repeats(recording: Recording) -> Recording:
     starts = np.flatnonzero(is_first[repeated])
     places = np.cumsum(is_first)[repeated[starts]] - 1
     merged = recording.at_rows(np.flatnonzero(is_first))
-    parts, broken = merged.parts(), merged.broken()
+    parts, broken = [part.copy() for part in merged.parts()], merged.broken().copy()
     for part, given in zip(parts, recording.parts(), strict=True):
         part[places] = _means(given[repeated], starts)
     broken[places] = np.logical_or.reduceat(recording.broken()[repeated], starts)
     change = Change("merged", "", merged.times[places], "repeated times merged")
+    if recording.extras or recording.comments:
+        merged = carried(recording, merged, np.flatnonzero(is_first), np.cumsum(is_first) - 1)
     return merged.changed([change], parts, broken)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -13,6 +12,7 @@ from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.formulas.quaternion import SMALLEST_NORM
+from versors.immutable import FrozenDict, Immutable, locked
 from versors.motion.frames import as_mapping, positive
 from versors.tracks.track import Method, PoseTrack, RotationTrack
 
@@ -21,7 +21,7 @@ Mask = NDArray[np.bool_]
 LEAST_STEP = 1e-12
 """Seconds. Times that are closer differ only by rounding."""
 
-_WHOLESALE = ("smoothed", "resampled", "reduced", "dropped", "unseen")
+_WHOLESALE = ("smoothed", "resampled", "reduced", "unseen")
 
 
 class Change(NamedTuple):
@@ -41,12 +41,19 @@ class Change(NamedTuple):
         return self._asdict() | {"count": len(self.times), "times": listed.tolist()}
 
 
+class Comment(NamedTuple):
+    """A line of text, and the index of the sample that comes after it."""
+
+    row: int
+    text: str
+
+
 @runtime_checkable
 class _StatesUnits(Protocol):
     def scaled(self, factor: float) -> object: ...
 
 
-class Recording:
+class Recording(Immutable):
     """Samples of one object, or of several at the same times, in any order and with gaps.
 
     Args:
@@ -57,6 +64,8 @@ class Recording:
         breaks: (samples,) or (samples, objects): true where a sample does not follow on from the
             one before.
         extras: other columns by name, (samples,) each, which stay with their samples.
+        title: the lines of text above the samples.
+        comments: the lines among them, as pairs of the next sample's index and the text.
         source: what a file format keeps so that it can write the same units.
 
     Attributes:
@@ -72,9 +81,11 @@ class Recording:
         names: Sequence[str] | None = None,
         breaks: ArrayLike | None = None,
         extras: Mapping[str, ArrayLike] | None = None,
+        title: Sequence[str] = (),
+        comments: Iterable[tuple[int, str]] = (),
         source: object = None,
     ) -> None:
-        self.times = _as_times(times)
+        self.times = _owned(_as_times(times))
         self.rotations = arrays.as_floats(rotations, "rotations", (..., 4))
         count, leading = len(self.times), self.rotations.shape[:-1]
         if leading[:1] != (count,) or len(leading) > 2 or 0 in leading:
@@ -87,18 +98,19 @@ class Recording:
         if positions is not None:
             given = arrays.as_floats(positions, "positions", (*leading, 3))
             self.positions = _with_whole_gaps(given, "positions", 0.0)
-        self.breaks: Mask = np.zeros(leading, bool)
-        if breaks is not None:
-            self.breaks[...] = arrays.as_array(breaks, "breaks", leading, "b", "true or false")
+        flags = locked(np.zeros(leading, bool)) if breaks is None else breaks
+        self.breaks: Mask = _owned(arrays.as_array(flags, "breaks", leading, "b", "true or false"))
         objects = leading[1] if len(leading) == 2 else 1
         unnamed = [f"object_{k}" for k in range(objects)] if len(leading) == 2 else [""]
         self.names = arrays.instances(unnamed if names is None else names, "names", str)
         if len(self.names) != objects:
             raise InvalidInputError(f"expected {objects} names, got {len(self.names)}")
-        self.extras = {
-            str(name): arrays.as_array(column, f"extras[{name!r}]", (count,), "fiubUT", "values")
-            for name, column in as_mapping(extras, "extras").items()
-        }
+        self.extras: Mapping[str, NDArray[Any]] = FrozenDict(
+            (str(k), _owned(arrays.as_array(v, f"extras[{k!r}]", (count,), "fiubUT", "values")))
+            for k, v in as_mapping(extras, "extras").items()
+        )
+        self.title = arrays.instances([title] if isinstance(title, str) else title, "title", str)
+        self.comments = _as_comments(comments, count)
         self.source = source
         self.changes: tuple[Change, ...] = ()
 
@@ -114,6 +126,10 @@ class Recording:
         """(samples,) the time since the first sample."""
         return arrays.as_seconds(self.times - self.times[0], "times", (...,))
 
+    def replace(self, **changes: Any) -> Recording:
+        """A copy with other values for some arguments of the constructor, and no `changes`."""
+        return self._replaced(changes)
+
     def only(self, which: str | int) -> Recording:
         """One object, by name or index."""
         known = self.names if isinstance(which, str) else range(len(self.names))
@@ -121,14 +137,11 @@ class Recording:
             raise InvalidInputError(f"there is no {which!r} among {arrays.listed(self.names)}")
         k = self.names.index(which) if isinstance(which, str) else int(which)
         parts = [part[:, k] for part in self.parts()]
-        return Recording(
-            self.times,
-            parts[0],
-            None if self.positions is None else parts[1],
+        return self.replace(
+            rotations=parts[0],
+            positions=None if self.positions is None else parts[1],
             names=self.names[k : k + 1],
             breaks=self.broken()[:, k],
-            extras=self.extras,
-            source=self.source,
         )
 
     def scaled(self, factor: float) -> Recording:
@@ -140,12 +153,14 @@ class Recording:
             InvalidInputError: if `factor` is not above zero, or there are no positions.
         """
         factor, (rotations, *positions) = positive(factor, "factor"), self.parts()
-        if not positions:
-            raise InvalidInputError("there are only rotations, so there are no lengths to scale")
-        other = self.changed([], [rotations, positions[0] * factor])
-        if factor != 1 and isinstance(self.source, _StatesUnits):
-            other.source = self.source.scaled(factor)
-        return other
+        require_positions(self, "scaling")
+        if factor == 1:
+            return self
+        source = self.source
+        return self.changed([], [rotations, positions[0] * factor]).taking(
+            source=source.scaled(factor) if isinstance(source, _StatesUnits) else source,
+            title=self.title and (*self.title, f"Positions were then multiplied by {factor:g}"),
+        )
 
     def track(self, method: Method = "slerp") -> RotationTrack | PoseTrack:
         """A track through the complete samples. It holds still across breaks and missing ones."""
@@ -168,24 +183,33 @@ class Recording:
     def broken(self) -> Mask:
         return self.breaks.reshape(len(self), -1)
 
+    def taking(self, **fields: Any) -> Recording:
+        """`replace` with neither checks nor copies, for new arrays that nobody else holds."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        for name, value in fields.items():
+            if name == "extras":
+                value = FrozenDict((heading, locked(column)) for heading, column in value.items())
+            vars(other)[name] = locked(value) if isinstance(value, np.ndarray) else value
+        return other
+
     def changed(
         self,
         changes: Iterable[Change],
         parts: Sequence[Floats] | None = None,
         broken: Mask | None = None,
     ) -> Recording:
-        other, leading = copy.copy(self), self.breaks.shape
-        other.changes = (*self.changes, *(change for change in changes if len(change.times)))
-        if parts is not None:
-            shaped = [part.reshape(*leading, -1) for part in parts]
-            other.rotations, other.positions = shaped[0], shaped[1] if shaped[1:] else None
-        if broken is not None:
-            other.breaks = broken.reshape(leading)
-        return other
+        leading = self.breaks.shape
+        shaped = (part.reshape(*leading, -1) for part in parts or ())
+        return self.taking(
+            changes=(*self.changes, *(change for change in changes if len(change.times))),
+            breaks=self.breaks if broken is None else broken.reshape(leading),
+            **dict(zip(("rotations", "positions"), shaped, strict=False)),
+        )
 
     def at_rows(self, rows: Integers, times: NDArray[Any] | None = None) -> Recording:
         """These samples. The row -1 makes an empty one, whose time is in `times`."""
-        other, new = copy.copy(self), np.flatnonzero(rows < 0)
+        new = np.flatnonzero(rows < 0)
 
         def taken(values: NDArray[Any]) -> NDArray[Any]:
             if len(new) and values.dtype.kind in "iu":
@@ -195,11 +219,21 @@ class Recording:
                 chosen[new] = {"f": np.nan, "b": False}.get(values.dtype.kind, "")
             return chosen
 
-        other.times = self.times[rows] if times is None else times
-        other.rotations, other.breaks = taken(self.rotations), taken(self.breaks)
-        other.positions = None if self.positions is None else taken(self.positions)
-        other.extras = {name: taken(column) for name, column in self.extras.items()}
-        return other
+        return self.taking(
+            times=self.times[rows] if times is None else times,
+            rotations=taken(self.rotations),
+            positions=None if self.positions is None else taken(self.positions),
+            breaks=taken(self.breaks),
+            extras={name: taken(column) for name, column in self.extras.items()},
+            comments=self._comments_among(rows) if self.comments else (),
+        )
+
+    def _comments_among(self, rows: Integers) -> tuple[Comment, ...]:
+        """Each goes with its sample, or else with the next that is kept."""
+        order = np.argsort(rows, kind="stable")
+        places = np.searchsorted(rows[order], [comment.row for comment in self.comments])
+        moved = np.append(order, len(rows))[places].tolist()
+        return _as_comments(zip(moved, (c.text for c in self.comments), strict=True), len(rows))
 
     def later(self, times: NDArray[Any], seconds: Floats) -> NDArray[Any]:
         """`times` of this recording's kind, moved on by `seconds`."""
@@ -233,6 +267,11 @@ def in_order(recording: Recording) -> Floats:
     return seconds
 
 
+def require_positions(recording: Recording, argument: str) -> None:
+    if recording.positions is None:
+        raise InvalidInputError(f"{argument} has no effect, since there are only rotations")
+
+
 def usual_step(seconds: Floats) -> float:
     """The time from one sample to the next, where none is lost."""
     steps = np.diff(seconds)
@@ -259,13 +298,27 @@ def _as_times(value: ArrayLike) -> NDArray[Any]:
 
 
 def _with_whole_gaps(values: Floats, name: str, least_norm: float) -> Floats:
-    """A read-only view in which a row is either all there or all NaN."""
+    """A row is either all there or all NaN."""
     with np.errstate(over="ignore", invalid="ignore"):
         squared = np.einsum("...i,...i", values, values)
     arrays.require(~np.isinf(squared), values, name, "finite, or NaN for a gap")
     missing = ~(squared >= least_norm**2)
     if not np.isnan(values[missing]).all():
-        values = np.where(missing[..., None], np.nan, values)
-    view = values.view()
-    view.flags.writeable = False
-    return view
+        return locked(np.where(missing[..., None], np.nan, values))
+    return _owned(values)
+
+
+def _owned(values: NDArray[Any]) -> NDArray[Any]:
+    """Recordings are long, so one is copied only if somebody could still write to it."""
+    owner = values if values.base is None else values.base
+    is_safe = isinstance(owner, np.ndarray) and not owner.flags.writeable
+    return locked(values if is_safe else values.copy())
+
+
+def _as_comments(given: Iterable[tuple[int, str]], count: int) -> tuple[Comment, ...]:
+    comments = []
+    for pair in arrays.instances(given, "comments", tuple):
+        if len(pair) != 2 or arrays.as_index(pair[0], "a comment's row") > count:
+            raise InvalidInputError(f"a comment must be a row up to {count} and text, got {pair}")
+        comments.append(Comment(int(pair[0]), arrays.instance(pair[1], "a comment", str)))
+    return tuple(sorted(comments, key=lambda comment: comment.row))

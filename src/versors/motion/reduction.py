@@ -8,8 +8,10 @@ import numpy as np
 from versors import arrays, quat
 from versors.arrays import Floats
 from versors.kernels.thinning import PADDING, choose_keys
+from versors.motion.extras import marked
 from versors.motion.frames import finite_world, generations, positive, size_of
-from versors.motion.recording import Change, Mask, Recording, in_order, seen
+from versors.motion.recording import Change, Mask, Recording, in_order, require_positions, seen
+from versors.motion.sparser import at_keys, fewer_cubic_keys, fewer_steps
 from versors.motion.steps import lengths
 from versors.rig.clip import Channel, Clip
 from versors.rig.key_times import key_times
@@ -23,15 +25,19 @@ _ROUNDS = 12
 def reduce_keys(recording: Recording, angle: float, distance: float | None = None) -> Recording:
     """The samples that slerp and straight lines need in order to stay within `angle` radians and
     `distance` of the whole recording. The distance is that angle of the path's extent by default.
+
+    Samples with a comment, an event or a change of state in the extras are kept too.
     """
     seconds, angle = in_order(recording), positive(angle, "angle")
     parts = recording.parts()
     if distance is not None:
         distance = positive(distance, "distance")
+        require_positions(recording, "distance")
     stops: Mask = np.asarray(recording.broken().any(axis=1))
     for part in parts:
         stops[1:] |= (seen(part[1:]) != seen(part[:-1])).any(axis=1)
     stops[:-1] |= stops[1:]
+    stops |= marked(recording)
     curves = []
     for part in parts:
         for own in part.swapaxes(0, 1):
@@ -80,14 +86,18 @@ class _Thinned:
         whole, times = self.whole, self.whole.times.astype(np.float64)
         jumps = times[1:] == times[:-1]
         stops = np.append(jumps, False) | np.append(False, jumps)
-        kept = _needed(times, [(whole.values, self.allowed)], stops)
-        self.result = Channel(whole.node, whole.path, whole.times[kept], whole.values[kept])
+        if whole.interpolation == "linear":
+            kept = _needed(times, [(whole.values, self.allowed)], stops)
+        else:
+            fewer = fewer_steps if whole.interpolation == "step" else fewer_cubic_keys
+            kept = fewer(whole, self.allowed, stops)
+        self.result = at_keys(whole, kept)
 
 
 def reduce_clip(
     skeleton: Skeleton, clip: Clip, tolerance: float, *, margin: float | None = None
 ) -> Clip:
-    """A clip with fewer linear keys, in which no point within `margin` of a joint is ever more
+    """A clip with fewer keys, in which no point within `margin` of a joint is ever more
     than `tolerance` from where it was, in world space. The margin stands for the skin: 5% of the
     skeleton's size by default."""
     arrays.instance(skeleton, "skeleton", Skeleton)
@@ -97,7 +107,7 @@ def reduce_clip(
     levers, scales = _levers(skeleton, clip, margin)
     curves = {}
     for channel in clip.channels:
-        if channel.interpolation == "linear" and channel.path != "weights":
+        if channel.path != "weights":
             lever = (scales if channel.path == "translation" else levers)[channel.node]
             allowed = np.full(len(channel.times), 0.5 * tolerance / max(lever, 1e-30))
             curves[channel] = _Thinned(channel, allowed, channel)

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from versors.arrays import Floats, Integers
 from versors.motion.frames import positive
-from versors.motion.recording import Recording, in_order, seen, usual_step
+from versors.motion.recording import Mask, Recording, in_order, require_positions, seen, usual_step
 from versors.motion.steps import between, lengths
 
 LEAST_ANGLE = float(np.radians(2))
@@ -16,6 +16,8 @@ _LONGEST_SPIKE = 3  # samples
 _AROUND = 10  # steps on each side that say what is usual
 _SURPRISE = 8.0  # times the usual change from one step to the next
 _JUMP = 5.0  # times the least spike
+_EASED = 0.2  # the least ratio of two steps in a row, if they are parts of one movement
+_ALIGNED = 0.85  # and the least cosine between them
 _BLOCK = 2**16
 
 
@@ -30,7 +32,8 @@ def find_spikes(
 ) -> Recording:
     """Blank spikes of up to three samples, for `fill_gaps` to mend, and put a break at each jump.
 
-    A step counts only if it is far larger than the changes around it, so fast motion is safe.
+    A step counts only if it is far larger than the changes around it, and does not build up over
+    several samples, so fast motion is safe.
     Nothing under `least_angle` counts, or under `least_distance`: 1% of the path's extent by
     default. A jump must be five times that.
     """
@@ -38,6 +41,7 @@ def find_spikes(
     least_angle = positive(least_angle, "least_angle")
     if least_distance is not None:
         least_distance = positive(least_distance, "least_distance")
+        require_positions(recording, "least_distance")
     parts, broken = recording.parts(), recording.broken().copy()
     spikes, step = np.zeros_like(broken), usual_step(seconds)
     for k in range(len(recording.names)):
@@ -53,7 +57,7 @@ def find_spikes(
             blanked, jumps = _explain(values, times, odd, least)
             broken[rows[jumps], k] = spikes[rows[blanked], k] = True
             if len(blanked):
-                parts[index] = part = part if part.flags.owndata else part.copy()
+                parts[index] = part = part if part.flags.writeable else part.copy()
                 part[rows[blanked], k] = np.nan
     changes = recording.for_each_object("spike", spikes, "samples in spikes")
     changes += recording.for_each_object("jump", broken & ~recording.broken(), "jumps made breaks")
@@ -108,6 +112,36 @@ def _odd_in_block(values: Floats, seconds: Floats, step: float, least: float) ->
     return _Odd(suspects[odd], surprises[odd], expected[odd])
 
 
+def _eased(values: Floats, times: Floats, steps: Integers, rates: Floats) -> Mask:
+    """Whether a step beside each of these departs from the expected `rates` in the same way."""
+    near: Integers = steps[..., None] + np.array([0, -1, 1])
+    inside = (near >= 0) & (near < len(values) - 1)
+    near = near.clip(0, len(values) - 2)
+    expected = rates[..., None, :] * (times[near + 1] - times[near])[..., None]
+    excess = (between(values[near], values[near + 1]) - expected) * inside[..., None]
+    own, beside = excess[..., :1, :], excess[..., 1:, :]
+    size, sizes = lengths(own), lengths(beside)
+    alike = (own * beside).sum(axis=-1) > _ALIGNED * size * sizes
+    alike &= np.minimum(size, sizes) > _EASED * np.maximum(size, sizes)
+    return np.asarray(alike.any(axis=-1))
+
+
+def _stands_out(values: Floats, times: Floats, steps: Integers, ends: Integers) -> Mask:
+    """Whether the samples from each step to its `ends` are further from the straight way than the
+    steps on either side are. If not, the motion is only starting, stopping or turning."""
+    firsts = steps[:, None]
+    rates = between(values[firsts], values[ends]) / (times[ends] - times[firsts])[..., None]
+
+    def off(earlier: Integers, later: Integers) -> Floats:
+        expected = rates * (times[later] - times[earlier])[..., None]
+        return lengths(between(values[earlier], values[later]) - expected)
+
+    inside = [off(firsts, np.minimum(firsts + k + 1, ends)) for k in range(_LONGEST_SPIKE)]
+    before = off(np.maximum(firsts - 1, 0), firsts) * ~np.isin(firsts - 1, steps)
+    after = off(ends, np.minimum(ends + 1, len(values) - 1)) * ~np.isin(ends, steps)
+    return np.asarray(np.max(inside, axis=0) > np.maximum(before, after))
+
+
 def _explain(values: Floats, times: Floats, odd: _Odd, least: float) -> tuple[Integers, Integers]:
     """The samples of spikes, and the samples that follow a jump."""
     if not len(odd.steps):
@@ -127,6 +161,10 @@ def _explain(values: Floats, times: Floats, odd: _Odd, least: float) -> tuple[In
     back &= (lengths(returning) > least) & (
         arrives | (lengths(returning) > 0.7 * odd.sizes[:, None])
     )
+    # A flick comes back too, but it takes more than one step to leave, and to return.
+    eases_out = _eased(values, times, odd.steps, odd.rates)
+    back &= ~(eases_out[:, None] & _eased(values, times, ends - 1, odd.rates[:, None]))
+    back &= _stands_out(values, times, odd.steps, ends)
     blanked: list[int] = []
     unexplained, done = [], 0
     for k, step in enumerate(odd.steps.tolist()):
@@ -140,4 +178,5 @@ def _explain(values: Floats, times: Floats, odd: _Odd, least: float) -> tuple[In
     beside = np.abs(steps[:, None] + [-1, 1])
     beside = np.where(beside > len(values) - 2, beside - 2, beside)
     alone = lengths(between(values[beside], values[beside + 1])).max(axis=1) < sizes / 3
+    alone &= ~eases_out[unexplained]
     return np.array(blanked, np.int64), steps[alone & (sizes > _JUMP * least)] + 1

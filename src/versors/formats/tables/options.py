@@ -99,6 +99,7 @@ class Style(NamedTuple):
     time_unit: str = "s"
     zoned: bool = False
     length_unit: str | None = None
+    extra_units: tuple[tuple[str, str], ...] = ()  # by heading, where they were in another row
 
     def scaled(self, factor: float) -> "Style":
         """For lengths times `factor`: metres if that converts them, and else no stated unit."""

@@ -10,18 +10,20 @@ from numpy.typing import NDArray
 from versors.arrays import Floats
 from versors.errors import FileError, InvalidInputError
 from versors.formats.files import note_input, warn
+from versors.formats.tables import hints, sentinels
 from versors.formats.tables.bodies import Body, find_bodies
 from versors.formats.tables.columns import METRES, Column, understand
+from versors.formats.tables.comments import BREAK
 from versors.formats.tables.options import KITTI_RATE, LAYOUT_HEADINGS, Layout, Style, TableOptions
 from versors.formats.tables.sanity import require_one_object, require_unit_norms
 from versors.formats.tables.sheet import Sheet
 from versors.formats.tables.times import LATEST_SECOND, TimeColumn
 from versors.formats.text import SPACES, Block, blocks, open_text
-from versors.motion.recording import Recording
+from versors.immutable import locked
+from versors.motion.recording import Comment, Recording
 
 KITTI_TIMES = ".times.txt"
 
-_LARGEST = 1e100
 _TUM_COMMENT = [heading.removesuffix(" [s]") for heading in LAYOUT_HEADINGS["tum"]]
 
 
@@ -29,7 +31,8 @@ class Rows(NamedTuple):
     times: NDArray[Any]
     parts: list[NDArray[Any]]
     extras: dict[str, NDArray[Any]]
-    lines: NDArray[Any]
+    comments: list[Comment]
+    extra_units: tuple[tuple[str, str], ...]
 
 
 def read(path: Path, options: TableOptions) -> Recording:
@@ -37,13 +40,17 @@ def read(path: Path, options: TableOptions) -> Recording:
         sheet = Sheet(text, options.columns)
         layout = _settle_layout(sheet, options, path)
         bodies = find_bodies(sheet.columns, options)
-        clock = TimeColumn(sheet.columns, options.time_unit, options.rate or _rate_of(layout))
+        hints.require_rotation_hints_used(options, bodies)
+        times_are_beside = layout == "kitti" and options.rate is None
+        timing = (None, KITTI_RATE) if times_are_beside else (options.time_unit, options.rate)
+        clock = TimeColumn(sheet.columns, *timing)
         used = [c for body in bodies for c in (*body.rotation, *body.position, *body.breaks)]
+        hints.require_named_columns_used(options, [*used, *clock.columns])
         placed = any(body.position for body in bodies)
         rows = read_rows(
             sheet, clock, used, lambda block, values: _poses(block, values, bodies, placed)
         )
-    times, (rotations, breaks, *positions), extras, lines = rows
+    times, (rotations, breaks, *positions), extras, comments, extra_units = rows
     for body, own in zip(bodies, rotations.swapaxes(0, 1), strict=True):
         first = body.rotation[0]
         if (
@@ -56,24 +63,25 @@ def read(path: Path, options: TableOptions) -> Recording:
     in_seconds = layout == "tum" and not options.time_unit and times.dtype.kind == "f"
     if in_seconds and np.abs(times).max() > LATEST_SECOND:
         raise FileError("its times are too large for TUM's seconds; give --time-unit ms, us or ns")
-    marked = np.searchsorted(lines, sheet.break_lines)
-    breaks[marked[marked < len(lines)]] = True
-    if layout == "kitti" and options.rate is None:
-        times = _kitti_times(path, times)
+    breaks[[row for row, text in comments if text == BREAK and row < len(times)]] = True
+    if times_are_beside:
+        times = _kitti_times(path, times, options)
     units = {column.unit(tuple(METRES)) for body in bodies for column in body.position}
     if len(units - {None}) > 1:
         raise FileError("its positions are in different units; convert them to one")
     time_unit = "iso" if times.dtype.kind == "M" else clock.unit
-    style = Style(layout, time_unit, clock.zoned, next(iter(units - {None}), None))
+    style = Style(layout, time_unit, clock.zoned, next(iter(units - {None}), None), extra_units)
     chosen = slice(None) if len(bodies) > 1 else 0
     try:
         return Recording(
-            times,
-            rotations[:, chosen],
-            positions[0][:, chosen] if placed else None,
+            locked(times),
+            locked(rotations)[:, chosen],
+            locked(positions[0])[:, chosen] if placed else None,
             names=[body.name for body in bodies],
             breaks=breaks[:, chosen],
-            extras=extras,
+            extras={name: locked(column) for name, column in extras.items()},
+            title=sheet.title,
+            comments=[comment for comment in comments if comment.text != BREAK],
             source=style,
         )
     except InvalidInputError as error:
@@ -94,8 +102,7 @@ def read_rows(
         clock.read(block)
         sheet.require_one_decimal_mark(block, [*used, *clock.columns])
         values = block.numbers(block.cells(column.place for column in used))
-        for row, column in np.argwhere(np.abs(values) > _LARGEST)[:1]:
-            raise block.error(block.firsts[row] + used[column].place, "a smaller number")
+        values = sentinels.blank_huge(values)
         found = [block.lines, *convert(block, values), *(sheet.texts(block, c) for c in others)]
         pieces = pieces or [[] for _ in found]
         for piece, part in zip(pieces, found, strict=True):
@@ -109,12 +116,16 @@ def read_rows(
         count, first = untimed.sum(), lines[untimed][0]
         warn(f"left out {count} of its rows, the first on line {first}, for lack of a time")
         times, lines, *parts = (part[~untimed] for part in (times, lines, *parts))
-    own, extras = len(parts) - len(others), {}
+    own, extras, units = len(parts) - len(others), {}, []
     for column, texts in zip(others, parts[own:], strict=True):
         if column.heading or (texts != "").any():
             name = column.heading or f"column {column.place + 1}"
-            extras[f"{name} ({column.place + 1})" if name in extras else name] = texts
-    return Rows(times, parts[:own], extras, lines)
+            name = f"{name} ({column.place + 1})" if name in extras else name
+            extras[name] = texts
+            units += [(name, unit) for unit in sheet.units[column.place :][:1] if unit]
+    rows = np.searchsorted(lines, [line for line, _ in sheet.comments]).tolist()
+    comments = [Comment(k, text) for k, (_, text) in zip(rows, sheet.comments, strict=True) if text]
+    return Rows(times, parts[:own], extras, comments, tuple(units))
 
 
 def _poses(
@@ -125,7 +136,11 @@ def _poses(
     positions = np.full((*leading, 3), np.nan) if placed else np.empty((*leading, 0))
     for k, body in enumerate(bodies):
         ends = np.cumsum([len(body.rotation), len(body.position), len(body.breaks)])
+        if body.position:
+            sentinels.blank_alike(values[:, : ends[1]], whole_pose=True)
         given, place, flag, values = np.split(values, ends, axis=1)
+        sentinels.blank_alike(given)
+        sentinels.blank_alike(place)
         rotations[:, k] = body.to_quaternions(given)
         lost = np.flatnonzero(np.isnan(rotations[:, k, 0]))
         for row in lost[np.abs(given[lost]).sum(axis=1) > 0][:1]:
@@ -138,13 +153,12 @@ def _poses(
     return [rotations, breaks, positions][: 2 + placed]
 
 
-def _rate_of(layout: Layout) -> float | None:
-    return KITTI_RATE if layout == "kitti" else None
-
-
 def _settle_layout(sheet: Sheet, options: TableOptions, path: Path) -> Layout:
     """A header speaks for itself. Without one, the columns get the headings of the layout."""
     width = len(sheet.columns)
+    if options.layout not in (None, "columns"):
+        sheet.columns = hints.in_layout(sheet.columns, options.layout)
+        return options.layout
     if [column.heading for column in sheet.columns] == _TUM_COMMENT and sheet.is_spaced:
         sheet.columns[0] = sheet.columns[0]._replace(remark=sheet.columns[0].remark or "s")
         return "tum"
@@ -163,10 +177,7 @@ def _settle_layout(sheet: Sheet, options: TableOptions, path: Path) -> Layout:
             f"has {width} columns and no header to say what they are; give --layout tum "
             "(xyzw), euroc (wxyz) or kitti, or number them, as in --column qw=5"
         )
-    headings = LAYOUT_HEADINGS[layout]
-    if width < len(headings) or (width > len(headings) and layout != "euroc"):
-        raise FileError(f"the layout {layout} has {len(headings)} columns, and this has {width}")
-    sheet.columns[: len(headings)] = [understand(k, name) for k, name in enumerate(headings)]
+    sheet.columns = hints.in_layout(sheet.columns, layout)
     return layout
 
 
@@ -174,16 +185,17 @@ def kitti_times_file(path: Path) -> Path:
     return path.with_name(path.stem + KITTI_TIMES)
 
 
-def _kitti_times(path: Path, assumed: NDArray[Any]) -> NDArray[Any]:
+def _kitti_times(path: Path, assumed: NDArray[Any], options: TableOptions) -> NDArray[Any]:
     """KITTI keeps its times in a file of their own."""
     beside = kitti_times_file(path)
     note_input(beside)
     if not beside.exists():
+        hints.refuse(options, ("time_unit",), f"there is no {beside.name} beside it")
         warn(f"it has no {beside.name} beside it, so {KITTI_RATE:g} Hz is assumed; see --rate")
         return assumed
     try:
         with open_text(beside) as text:
-            clock = TimeColumn([understand(0, "time")], "s", None)
+            clock = TimeColumn([understand(0, "time")], options.time_unit or "s", None)
             for block in blocks(text, 1, SPACES):
                 clock.read(block.rows(block.counts > 0))
     except FileError as error:

@@ -4,19 +4,22 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
-from versors import arrays
+from versors import arrays, quat
 from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.files import warn
+from versors.formats.tables import hints, sentinels
 from versors.formats.tables.columns import Column, pick
 from versors.formats.tables.options import Style, TableOptions
 from versors.formats.tables.reader import read_rows
 from versors.formats.tables.sheet import Sheet
 from versors.formats.tables.times import TimeColumn
 from versors.formats.text import open_text
+from versors.motion.ordering import merge_repeats
+from versors.motion.recording import Comment, Recording
+from versors.motion.takes import restarts
 
 _UNITS = {
     "gyr": {"deg/s": r"(deg(rees?)?|°)[/_ ]?s.*|dps|deg", "rad/s": r"rad(ians?)?([/_ ]?s.*)?"},
@@ -35,27 +38,46 @@ class Readings(NamedTuple):
     acc_unit: Any
     extras: dict[str, NDArray[Any]]
     style: Style
+    title: tuple[str, ...]
+    comments: list[Comment]
 
 
 def read_sensors(path: Path, options: TableOptions, with_mag: bool) -> Readings:
+    hints.refuse(options, ("layout", "order", "euler", "angle_unit"), "no rotations are read")
     with open_text(path, options.encoding) as text:
         sheet = Sheet(text, options.columns)
         gyr, acc = (_required(sheet.columns, kind) for kind in ("gyr", "acc"))
         mag = pick(sheet.columns, ("mag",), "xyz") if with_mag else []
         clock = TimeColumn(sheet.columns, options.time_unit, options.rate)
+        hints.require_named_columns_used(options, gyr + acc + mag + clock.columns)
         rows = read_rows(sheet, clock, gyr + acc + mag, lambda block, values: [values])
     times, (values,), extras = rows.times, rows.parts, rows.extras
+    for first in range(0, values.shape[1], 3):
+        sentinels.blank_alike(values[:, first : first + 3])
+    comments = rows.comments
     if not (times[1:] > times[:-1]).all():
-        order = np.argsort(times, kind="stable")
-        order = order[arrays.first_of_each(times[order])]
-        warn(f"its rows were put in order, and {len(times) - len(order)} left out as repeats")
-        times, values = times[order], values[order]
-        extras = {name: column[order] for name, column in extras.items()}
-    style = Style("columns", "iso" if times.dtype.kind == "M" else clock.unit, clock.zoned)
+        for row in restarts(times, [values])[:1]:
+            raise FileError(
+                f"its clock starts again at sample {row + 1}; give each take a file of its own"
+            )
+        merged = _in_order(times, values, extras, comments)
+        warn(f"its rows were put in order, and {len(times) - len(merged)} merged as repeats")
+        times, extras, comments = merged.times, dict(merged.extras), list(merged.comments)
+        values = merged.parts()[1].reshape(len(merged), -1)
+    unit = "iso" if times.dtype.kind == "M" else clock.unit
+    style = Style("columns", unit, clock.zoned, extra_units=rows.extra_units)
     field = values[:, 6:] if mag else None
-    return Readings(
-        times, values[:, :3], values[:, 3:6], field, _unit(gyr), _unit(acc), extras, style
-    )
+    readings = values[:, :3], values[:, 3:6], field
+    return Readings(times, *readings, _unit(gyr), _unit(acc), extras, style, sheet.title, comments)
+
+
+def _in_order(
+    times: NDArray[Any], values: Floats, extras: dict[str, NDArray[Any]], comments: list[Comment]
+) -> Recording:
+    """Each sensor's vectors are merged as an object's positions are."""
+    vectors = values.reshape(len(times), -1, 3)
+    still = quat.identity(vectors.shape[:2])
+    return merge_repeats(Recording(times, still, vectors, extras=extras, comments=comments))
 
 
 def _required(columns: list[Column], kind: str) -> list[Column]:

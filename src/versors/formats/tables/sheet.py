@@ -13,6 +13,7 @@ from versors import arrays
 from versors.arrays import Integers
 from versors.errors import FileError
 from versors.formats.tables.columns import Column, renamed, understand
+from versors.formats.tables.comments import as_text, as_title, is_comment
 from versors.formats.tables.header import (
     Row,
     count_known,
@@ -26,7 +27,6 @@ from versors.formats.text import SPACES, Block, blocks, read_line
 from versors.kernels.decimals import MARK, START, STOP
 
 MOST_COLUMNS = 100_000
-BREAK = "# break"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 _HEAD_LINES = 100
@@ -43,14 +43,15 @@ class Sheet:
     """Attributes:
     columns, has_header: without one, the headings are "1", "2" and so on.
     is_spaced: whether blanks part its cells.
-    break_lines: where the comment that marks a break has been read.
+    title, units: the text above the header, and the unit below or above each heading.
+    comments: the number and the text of each such line that has been read.
     """
 
     def __init__(self, text: TextIO, names: Mapping[str, str]) -> None:
         self._text, self._mark = text, 0
-        self.break_lines: list[int] = []
+        self.comments: list[tuple[int, str]] = []
         lines = _head(text)
-        self._separator = _separator(lines)
+        self._separator = _separator([line for line in lines if not is_comment(line)] or lines)
         self.is_spaced = self._separator == SPACES
         rows = [_cells(line, self._separator) for line in lines]
         if max(map(len, rows), default=0) > MOST_COLUMNS:
@@ -61,11 +62,22 @@ class Sheet:
         ]
         self.has_header = max(scores, default=0) >= 3
         if self.has_header:
-            top = scores.index(max(scores))
+            top = _header_line(lines, scores)
+            for k, line in enumerate(lines):
+                rows[k] = [] if k != top and _is_prose(line, rows[k], rows[top]) else rows[k]
             self._skipped, headings, units = header_at(rows, top)
         else:
             self._skipped, headings = no_header(rows)
-            units = []
+            units, top = (
+                [],
+                self._skipped - (self._skipped > 0 and headings is rows[self._skipped - 1]),
+            )
+        self.title, self.units = as_title(lines[:top]), units
+        self.comments += [
+            (k + 1, as_text(lines[k]))
+            for k in range(top + 1, self._skipped - 1)
+            if lines[k].strip()
+        ]
         for name, theirs in names.items():
             if name not in renamed(headings, {name: theirs}):
                 raise FileError(
@@ -118,15 +130,12 @@ class Sheet:
         if not timed:
             kept |= block.counts >= len(self.columns)
         first_bytes = np.frombuffer(block.text, np.uint8)[block.details[block.firsts, START]]
-        for row in np.flatnonzero(first_bytes == ord("#")):
+        for row in np.flatnonzero(first_bytes == ord("#")).tolist():
             (start,) = block.texts(block.firsts[row : row + 1])
-            if (
-                block.counts[row] == 2
-                and block.texts(block.firsts[row] + np.arange(2)) == BREAK.split()
-            ):
-                self.break_lines.append(block.lines[row])
             could_be_data = not first_is_needed and block.counts[row] == len(self.columns)
             kept[row] = could_be_data or bool(_SPREADSHEET_ERROR.fullmatch(start))
+            if not kept[row]:
+                self.comments.append((block.lines[row], as_text(block.line(row, self._separator))))
         return block.rows(kept)
 
     def _require_width(self, block: Block, least: int) -> None:
@@ -144,6 +153,18 @@ def _filled(block: Block, firsts: Integers, ends: Integers) -> Integers:
     details = block.details[: ends.max()]
     running = np.append(0, np.cumsum(details[:, STOP] > details[:, START]))
     return running[ends] - running[firsts]  # type: ignore[no-any-return]
+
+
+def _header_line(lines: Sequence[str], scores: Sequence[int]) -> int:
+    """The one with the most known headings. A comment counts only if no other line will do."""
+    plain = [score * (not is_comment(line)) for line, score in zip(lines, scores, strict=True)]
+    likeliest = plain if max(plain) >= 3 else list(scores)
+    return likeliest.index(max(likeliest))
+
+
+def _is_prose(line: str, row: Row, headings: Row) -> bool:
+    """A comment that does not line up with the headings holds neither their units nor groups."""
+    return is_comment(line) and len(row) != len(headings)
 
 
 def _head(text: TextIO) -> list[str]:

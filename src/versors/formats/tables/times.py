@@ -46,6 +46,14 @@ class TimeColumn:
             raise FileError(
                 "has no column of times; give --rate, or name one with --column time=NAME"
             )
+        if stamps and rate is not None:
+            raise FileError(
+                f"--rate has no effect, since the column {stamps[0].heading!r} holds the times; "
+                f"to set it aside, add --column other={stamps[0].heading}"
+            )
+        if unit and not stamps:
+            raise FileError("--time-unit has no effect, since there is no column of times")
+        self._is_hinted = unit is not None
         own = _own_unit(stamps[0], columns) if stamps and not unit else None
         self._stated = unit or own or ("s" if fractions or not stamps else None)
         self.unit, self.zoned = self._stated or "s", False
@@ -88,6 +96,8 @@ class TimeColumn:
     def finish(self) -> NDArray[Any]:
         """float64 seconds if they hold every digit, and else exact times. A gap is NaN or NaT."""
         exact = [part for part in self._exact if part is not None]
+        if self._dates and self._is_hinted:
+            raise FileError("--time-unit has no effect, since the times are dates")
         if self._dates:
             ticks: Integers = np.concatenate(exact)  # blocks before the first date had no times
             if not self._has_clock and not arrays.first_of_each(ticks).all():

@@ -1,6 +1,7 @@
 """From a recording to a table."""
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -13,12 +14,13 @@ from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.files import replacing, warn
 from versors.formats.tables.columns import METRES
+from versors.formats.tables.comments import BREAK, as_lines
 from versors.formats.tables.options import LAYOUT_HEADINGS, Layout, Style, required_convention
 from versors.formats.tables.reader import kitti_times_file
-from versors.formats.tables.sheet import BREAK, FORMULA_STARTS
+from versors.formats.tables.sheet import FORMULA_STARTS
 from versors.formats.tables.times import time_texts
 from versors.formats.text import number_rows, to_number
-from versors.motion.recording import Recording, seen
+from versors.motion.recording import Comment, Recording, seen
 
 Form = Literal["quaternion", "matrix"] | str
 """Or an Euler convention, such as "intrinsic-zyx"."""
@@ -54,13 +56,22 @@ def write(recording: Recording, path: Path, layout: Layout | None, form: Form) -
     if separator == " " and extras:
         warn(f"the layout {layout} has no room for {arrays.listed(list(extras))}")
     elif extras:
-        headings += map(_guarded, extras)
+        units = {name: f" [{unit.strip('[]() ')}]" for name, unit in style.extra_units}
+        headings += [_guarded(name + units.get(name, "")) for name in extras]
         cells += [_extra(column) for column in extras.values()]
 
+    title, comments = recording.title, recording.comments
+    if layout == "tum":
+        comments += tuple(Comment(k, BREAK) for k in np.flatnonzero(recording.breaks).tolist())
+    if layout == "kitti" and style.layout != "kitti" and (title or comments):
+        warn("the layout kitti has no room for the title and comments")
+        title, comments = (), ()
+
     with replacing(path) as file:
+        file.write("".join(line for text in title for line in as_lines(text)).encode())
         if layout != "kitti":
             file.write(f"{'# ' * (layout == 'tum')}{separator.join(headings)}\n".encode())
-        file.writelines(_lines(cells, len(recording), len(headings), separator))
+        file.writelines(_lines(cells, len(recording), len(headings), separator, comments))
         if layout == "kitti":
             file.flush()  # or a full disk could leave the new times beside the old poses
             with replacing(kitti_times_file(path)) as beside:
@@ -77,11 +88,24 @@ def _usual_layout(recording: Recording, style: Style, suffix: str, form: Form) -
     return "euroc" if style.layout == "euroc" and suffix == ".csv" else "columns"
 
 
-def _lines(cells: Sequence[_Cells], count: int, width: int, separator: str) -> Iterator[bytes]:
-    step = max(_BLOCK_NUMBERS // width, 16)
+def _lines(
+    cells: Sequence[_Cells],
+    count: int,
+    width: int,
+    separator: str,
+    comments: Sequence[Comment] = (),
+) -> Iterator[bytes]:
+    step, waiting = max(_BLOCK_NUMBERS // width, 16), deque(sorted(comments, key=lambda c: c.row))
     for first in range(0, count, step):
         columns = (column(slice(first, first + step)) for column in cells)
-        yield "\n".join([*map(separator.join, zip(*columns, strict=True)), ""]).encode()
+        lines = [*map(separator.join, zip(*columns, strict=True)), ""]
+        above = defaultdict[int, list[str]](list)
+        while waiting and waiting[0].row < first + len(lines):
+            row, text = waiting.popleft()
+            above[row - first] += as_lines(text)
+        for row, texts in above.items():
+            lines[row] = "".join(texts) + lines[row]
+        yield "\n".join(lines).encode()
 
 
 def _prefixes(recording: Recording) -> list[str]:
@@ -149,10 +173,7 @@ def _fixed(
         return number_rows(values, separator, "nan")
 
     def times(rows: slice) -> list[str]:
-        texts = time_texts(recording.times[rows], "ns" if layout == "euroc" else "s")
-        for row in np.flatnonzero(recording.breaks[rows]) if layout == "tum" else ():
-            texts[row] = f"{BREAK}\n{texts[row]}"
-        return texts
+        return time_texts(recording.times[rows], "ns" if layout == "euroc" else "s")
 
     if not positions:
         warn(f"the layout {layout} needs positions, so they were written as zeros")
