@@ -135,7 +135,9 @@ class _Rows:
         """(joints, frames, axes) continuous degrees."""
         axes = model.axes("rotation")
         full = _completed(axes)
-        angles = _angles(rotations, full)[..., [axis in axes for axis in full]]
+        angles = _angles(rotations, full)
+        if len(axes) < 3:
+            angles = angles[..., [axis in axes for axis in full]]
         if (last := self._last_angles.get(model.channels)) is not None:
             angles = np.concatenate([last, angles], axis=1)
         if len(axes) < 3:
