@@ -12,7 +12,6 @@ from models import PNG
 from numpy.testing import assert_allclose, assert_array_equal
 from pxr import Sdf, Usd, UsdGeom, UsdShade, UsdSkel, UsdValidation
 from support import gltf_files, rigid_matrices, run_python, z
-from test_cli import cli  # noqa: F401
 from usd_reference import distance, evaluate
 from usd_stage import CROWD, STAGE
 
@@ -549,7 +548,7 @@ def test_edits_reach_the_stage(staged, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".usdc", ".usdz"])
-def test_skin_writes_a_point_cache(cli, staged, tmp_path, suffix):  # noqa: F811
+def test_skin_writes_a_point_cache(cli, staged, tmp_path, suffix):
     path = staged()
     assert "--method lbs" in cli("skin", path, "-o", "still.usda", "--time", 2)
     cli("skin", path, "-o", f"cache{suffix}", "--fps", 5, "--method", "lbs")
@@ -581,7 +580,7 @@ def test_a_point_cache_is_written_in_bounded_memory(tmp_path):
     shutil.rmtree(tmp_path)
 
 
-def test_the_other_commands(cli, staged, tmp_path):  # noqa: F811
+def test_the_other_commands(cli, staged, tmp_path):
     path = staged()
     meshes = json.loads(cli("info", path, "--json"))["meshes"]
     assert [mesh["method"] for mesh in meshes] == ["lbs", None, None]

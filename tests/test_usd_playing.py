@@ -250,6 +250,19 @@ def test_hidden_nodes_are_not_drawn(tmp_path, clips):
 def test_hidden_nodes_are_not_in_a_point_cache(tmp_path):
     versors.bake(blinking(), tmp_path / "still.usda")
     assert meshes_of(tmp_path / "still.usda") == ["body"]
+    versors.bake(blinking(), tmp_path / "cache.usdc", "Fire", fps=4)
+    assert meshes_of(tmp_path / "cache.usdc") == ["flash", "body"]
+    drawn = [shown(tmp_path / "cache.usdc", t) for t in (0.25, 0.5, 0.75, 1)]
+    assert drawn == [["body"], ["flash", "body"], ["flash", "body"], ["body"]]
+
+
+def test_a_fix_of_a_hidden_mesh_can_be_read(tmp_path):
+    arm = twisting_arm(150, 17, 8)
+    fixed = versors.fix(arm, max_bones=1, correctives=1, tolerance=1e-5).character
+    assert fixed.correctives
+    fixed.replace(hidden_nodes=[fixed.meshes[0].node]).save(tmp_path / "arm.usda")
+    again = versors.load(tmp_path / "arm.usda")
+    assert (len(again.meshes), len(again.helpers)) == (0, 1)
 
 
 def test_visibility_that_a_stage_inherits(staged, tmp_path):  # noqa: F811

@@ -9,6 +9,7 @@ import numpy as np
 
 from versors.arrays import Floats
 from versors.errors import FileError
+from versors.formats.playback import Playback
 from versors.formats.usd import mesh_writer, sampling, visibility
 from versors.formats.usd.appearance import write_looks
 from versors.formats.usd.library import Sdf, Usd, UsdGeom, as_vectors
@@ -20,7 +21,7 @@ from versors.rig.clip import Clip
 from versors.rig.mesh import Mesh
 from versors.rig.pose import Pose
 from versors.rig.skin import Method
-from versors.rig.visibility import Flags, switches_of
+from versors.rig.visibility import Flags
 
 MOST_TEXT_BYTES = 2**30
 _BATCH_BYTES = 2**21
@@ -36,13 +37,13 @@ def write_point_cache(
     normals: bool,
     path: Path,
     progress: Callable[[float], None],
-    clip: Clip | None = None,
+    clip: Clip | None,
 ) -> None:
     """A frame is one time code. Without `fps`, the one pose holds at all times.
 
     `clip` shows and hides the meshes. One that is in no frame is left out.
     """
-    drawn = _drawn(character, clip, times)
+    drawn = _drawn(Playback(character, clip, times))
     meshes = list(drawn)
     frame_bytes = sum(
         12 * len(m.skin) * (1 + (normals and m.skin.normals is not None)) for m in meshes
@@ -89,16 +90,14 @@ def write_point_cache(
             pack(loose, draft)
 
 
-def _drawn(character: Character, clip: Clip | None, times: Floats) -> dict[Mesh, Flags]:
+def _drawn(playback: Playback) -> dict[Mesh, Flags]:
     """For each mesh that is ever drawn, in which frames."""
-    meshes = [mesh for mesh in character.meshes if len(mesh.skin)]
-    nodes, step = [mesh.node for mesh in meshes], max(_BATCH_BYTES // len(character.skeleton), 1)
-    if switches_of(clip):
-        parts = (times[first : first + step] for first in range(0, len(times), step))
-        drawn = np.concatenate([character.visible(clip, part)[:, nodes] for part in parts])
-    else:
-        drawn = character.visible()[None, nodes]
-    return {mesh: shown for mesh, shown in zip(meshes, drawn.T, strict=True) if shown.any()}
+    meshes = [mesh for mesh in playback.meshes if len(mesh.skin)]
+    if not playback.blinks:
+        return dict.fromkeys(meshes, np.ones(1, bool))
+    nodes = [mesh.node for mesh in meshes]
+    drawn = np.concatenate([part[:, nodes] for part in playback.visibility()])
+    return dict(zip(meshes, drawn.T, strict=True))
 
 
 def _define(

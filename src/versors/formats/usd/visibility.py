@@ -12,7 +12,7 @@ from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.rig.key_times import distinct
 from versors.rig.mesh import Mesh
-from versors.rig.visibility import Flags, Switch, switch_times
+from versors.rig.visibility import Flags, Switch, switch_times, switches_of
 
 _TOKENS = {True: "inherited", False: "invisible"}
 
@@ -43,13 +43,12 @@ def timeline(character: Character, clip: Clip | None) -> tuple[Floats, Flags]:
     return times, character.visible(clip, times)
 
 
-def ever_and_always(character: Character) -> tuple[Flags, Flags]:
-    """(nodes,) twice: those drawn at some time, at rest or in a clip, and those drawn at all."""
-    ever, always = character.visible().copy(), character.visible().copy()
-    for clip in character.clips:
-        _, drawn = timeline(character, clip)
-        ever, always = ever | drawn.any(axis=0), always & drawn.all(axis=0)
-    return ever, always
+def always_drawn(character: Character) -> Flags:
+    """(nodes,) those that are drawn at rest, and throughout every clip."""
+    always = character.visible()
+    for clip in filter(switches_of, character.clips):
+        always = always & timeline(character, clip)[1].all(axis=0)
+    return always
 
 
 def write_clip(character: Character, clip: Clip | None, prims: Mapping[Mesh, Any]) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from versors.errors import FileError
+from versors.formats.playback import ever_drawn
 from versors.formats.usd import library, mesh_writer, sampling, visibility
 from versors.formats.usd.appearance import write_looks
 from versors.formats.usd.clip_writer import ClipWriter, Morphed, set_range
@@ -50,12 +51,10 @@ class _Writer:
         self._still: int | None = None
 
         names = character.skeleton.names
-        ever, always = visibility.ever_and_always(character)
         self.prims = prims = {
-            m: children.add("Mesh", m.name or names[m.node])
-            for m in character.meshes
-            if ever[m.node]
+            m: children.add("Mesh", m.name or names[m.node]) for m in ever_drawn(character)
         }
+        always = visibility.always_drawn(character)
         self._blinking = {mesh: prim for mesh, prim in prims.items() if not always[mesh.node]}
         collapsing = _collapsing(character)
         # Skinned meshes choose the bind transforms, and rigid ones can take any.
