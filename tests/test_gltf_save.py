@@ -120,11 +120,11 @@ def test_a_character_from_arrays(rng, tmp_path):
         Channel(3, "weights", [0, 2], rng.random((2, 2)), "cubic", rng.normal(size=(2, 2, 2))),
     ]
     character = Character(skeleton, meshes, [Clip(channels, "All")])
-    paths = [tmp_path / name for name in ("a.glb", "a.gltf", "a.vrm")]
+    paths = [tmp_path / name for name in ("a.glb", "a.gltf")]
     for path in paths:
         assert_same_motion(character, saved(character, path))
     assert versors.load(paths[0]).meshes[0].skin.morphs.names == ("smile", "frown")
-    assert validator_errors(*paths) == [set()] * 3
+    assert validator_errors(*paths) == [set()] * 2
 
 
 def test_changes_leave_the_rest_alone(textured, tmp_path):
@@ -254,4 +254,4 @@ def test_an_unused_view_that_is_broken_stops_pruning(view, tmp_path):
     model.view(b"spare", **view)
     character = versors.load(model.write(tmp_path / "in.glb"))
     with pytest.raises(versors.FileError, match="bufferViews"):
-        character.unfixed().save(tmp_path / "out.glb")
+        character.unfixed().replace(clips=[]).save(tmp_path / "out.glb")

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from models import parse
 from pointers import PointingModel
+from support import validator_errors
 
 import versors
 
@@ -37,3 +39,16 @@ def test_a_clip_shows_and_hides_nodes_also_once_it_is_remade(blinking):
         assert not shown[..., 3:].any()
         assert character.clips[0].end == 3
     assert np.array_equal(blinking.visible("Bend"), blinking.visible())
+
+
+def test_visibility_is_written(blinking, tmp_path):
+    clip = blinking.clips[0]
+    afresh = versors.Character(blinking.skeleton, blinking.meshes[:1], [clip], hidden_nodes=[3])
+    changed = blinking.replace(hidden_nodes=[6], clips=[versors.Clip(clip.channels, "Bend")])
+    paths = tmp_path / "afresh.glb", tmp_path / "changed.glb"
+    for character, path in zip((afresh, changed), paths, strict=True):
+        character.save(path)
+        for at in (), (0, [0, 0.1, 2, 3]):
+            assert np.array_equal(versors.load(path).visible(*at), character.visible(*at))
+    assert validator_errors(paths[0]) == [set()]
+    assert len(parse(paths[1])[0]["animations"][0]["channels"]) == 2

@@ -1,7 +1,6 @@
 """Putting chosen helpers and fitted weights into a character."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +40,7 @@ def with_helpers(
         *range(len(original.skeleton), len(original.skeleton) + len(choices)),
     ]
     choices = [
-        c._replace(helper=replace(c.helper, node=n)) for c, n in zip(choices, free, strict=False)
+        c._replace(helper=c.helper.replace(node=n)) for c, n in zip(choices, free, strict=False)
     ]
     meshes = list(original.meshes)
     for index, (body, fitted) in enumerate(zip(survey.bodies, weights, strict=True)):

@@ -1,7 +1,5 @@
 """The helper bones worth trying between two joints."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from versors import quat
@@ -37,25 +35,25 @@ def candidates(
         turns *= np.linalg.norm(turns, axis=1, keepdims=True)
         axes = np.linalg.eigh(turns.T @ turns)[1]
         whole = framed(axes * [np.sign(np.linalg.det(axes)), 1, 1])
-    every = [replace(whole, fraction=f, swell=s) for f in _FRACTIONS for s in _SWELLS]
-    every += [replace(whole, fraction=f, swell=s) for f in (0.125, 0.875) for s in _SWELLS[:2]]
-    every += [replace(along, kind=kind, fraction=f, swell=s) for kind, f, s in _PARTIAL]
+    every = [whole.replace(fraction=f, swell=s) for f in _FRACTIONS for s in _SWELLS]
+    every += [whole.replace(fraction=f, swell=s) for f in (0.125, 0.875) for s in _SWELLS[:2]]
+    every += [along.replace(kind=kind, fraction=f, swell=s) for kind, f, s in _PARTIAL]
     return [h for h in every if not (constrained and (h.swell or h.kind == "bend"))]
 
 
 def skinning_matrices(helpers: list[Helper], worlds: Floats, parent_inverse_bind: Floats) -> Floats:
     """(helpers, poses, 3, 4), for helpers between the same two joints."""
     found = np.empty((len(helpers), len(worlds), 3, 4))
-    frames: dict[int, tuple[Transform, Floats, Floats]] = {}
+    frames: dict[bytes, tuple[Transform, Floats, Floats]] = {}
     for helper, out in zip(helpers, found, strict=True):
-        if id(helper.bind) not in frames:
+        if helper.bind.tobytes() not in frames:
             placed = worlds[:, helper.parent, :3] @ helper.bind
-            frames[id(helper.bind)] = (
+            frames[helper.bind.tobytes()] = (
                 helper.motion(worlds),
                 placed,
                 inverse_bind(helper, parent_inverse_bind),
             )
-        motion, frame, unbind = frames[id(helper.bind)]
+        motion, frame, unbind = frames[helper.bind.tobytes()]
         out[:] = ((frame @ as_matrices(helper.share(motion))).reshape(-1, 4) @ unbind).reshape(
             out.shape
         )

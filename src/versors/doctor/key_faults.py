@@ -8,6 +8,7 @@ from versors import quat
 from versors.arrays import Floats
 from versors.doctor.findings import Finding, clip_label, counted
 from versors.rig.character import Character
+from versors.rig.driving import without_constraints
 
 _NORM_TOLERANCE = 1e-3
 _POP_ANGLE = np.radians(30)
@@ -19,7 +20,9 @@ def key_faults(character: Character) -> Iterator[Finding]:
     """One finding for each kind of fault in each clip, at its worst key."""
     found: dict[str, list[Finding]] = {"pop": [], "sign_flip": [], "non_unit": []}
     for index, clip in enumerate(character.clips):
-        channels = [channel for channel in clip.channels if channel.path == "rotation"]
+        channels = [
+            channel for channel in without_constraints(clip).channels if channel.path == "rotation"
+        ]
         if not channels:
             continue
         lengths = [len(channel.times) for channel in channels]

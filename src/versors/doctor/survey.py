@@ -55,7 +55,7 @@ class Survey:
         self.clips = original.clips + ((self._sweep(),) if self.swept and self.bodies else ())
         times = [_frame_times(clip) for clip in original.clips]
         if len(self.clips) > len(times):
-            times.append(np.arange(1.0, self.clips[-1].end))
+            times.append(np.arange(1.0, max(self.clips[-1].end, 2)))
         self.times: Floats = np.concatenate([[], *times])
         self.clip_of: Integers = np.repeat(np.arange(len(times)), [len(part) for part in times])
 
@@ -145,13 +145,15 @@ class Survey:
     def _sweep(self) -> Clip:
         """Each joint that blends, in turn: twisted two ways and bent four, a second each."""
         skeleton, axes = self.original.skeleton, twist_axes(self.original)
-        nodes = sorted(
-            {
-                n
-                for body in self.bodies
-                for n in body.nodes[body.pairs(self.depths)[0][:, 1]].tolist()
-            }
-        )
+        blending = {
+            n for body in self.bodies for n in body.nodes[body.pairs(self.depths)[0][:, 1]].tolist()
+        }
+        # A constrained bone cannot be turned, except by turning what it follows.
+        constraints = self.original.constraints
+        leaders = {
+            int(skeleton.parents[c.source]) if c.kind == "aim" else c.source for c in constraints
+        }
+        nodes = sorted((blending | leaders) - {-1, *(c.node for c in constraints)})
         channels = []
         for k, node in enumerate(nodes):
             frame = quat.to_matrix(quat.shortest_arc([1, 0, 0], axes[node])).T
@@ -163,7 +165,7 @@ class Survey:
                     node, "rotation", 6 * (k % _SWEEP_TURNS) + np.arange(8), quat.normalize(keys)
                 )
             )
-        return Clip(channels, "sweep")
+        return self.original.clip(Clip(channels, "sweep"))
 
 
 def as_fraction(value: float, name: str) -> float:

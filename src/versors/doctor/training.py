@@ -34,8 +34,10 @@ def training_poses(
     )
     extremes = np.sort(np.argsort(badness)[::-1][: min(np.count_nonzero(badness), 60) or 1])
     turns = quat.from_rotvec(rng.normal(0, _SPREAD, (random, len(skeleton), 3)))
-    shaken = skeleton.pose(rotations=quat.multiply(skeleton.rotations, turns)).world
-    parts = survey.worlds(spread), survey.worlds(extremes), shaken
+    shaken = skeleton.pose(rotations=quat.multiply(skeleton.rotations, turns))
+    if survey.original.constraints:
+        shaken = survey.original.drive(shaken)
+    parts = survey.worlds(spread), survey.worlds(extremes), shaken.world
     shares = 1, _EXTREME_SHARE, _RANDOM_SHARE
     importance = np.concatenate(
         [np.full(len(p), s / len(p)) for p, s in zip(parts, shares, strict=True)]

@@ -15,6 +15,7 @@ from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.rig import driving, unfixing, visibility
 from versors.rig.clip import Clip
+from versors.rig.constraints import Constraint, constrained_rotations, in_stages
 from versors.rig.correctives import Correctives
 from versors.rig.helpers import Helper
 from versors.rig.mesh import Mesh
@@ -39,6 +40,7 @@ class Character:
             lacks them.
         spare_nodes: former helper bones, which a new fix uses again.
         hidden_nodes: those that are not drawn, nor is anything below them. See `visible`.
+        constraints: a VRM's own. They are baked into the clips too, before the helpers.
         source: what a file format keeps so that `save` loses nothing.
     """
 
@@ -54,6 +56,7 @@ class Character:
         correctives: Correctives | None = None,
         spare_nodes: Iterable[int] = (),
         hidden_nodes: Iterable[int] = (),
+        constraints: Iterable[Constraint] = (),
         vrm: Vrm | None = None,
         source: object = None,
     ) -> None:
@@ -63,6 +66,8 @@ class Character:
         self.correctives, self.spare_nodes = correctives, tuple(spare_nodes)
         self.vrm, self.source = vrm, source
         self.hidden_nodes = frozenset(arrays.as_index(n, "hidden_nodes") for n in hidden_nodes)
+        self.constraints = arrays.instances(constraints, "constraints", Constraint)
+        self._stages = in_stages(self.constraints, skeleton)
         for mesh in self.meshes:
             if mesh.last_node >= len(skeleton):
                 raise InvalidInputError(
@@ -84,7 +89,9 @@ class Character:
             raise InvalidInputError(
                 f"node {last} is shown or hidden, but the skeleton has {len(skeleton)} nodes"
             )
-        self.clips = tuple(clip if self._is_driven(clip) else self._bake(clip) for clip in given)
+        played = (driving.with_constraints(clip, skeleton, self._stages) for clip in given)
+        self.clips = tuple(clip if self._is_driven(clip) else self._bake(clip) for clip in played)
+        self._own = frozenset(self.clips)
         self._by_name = {clip.name: clip for clip in reversed(self.clips) if clip.name is not None}
 
     @property
@@ -97,15 +104,16 @@ class Character:
         return f"<Character of {counts}>"
 
     def clip(self, which: str | int | Clip) -> Clip:
-        """A clip by name or index, or another clip with this character's helpers baked in."""
+        """A clip by name or index, or another clip with this character's rules baked in."""
         if isinstance(which, str):
             if which in self._by_name:
                 return self._by_name[which]
         elif isinstance(which, Clip):
-            if not (self.helpers or self.correctives) or which in self.clips:
+            if not (self.helpers or self.correctives or self.constraints) or which in self._own:
                 return which
             if (baked := self._baked.get(which)) is None:
-                baked = self._bake(which)
+                own = driving.without_constraints(which)
+                baked = self._bake(driving.with_constraints(own, self.skeleton, self._stages))
                 self._baked = dict(list(self._baked.items())[-15:]) | {which: baked}
             return baked
         elif isinstance(which, Integral) and -len(self.clips) <= which < len(self.clips):
@@ -158,7 +166,12 @@ class Character:
         return visibility.visible_nodes(self.skeleton, self.hidden_nodes, switches, seconds)
 
     def drive(self, pose: Pose) -> Pose:
-        """`pose` with the helper bones and corrective morphs set by their rules."""
+        """`pose` with constrained bones, helper bones and corrective morphs set by their rules."""
+        if self.constraints:
+            rotations = constrained_rotations(self.skeleton, self._stages, pose)
+            pose = self.skeleton.pose(
+                pose.translations, rotations, pose.scales, morph_weights=pose.morph_weights
+            )
         local = [np.array(part) for part in (pose.translations, pose.rotations, pose.scales)]
         for helper in self.helpers:
             for part, value in zip(local, helper.local(pose.world), strict=True):
@@ -187,6 +200,7 @@ class Character:
                 map(self._unbaked, self.clips),
                 spare_nodes=sorted(node for node in nodes if node < len(skeleton)),
                 hidden_nodes=(node for node in self.hidden_nodes if node < len(skeleton)),
+                constraints=self.constraints,
                 vrm=self.vrm,
                 source=self.source,
             )
@@ -202,19 +216,34 @@ class Character:
         correctives: Correctives | None = None,
         hidden_nodes: Iterable[int] | None = None,
     ) -> Character:
-        """A character with other parts, which still saves the rest of this one's file."""
+        """A character with other parts, which still saves the rest of this one's file.
+
+        Args:
+            skeleton, meshes, clips, helpers, correctives, hidden_nodes: as for the constructor.
+                Those left out are kept. A new clip with the name of one that it replaces shows
+                and hides the same nodes.
+
+        Raises:
+            InvalidInputError: if the parts do not fit together.
+        """
+        rules = self.helpers if helpers is None else tuple(helpers)
         given = arrays.instances(self.clips if clips is None else clips, "clips", Clip)
-        # A clip that was made from a baked one may have changed what its helpers follow.
-        own = set(self.clips)
-        fresh = [clip if clip in own else self._unbaked(clip) for clip in given]
+        # Baked keys are stale under other rules, and in a clip that was made from a baked one.
+        stale = (
+            skeleton not in (None, self.skeleton)
+            or rules not in ((), self.helpers)
+            or (self.correctives and correctives not in (None, self.correctives))
+        )
+        fresh = [c if c in self._own and not stale else self._unbaked(c) for c in given]
         return Character(
             self.skeleton if skeleton is None else skeleton,
             self.meshes if meshes is None else meshes,
             visibility.inheriting(fresh, self.clips),
-            helpers=self.helpers if helpers is None else helpers,
+            helpers=rules,
             correctives=correctives or self.correctives,
             spare_nodes=self.spare_nodes,
             hidden_nodes=self.hidden_nodes if hidden_nodes is None else hidden_nodes,
+            constraints=self.constraints,
             vrm=self.vrm,
             source=self.source,
         )
@@ -233,21 +262,18 @@ class Character:
         )
 
     def _unbaked(self, clip: Clip) -> Clip:
-        switches = visibility.switches_of(clip)
+        clip = driving.without_constraints(clip)
         clip = driving.without_nodes(clip, {helper.node for helper in self.helpers})
-        if self.correctives:
-            clip = driving.without_correctives(clip, self.correctives)
-        return visibility.with_switches(clip, switches)
+        return driving.without_correctives(clip, self.correctives) if self.correctives else clip
 
     def _bake(self, clip: Clip) -> Clip:
-        switches = visibility.switches_of(clip)
         if self.helpers:
             clip = driving.with_helpers(clip, self.skeleton, self.helpers)
         if self.correctives:
             clip = driving.with_correctives(
                 clip, self.skeleton, self.correctives, self._default_weights()
             )
-        return visibility.with_switches(clip, switches)
+        return clip
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write glTF, VRM, USD, BVH or a table. In its own format, nothing of its file is lost."""

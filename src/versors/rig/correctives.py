@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from versors import quat
+from versors import arrays, quat
 from versors.arrays import Floats, Integers
+from versors.immutable import FrozenDict, Immutable
 from versors.rig.helpers import seen_from
 
 Look = Literal["dqs", "natural"]
@@ -17,8 +18,8 @@ TERMS = [axes for degree in (1, 2, 3) for axes in combinations_with_replacement(
 """The 19 products of a turn's x, y and z: x, y, z, xx, xy, xz, yy, yz, zz, xxx, xxy and so on."""
 
 
-@dataclass(frozen=True, eq=False)
-class Correctives:
+@dataclass(eq=False)
+class Correctives(Immutable):
     """The rule of a character's corrective morph targets.
 
     Attributes:
@@ -34,6 +35,17 @@ class Correctives:
     binds: Floats
     gains: Floats
     look: Look = "dqs"
+
+    def __post_init__(self) -> None:
+        self.first_targets = FrozenDict(self.first_targets)
+        self.pairs, self.binds, self.gains = map(
+            arrays.frozen, (self.pairs, self.binds, self.gains)
+        )
+        self._sealed = True
+
+    def replace(self, **changes: Any) -> "Correctives":
+        """A rule with some of its attributes changed, such as `gains=`."""
+        return self._replaced(changes)
 
     def weights(self, world: Floats) -> Floats:
         """(..., correctives) for world transforms (..., nodes, 4, 4)."""

@@ -1,4 +1,4 @@
-"""Baking helper bones and corrective morphs into clips, and taking them out again."""
+"""Baking constraints, helper bones and corrective morphs into clips, and taking them out again."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -7,15 +7,48 @@ import numpy as np
 from versors import quat
 from versors.arrays import Floats
 from versors.rig.clip import NODE_PATHS, Channel, Clip
+from versors.rig.constraints import Constraint, constrained_rotations
 from versors.rig.correctives import Correctives
 from versors.rig.helpers import Helper
 from versors.rig.key_times import distinct, key_times
+from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
+from versors.rig.visibility import remade
+from versors.rig.weight_curves import joined
 
 _TOLERANCE = 1e-3  # between keys: in quaternion components, scale, and weights
 _SHORTEST_STEP = 2.5e-4
 _MOST_HALVINGS = 12
 _BATCH_NODES = 2**19
+
+
+class ConstrainedChannel(Channel):
+    """Keys that a constraint made. They come after any of the clip's own, and so override them."""
+
+
+def with_constraints(
+    clip: Clip, skeleton: Skeleton, stages: Sequence[Sequence[Constraint]]
+) -> Clip:
+    """A clip that has those keys already is returned as it is."""
+    nodes = [constraint.node for stage in stages for constraint in stage]
+    if not nodes or not clip.moves_nodes:
+        return clip
+    if {c.node for c in clip.channels if isinstance(c, ConstrainedChannel)} == set(nodes):
+        return clip
+    own = without_constraints(clip)
+    times, values = _keyed(
+        own,
+        skeleton,
+        lambda pose: constrained_rotations(skeleton, stages, pose)[:, nodes],
+        lambda a, b: quat.slerp(a, b, 0.5),
+    )
+    keys = (quat.make_continuous(rows).astype(np.float32) for rows in values.swapaxes(0, 1))
+    made = (ConstrainedChannel(n, "rotation", times, k) for n, k in zip(nodes, keys, strict=True))
+    return remade(clip, [*own.channels, *made])
+
+
+def without_constraints(clip: Clip) -> Clip:
+    return _only(clip, [c for c in clip.channels if not isinstance(c, ConstrainedChannel)])
 
 
 def with_helpers(clip: Clip, skeleton: Skeleton, helpers: Sequence[Helper]) -> Clip:
@@ -26,10 +59,10 @@ def with_helpers(clip: Clip, skeleton: Skeleton, helpers: Sequence[Helper]) -> C
         return own
     reach = max(float(np.abs(helper.bind[:3, 3]).max()) for helper in helpers) or 1.0
 
-    def sample(world: Floats) -> Floats:
+    def sample(pose: Pose) -> Floats:
         rows = []
         for helper in helpers:
-            shift, turn, stretch = helper.motion(world)
+            shift, turn, stretch = helper.motion(pose.world)
             translation, rotation, scale = helper.place(
                 helper.share((shift, _settle(turn), stretch))
             )
@@ -50,7 +83,7 @@ def with_helpers(clip: Clip, skeleton: Skeleton, helpers: Sequence[Helper]) -> C
             channels.append(
                 Channel(helper.node, path, times[:count], keys[:count].astype(np.float32))
             )
-    return Clip(channels, clip.name)
+    return remade(clip, channels)
 
 
 def with_correctives(
@@ -60,17 +93,23 @@ def with_correctives(
     own = without_correctives(clip, correctives)
     if not own.channels:
         return own
-    times, weights = _keyed(own, skeleton, correctives.weights, lambda a, b: (a + b) / 2)
-    channels = {(channel.node, channel.path): channel for channel in own.channels}
+    times, weights = _keyed(
+        own, skeleton, lambda pose: correctives.weights(pose.world), lambda a, b: (a + b) / 2
+    )
+    driven = Channel(0, "weights", times, weights)
+    morphs = {channel.node: channel for channel in own.channels if channel.path == "weights"}
     for node, first in correctives.first_targets.items():
         held = Channel(node, "weights", times[:1], defaults[node][None, :first])
-        channels[node, "weights"] = _widened(channels.get((node, "weights"), held), times, weights)
-    return Clip(channels.values(), clip.name)
+        morphs[node] = joined(node, [(0, morphs.get(node, held)), (first, driven)], times)
+    return remade(clip, [*(c for c in own.channels if c.path != "weights"), *morphs.values()])
 
 
 def without_nodes(clip: Clip, nodes: set[int]) -> Clip:
-    kept = [channel for channel in clip.channels if channel.node not in nodes]
-    return clip if len(kept) == len(clip.channels) else Clip(kept, clip.name)
+    return _only(clip, [channel for channel in clip.channels if channel.node not in nodes])
+
+
+def _only(clip: Clip, kept: list[Channel]) -> Clip:
+    return clip if len(kept) == len(clip.channels) else remade(clip, kept)
 
 
 def without_correctives(clip: Clip, correctives: Correctives) -> Clip:
@@ -84,7 +123,7 @@ def without_correctives(clip: Clip, correctives: Correctives) -> Clip:
             channels.append(
                 Channel(c.node, c.path, c.times, c.values[:, :first], c.interpolation, tangents)
             )
-    return Clip(channels, clip.name)
+    return remade(clip, channels)
 
 
 def _settle(turns: Floats) -> Floats:
@@ -97,7 +136,7 @@ def _settle(turns: Floats) -> Floats:
 def _keyed(
     clip: Clip,
     skeleton: Skeleton,
-    sample: Callable[[Floats], Floats],
+    sample: Callable[[Pose], Floats],
     halfway: Callable[[Floats, Floats], Floats],
 ) -> tuple[Floats, Floats]:
     """Keys of a function of the pose: at the clip's own, and between them wherever it bends."""
@@ -105,7 +144,7 @@ def _keyed(
     def at(times: Floats) -> Floats:
         batch = max(_BATCH_NODES // len(skeleton), 64)
         parts = (times[k : k + batch] for k in range(0, len(times), batch))
-        return np.concatenate([sample(clip.pose(skeleton, part).world) for part in parts])
+        return np.concatenate([sample(clip.pose(skeleton, part)) for part in parts])
 
     times = distinct([key_times(clip.channels, before_jumps=True).astype(np.float32)])
     times = times.astype(np.float32)  # as glTF has them
@@ -126,37 +165,3 @@ def _keyed(
         values = np.insert(values, doubtful[off] + 1, exact[off], axis=0)
         doubtful = ((doubtful[off] + np.arange(off.sum()))[:, None] + [0, 1]).ravel()
     return times, values
-
-
-def _widened(channel: Channel, times: Floats, extra: Floats) -> Channel:
-    """A weights channel with more columns, linear between `times`, which include its own keys."""
-    clip, alone = (
-        Clip(
-            [
-                Channel(
-                    0,
-                    "weights",
-                    channel.times,
-                    channel.values,
-                    channel.interpolation,
-                    channel.tangents,
-                )
-            ]
-        ),
-        Skeleton([-1]),
-    )
-
-    def own(at: Floats) -> Floats:
-        return clip.pose(alone, at).morph_weights[0]
-
-    values = np.hstack([own(times), extra]).astype(np.float32)
-    if channel.interpolation != "cubic" or len(times) == 1:
-        return Channel(channel.node, "weights", times, values)
-    # Between two of `times` the curve is one cubic, so four of its values give its end slopes.
-    exact = times.astype(np.float64)
-    seconds = np.diff(exact)[:, None]
-    a, b, c, d = (own(exact[:-1] + seconds[:, 0] * k / 3) for k in range(4))
-    straight, tangents = np.diff(extra, axis=0), np.zeros((len(times), 2, values.shape[1]))
-    tangents[:-1, 1] = np.hstack([(2 * d - 9 * c + 18 * b - 11 * a) / 2, straight]) / seconds
-    tangents[1:, 0] = np.hstack([(11 * d - 18 * c + 9 * b - 2 * a) / 2, straight]) / seconds
-    return Channel(channel.node, "weights", times, values, "cubic", tangents.astype(np.float32))

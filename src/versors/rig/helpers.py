@@ -1,12 +1,13 @@
 """Helper bones: nodes that follow a fraction of a joint's motion. See docs/helper-bones.md."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from versors import dualquat, quat
+from versors import arrays, dualquat, quat
 from versors.arrays import Floats
+from versors.immutable import Immutable
 
 Kind = Literal["blend", "twist", "bend"]
 Transform = tuple[Floats, Floats, Floats]
@@ -15,8 +16,8 @@ Transform = tuple[Floats, Floats, Floats]
 TWIST_AXIS = (0.0, 1.0, 0.0)
 
 
-@dataclass(frozen=True, eq=False)
-class Helper:
+@dataclass(eq=False)
+class Helper(Immutable):
     """The rule of the helper bone at `node`, a child of `parent`.
 
     Attributes:
@@ -37,6 +38,14 @@ class Helper:
     swell: float
     bind: Floats
     offset: Floats
+
+    def __post_init__(self) -> None:
+        self.bind, self.offset = arrays.frozen(self.bind), arrays.frozen(self.offset)
+        self._sealed = True
+
+    def replace(self, **changes: Any) -> "Helper":
+        """A helper with some of its attributes changed, such as `fraction=`."""
+        return self._replaced(changes)
 
     def motion(self, world: Floats) -> Transform:
         """The source's motion since the bind pose, in the helper's bind frame."""

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from versors import arrays
 from versors.arrays import Floats
+from versors.immutable import Immutable
 from versors.rig.clip import Channel, Clip
 from versors.rig.key_times import key_times
 from versors.rig.skeleton import Skeleton
@@ -15,7 +17,7 @@ from versors.rig.skeleton import Skeleton
 Flags = NDArray[np.bool_]
 
 
-class Switch:
+class Switch(Immutable):
     """The keys at which one node is shown or hidden. Each holds until the next.
 
     Args:
@@ -31,6 +33,10 @@ class Switch:
         self.node = arrays.as_index(node, "node")
         self.times: Floats = self._steps.channels[0].times
         self.shown: Flags = arrays.frozen(states[:, 0] != 0)
+
+    def replace(self, **changes: Any) -> "Switch":
+        """A switch with some of the constructor's arguments changed."""
+        return self._replaced(changes)
 
     def at(self, seconds: Floats) -> Flags:
         shown: Flags = self._steps.pose(Skeleton([-1]), seconds).morph_weights[0][..., 0] != 0
@@ -65,6 +71,11 @@ def with_switches(clip: Clip, switches: Sequence[Switch]) -> Clip:
     if not switches or switches_of(clip):
         return clip
     return SwitchingClip(clip.channels, clip.name, switches)
+
+
+def remade(clip: Clip, channels: Iterable[Channel]) -> Clip:
+    """With other channels, and the same name and switches."""
+    return with_switches(Clip(channels, clip.name), switches_of(clip))
 
 
 def inheriting(clips: Sequence[Clip], before: Sequence[Clip]) -> list[Clip]:

@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+from versors.errors import FileError
 from versors.formats.files import warn
 from versors.formats.gltf.container import read_document, write_document
+from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.reader import Source, to_character
-from versors.formats.gltf.writer import Writer
+from versors.formats.gltf.vrm import read_vrm
+from versors.formats.gltf.writer import Writer, is_unchanged
 from versors.rig.character import Character
 
 SUFFIXES = (".glb", ".gltf", ".vrm")
@@ -20,13 +23,25 @@ def is_whole_glb(character: Character) -> bool:
     source = character.source
     if not isinstance(source, Source):
         return False
-    json, parts = source.document.json, ("skeleton", "meshes", "clips", "helpers")
+    json = source.document.json
     linked = any("uri" in item for key in ("buffers", "images") for item in json.get(key) or [])
-    same = all(getattr(character, part) == getattr(source.original, part) for part in parts)
-    return same and bool(source.document.buffers) and not linked
+    return is_unchanged(character) and bool(source.document.buffers) and not linked
+
+
+def require_fit(character: Character, path: Path) -> None:
+    """A VRM names its human bones, its authors and its licence, which we cannot make up."""
+    source = character.source
+    if path.suffix.lower() == ".vrm" and not (
+        isinstance(source, Source) and read_vrm(Fields(source.document.json))
+    ):
+        raise FileError(
+            "only an avatar that was loaded from a VRM can be saved as one, since this has no "
+            "table of human bones, authors or licence; save it as .glb"
+        )
 
 
 def write(character: Character, path: Path) -> None:
+    require_fit(character, path)
     write_document(Writer(character).document, path)
     if character.meshes and not isinstance(character.source, Source | None):
         warn("materials and UVs are left out: glTF gets them only from a glTF file")

@@ -10,6 +10,7 @@ from versors import extras
 from versors.formats.gltf.document import Bytes
 from versors.formats.gltf.fields import Fields
 
+_DRACO_INTEGERS = range(1, 7)  # its types from DT_INT8 to DT_UINT32
 _FILTER_STRIDES = {
     "NONE": range(4, 257, 4),
     "OCTAHEDRAL": (4, 8),
@@ -44,7 +45,13 @@ def decode_draco(extension: Fields, data: Bytes) -> tuple[dict[str, NDArray[Any]
         mesh = decode(bytes(data))
     except Exception as error:
         raise extension.error(f"the Draco data is damaged: {error}") from None
-    by_id = {attribute["unique_id"]: attribute["data"] for attribute in mesh.attributes}
+    # The decoder gives positions and normals as floats, even those that are stored as integers.
+    by_id = {
+        each["unique_id"]: each["data"].astype(np.int64)
+        if each["data_type"] in _DRACO_INTEGERS
+        else each["data"]
+        for each in mesh.attributes
+    }
     ids = extension.child("attributes")
     attributes = {name: by_id[ids.choice(name, by_id)] for name in ids.json}
     return attributes, np.asarray(getattr(mesh, "faces", ()), np.uint32).ravel()

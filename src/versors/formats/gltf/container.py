@@ -35,10 +35,14 @@ def read_document(path: Path, allow_outside: bool) -> Document:
     images = {}
     for index, image in enumerate(root.children("images")):
         uri = image.text("uri") or ""
-        suffix = "" if resources.is_embedded(uri) else PurePosixPath(uri).suffix.lower()
-        if suffix in resources.IMAGE_TYPES:
-            with suppress(FileError):  # skinning needs no image, and saving keeps the link
-                images[index] = resources.IMAGE_TYPES[suffix], files.read(image)
+        if resources.is_embedded(uri):
+            continue
+        # Skinning needs no image, and saving keeps the link.
+        with suppress(FileError, OSError, ValueError):
+            files.locate(uri)
+            media_type = resources.IMAGE_TYPES.get(PurePosixPath(uri).suffix.lower())
+            if media_type:
+                images[index] = media_type, files.read(image)
     return Document(root.json, buffers, images, chunks, files.folder)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -77,7 +78,12 @@ class Document:
         return self.add("bufferViews", view)
 
     def add_accessor(
-        self, rows: NDArray[Any], target: int | None = None, *, normalized: bool = False
+        self,
+        rows: NDArray[Any],
+        target: int | None = None,
+        *,
+        normalized: bool = False,
+        bounds: bool = True,
     ) -> int:
         """Store (count,), (count, 2 to 4) or (count, 16) numbers. Floats become float32."""
         rows = (as_float32(rows) if rows.dtype.kind == "f" else rows).reshape(len(rows), -1)
@@ -92,9 +98,9 @@ class Document:
             "componentType": next(k for k, dtype in COMPONENT_TYPES.items() if dtype == rows.dtype),
             "type": next(name for name, (a, b) in SHAPES.items() if a * b == size),
             "count": count,
-            "min": rows.min(axis=0).tolist(),
-            "max": rows.max(axis=0).tolist(),
         }
+        if bounds:
+            accessor |= {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
         return self.add("accessors", accessor | ({"normalized": True} if normalized else {}))
 
 
@@ -109,6 +115,17 @@ def as_float32(values: NDArray[Any]) -> NDArray[Any]:
 def copy_json(value: Json) -> Json:
     copy: Json = json.loads(json.dumps(value))  # many times faster than `deepcopy`
     return copy
+
+
+def objects(value: Any) -> Iterator[Json]:
+    """Every object within, apart from extras."""
+    if isinstance(value, dict):
+        yield value
+        value = [item for key, item in value.items() if key != "extras"]
+    if isinstance(value, list):
+        for item in value:
+            if isinstance(item, dict | list):
+                yield from objects(item)
 
 
 def set_or_drop(owner: Json, key: str, value: Any) -> None:

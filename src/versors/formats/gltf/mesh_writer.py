@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from versors.arrays import Floats, Integers
+from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.gltf.accessors import Accessors, Geometry
 from versors.formats.gltf.document import (
@@ -18,11 +18,11 @@ from versors.formats.gltf.document import (
     copy_json,
     set_or_drop,
 )
+from versors.formats.gltf.extensions import is_compressed
 from versors.formats.gltf.fields import Fields
+from versors.formats.gltf.influence_writer import InfluenceWriter, is_influence
 from versors.formats.gltf.mesh_reader import ATTRIBUTES, POINTS
-from versors.formats.gltf.rules import ORIGINAL
 from versors.rig.mesh import Mesh
-from versors.rig.packing import MOST_JOINTS, by_weight
 from versors.rig.skin import Skin
 
 
@@ -32,7 +32,7 @@ class MeshWriter:
         self._originals = _by_node(originals)
         self._users = Counter(node.get("mesh") for node in source.json.get("nodes") or [])
         self._skins: dict[bytes, int] = {}
-        self._influences: dict[Skin, Json] = {}
+        self._influences = InfluenceWriter(document, is_compressed(source))
 
     def write(self, meshes: Iterable[Mesh]) -> dict[Mesh, Json]:
         """Patch the document, and return each mesh's primitive in it."""
@@ -101,9 +101,8 @@ class MeshWriter:
             return
         if not len(skin):
             raise FileError(f"{mesh} is empty, which glTF does not allow")
-        if DRACO in (json.get("extensions") or {}):
-            fields = Fields(json, root=Fields(self._source.json))
-            copy_geometry(self._document, json, Accessors(self._source).geometry(fields))
+        had_draco = DRACO in (json.get("extensions") or {})
+        in_draco = self._open_draco(json, same_faces and _same(skin, old, "positions"))
         attributes = json["attributes"]
         if old is not None and len(old) != len(skin) and (others := _others(attributes)):
             raise FileError(
@@ -117,17 +116,19 @@ class MeshWriter:
             elif not _same(skin, old, field):
                 attributes[name] = self._document.add_accessor(values, VERTEX_DATA)
         was_skinned = original is not None and original.is_skinned
-        kept_same = bool(mesh.original_weights) == bool(original and original.original_weights)
-        if not (
+        kept, was_kept = mesh.original_weights or (), (original and original.original_weights) or ()
+        kept_same = len(kept) == len(was_kept) and all(map(np.array_equal, kept, was_kept))
+        rounded = had_draco and not in_draco  # Draco's weights do not quite sum to 1
+        if rounded or not (
             mesh.is_skinned == was_skinned and kept_same and _same(skin, old, "joints", "weights")
         ):
             json["attributes"] = {k: v for k, v in attributes.items() if not is_influence(k)}
             if mesh.is_skinned:
-                if skin not in self._influences:
-                    self._influences[skin] = self._normalised(skin)
-                    if mesh.original_weights:
-                        self._influences[skin] |= self._in_fours(ORIGINAL, *mesh.original_weights)
-                json["attributes"] |= self._influences[skin]
+                json["attributes"] |= self._influences.attributes(mesh, original, attributes)
+        if in_draco:
+            json["extensions"][DRACO]["attributes"] = {
+                name: in_draco[k] for name, k in json["attributes"].items() if k in in_draco
+            }
         if not _same(skin.morphs, old.morphs if old else None, *ATTRIBUTES.values()):
             set_or_drop(json, "targets", self._targets(skin, old, json.get("targets") or []))
         if not same_faces:
@@ -140,26 +141,22 @@ class MeshWriter:
                 else {"mode": POINTS}
             )
 
-    def _normalised(self, skin: Skin) -> Json:
-        """Distinct joints, heaviest first, with weights that sum to 1."""
-        if skin.joint_count > MOST_JOINTS:
-            raise FileError(f"glTF numbers {MOST_JOINTS} joints, got {skin.joint_count}")
-        joints, weights = by_weight(skin.joints, skin.weights)
-        weights = np.where(joints < 0, 0, weights / weights.sum(axis=1, keepdims=True))
-        columns = max(int(weights.any(axis=0).sum()), 1)
-        return self._in_fours("", joints[:, :columns], weights[:, :columns])
-
-    def _in_fours(self, prefix: str, joints: Integers, weights: Floats) -> Json:
-        padding = (0, 0), (0, -joints.shape[1] % 4)
-        weights = np.pad(weights, padding).astype(np.float32)
-        joints = np.where(weights > 0, np.pad(joints, padding), 0).astype(np.uint16)
-        return {
-            f"{prefix}{name}_{first // 4}": self._document.add_accessor(
-                rows[:, first : first + 4], VERTEX_DATA
-            )
-            for first in range(0, joints.shape[1], 4)
-            for name, rows in (("JOINTS", joints), ("WEIGHTS", weights))
-        }
+    def _open_draco(self, json: Json, same_vertices: bool) -> dict[int, int]:
+        """Encoding again would round the vertices again and reorder them, so the stream stays,
+        and new attributes go beside it. Gives Draco's number for each accessor that is in it."""
+        fields = Fields(json, root=Fields(self._source.json))
+        if not (draco := fields.extension(DRACO)):
+            return {}
+        geometry, attributes = Accessors(self._source).geometry(fields), fields.child("attributes")
+        if not same_vertices or "bufferView" in attributes.follow("POSITION", "accessors"):
+            copy_geometry(self._document, json, geometry)  # its fallback may be in another order
+            return {}
+        numbers = draco.child("attributes").json
+        held = {json["attributes"][name]: numbers[name] for name in numbers if name in attributes}
+        for accessor in held:  # encoders leave counts stale, and the new attributes must agree
+            count = len(geometry.attributes["POSITION"].rows)
+            self._document.json["accessors"][int(accessor)]["count"] = count
+        return held
 
     def _targets(self, skin: Skin, old: Skin | None, stored: list[Json]) -> list[Json]:
         """A target that is as it was keeps its accessors, which may be sparse."""
@@ -213,10 +210,6 @@ def copy_geometry(document: Document, primitive: Json, geometry: Geometry) -> No
         primitive["indices"] = document.add_accessor(geometry.indices.rows, INDEX_DATA)
     extensions = primitive.get("extensions") or {}
     set_or_drop(primitive, "extensions", {k: v for k, v in extensions.items() if k != DRACO})
-
-
-def is_influence(attribute: str) -> bool:
-    return attribute.startswith(("JOINTS_", "WEIGHTS_", ORIGINAL))
 
 
 def _others(attributes: Json) -> list[str]:

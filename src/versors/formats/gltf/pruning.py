@@ -1,43 +1,33 @@
 """Removing data that has been replaced, such as keys or a fix, so that files do not grow."""
 
-import re
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from versors.formats.gltf.document import Document, Json
+from versors.formats.gltf.document import Bytes, Document, Json, objects
 from versors.formats.gltf.fields import Fields
 
 Slot = tuple[Json, str]
 
 
-_UNDERSTOOD = re.compile(
-    r"(KHR|EXT)_(materials|texture|lights)_\w+|KHR_(mesh_quantization|draco_mesh_compression)"
-    r"|KHR_animation_pointer|EXT_mesh_gpu_instancing|VRM|VRMC_\w+"
-)
-
-
-def can_renumber(json: Json) -> bool:
-    """Whether no extension might refer to an accessor or a view in a way that we do not know."""
-    return all(_UNDERSTOOD.fullmatch(str(name)) for name in Fields(json).array("extensionsUsed"))
-
-
 def prune(document: Document, before: Json) -> None:
-    """Drop the accessors that `before` used and `document` does not, and their bytes."""
+    """Drop the accessors and views that `before` used and `document` does not, and their bytes.
+
+    The others are renumbered, so no unknown extension may be present."""
     json = document.json
     if not (json.get("accessors") and json.get("bufferViews")):
         return
+    added = set(range(len(Fields(before).array("accessors")), len(json["accessors"])))
+    dead = (_values(_accessor_slots(before)) | added) - _values(_accessor_slots(json))
+    views = _values(_view_slots(before)) | _values(_view_slots(json))
+    matrices = _values(_accessor_slots({"skins": before.get("skins")}))
+    if dead <= matrices and views <= _values(_view_slots(json)):
+        return  # too little to renumber for
     _require_sound(Fields(before))
-    dead = _values(_accessor_slots(before)) - _values(_accessor_slots(json))
-    views = _values(_view_slots(json))
     _remove(json, "accessors", dead, _accessor_slots(json))
     unused = views - _values(_view_slots(json))
-    if any("extensions" in json["bufferViews"][view] for view in unused):
-        return  # compressed by another tool since
     for index, content in enumerate(document.buffers):
-        if content is not None:
-            document.buffers[index] = _cut(json, index, bytes(content), unused)
+        document.buffers[index] = _cut(json, index, content, unused)
     _remove(json, "bufferViews", unused, _view_slots(json))
 
 
@@ -59,15 +49,23 @@ def _parts(view: Fields) -> list[Fields]:
     return [part for part in (view, *map(extensions.child, extensions.json)) if "buffer" in part]
 
 
-def _cut(json: Json, buffer: int, content: bytes, unused: set[int]) -> bytes:
+def _cut(json: Json, buffer: int, content: Bytes | None, unused: set[int]) -> bytes | None:
     """Whole words go, so that everything stays aligned. A word that any other view holds stays."""
-    keep = np.ones(len(content) // 4 + 1, bool)
     ranges = [
         (k not in unused, part.integer("byteOffset", 0), part.json)
         for k, view in enumerate(Fields(json).children("bufferViews"))
         for part in _parts(view)
         if part.json["buffer"] == buffer
     ]
+    if content is None:  # a placeholder need only have room for its views, one after another
+        end = 0
+        for live, _, owner in ranges:
+            if live:
+                owner["byteOffset"] = end = end + -end % 4
+                end += int(owner["byteLength"])
+        json["buffers"][buffer]["byteLength"] = max(end, 1)
+        return None
+    keep = np.ones(len(content) // 4 + 1, bool)
     for live, start, owner in sorted(ranges, key=lambda entry: entry[0]):
         keep[start // 4 : -(-(start + int(owner["byteLength"])) // 4)] = live
     removed = 4 * np.cumsum(~keep)
@@ -75,8 +73,8 @@ def _cut(json: Json, buffer: int, content: bytes, unused: set[int]) -> bytes:
         if live and (shift := int(removed[start // 4])):
             owner["byteOffset"] = start - shift
     kept: bytes = np.frombuffer(content, np.uint8)[np.repeat(keep, 4)[: len(content)]].tobytes()
-    json["buffers"][buffer]["byteLength"] = len(kept)
-    return kept
+    json["buffers"][buffer]["byteLength"] = max(len(kept), 1)
+    return kept or b"\0"  # glTF allows no empty buffer
 
 
 def _remove(json: Json, collection: str, dead: set[int], slots: Iterator[Slot]) -> None:
@@ -88,15 +86,15 @@ def _remove(json: Json, collection: str, dead: set[int], slots: Iterator[Slot]) 
 
 
 def _values(slots: Iterator[Slot]) -> set[int]:
-    return {int(owner[key]) for owner, key in slots}
+    return {owner[key] for owner, key in slots if isinstance(owner[key], int | float)}
 
 
 def _accessor_slots(json: Json) -> Iterator[Slot]:
-    for owner in _objects([json.get(key) for key in ("meshes", "skins", "animations", "nodes")]):
+    for owner in objects([json.get(key) for key in ("meshes", "skins", "animations", "nodes")]):
         yield from (
             (owner, key)
             for key in ("indices", "inverseBindMatrices", "input", "output")
-            if isinstance(owner.get(key), int)
+            if isinstance(owner.get(key), int | float)
         )
         if "bufferView" not in owner:  # Draco's attributes are its own numbers
             fields = Fields(owner)
@@ -107,17 +105,6 @@ def _accessor_slots(json: Json) -> Iterator[Slot]:
 def _view_slots(json: Json) -> Iterator[Slot]:
     return (
         (owner, "bufferView")
-        for owner in _objects(json)
-        if isinstance(owner.get("bufferView"), int)
+        for owner in objects(json)
+        if isinstance(owner.get("bufferView"), int | float)
     )
-
-
-def _objects(value: Any) -> Iterator[Json]:
-    """Every object within, apart from extras."""
-    if isinstance(value, dict):
-        yield value
-        value = [item for key, item in value.items() if key != "extras"]
-    if isinstance(value, list):
-        for item in value:
-            if isinstance(item, dict | list):
-                yield from _objects(item)

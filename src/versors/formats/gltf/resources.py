@@ -3,16 +3,16 @@
 import base64
 import binascii
 import os
-from pathlib import Path
+from pathlib import Path, PurePath
 from urllib.parse import quote, unquote, unquote_to_bytes
 
 from versors.errors import FileError
-from versors.formats.files import read_file
+from versors.formats.files import note_input, read_file
 from versors.formats.gltf.accessors import BASE_ALLOWANCE
 from versors.formats.gltf.document import Bytes
 from versors.formats.gltf.fields import Fields
 
-_USES = 16
+_USES, _HERE = 16, PurePath()
 IMAGE_TYPES = {
     ".avif": "image/avif",
     ".dds": "image/vnd-ms.dds",
@@ -31,6 +31,16 @@ class Resources:
         self._files: dict[Path, bytes] = {}
         self._allowance = BASE_ALLOWANCE  # each use of a file may end up as a copy of it
 
+    def locate(self, uri: str) -> Path | None:
+        """The file that `uri` names, of which the running job is told. None if it names none."""
+        name = None if is_embedded(uri) or not uri else file_name(uri, self.folder)
+        # Even looking for a file on another share would sign in to its server.
+        if name is None or (is_on_another_share(name, self.folder) and not self._allow_outside):
+            return None
+        path = Path(os.path.realpath(self.folder / name))
+        note_input(path)
+        return path
+
     def read(self, owner: Fields) -> bytes:
         """The content of the `uri` of a buffer or an image."""
         uri = owner.text("uri") or ""
@@ -41,14 +51,14 @@ class Resources:
                 return base64.b64decode(content) if header.lower().endswith(";base64") else content
             except binascii.Error as error:
                 raise owner.error(f"its data URI is not valid base64: {error}") from None
-        name = file_name(uri)
+        name = file_name(uri, self.folder)
         if name is None:
             raise owner.error(
                 f"{uri!r} is not a local file, and nothing is fetched from the network"
             )
         try:
-            path = Path(os.path.realpath(self.folder / name))
-            if not (self._allow_outside or path.is_relative_to(self.folder)):
+            path = self.locate(uri)
+            if path is None or not (self._allow_outside or path.is_relative_to(self.folder)):
                 raise FileError(
                     "it is outside the model's folder; if you trust the file, "
                     "pass allow_outside=True or --allow-outside"
@@ -70,11 +80,16 @@ def is_embedded(uri: str) -> bool:
     return uri[:5].lower() == "data:"
 
 
-def file_name(uri: str) -> str | None:
-    """The path that `uri` names, or None if it has a scheme or a host."""
+def file_name(uri: str, folder: PurePath = _HERE) -> str | None:
+    """The path that `uri` names, or None if it has a scheme, or a host that is not a UNC path's."""
     name = unquote(uri).replace("\\", "/")
     scheme, colon, _ = name.split("/")[0].partition(":")
-    return None if name.startswith("//") or (colon and len(scheme) > 1) else name
+    remote = name.startswith("//") and not (folder / name).drive
+    return None if remote or (colon and len(scheme) > 1) else name
+
+
+def is_on_another_share(name: str, folder: PurePath) -> bool:
+    return name.startswith("//") and not (folder / name).is_relative_to(folder.anchor)
 
 
 def data_uri(media_type: str, content: Bytes) -> str:
@@ -82,8 +97,10 @@ def data_uri(media_type: str, content: Bytes) -> str:
 
 
 def relinked(uri: str, old_folder: Path, new_folder: Path) -> str:
-    """A relative link that leaves `old_folder`, as seen from `new_folder`."""
-    name = file_name(uri)
-    if name is None or not name.startswith("../") or old_folder.anchor != new_folder.anchor:
+    """A relative link from `old_folder`, as seen from `new_folder`."""
+    name = file_name(uri, old_folder)
+    if name is None or Path(name).anchor or old_folder.anchor != new_folder.anchor:
         return uri
+    if not (name.startswith("../") or os.path.lexists(old_folder / name)):
+        return uri  # it was broken already, and the image may yet be put beside the output
     return quote(Path(os.path.relpath(old_folder / name, new_folder)).as_posix(), errors="replace")

@@ -9,28 +9,19 @@ from versors import quat
 from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.gltf.document import Document, Json, set_or_drop
+from versors.formats.gltf.extensions import CONSTRAINT, declare
 from versors.formats.gltf.fields import Fields
-from versors.rig.character import Character, Vrm
+from versors.rig.character import Character
 from versors.rig.correctives import TERMS, Correctives, Look
 from versors.rig.helpers import Helper, Kind
 from versors.rig.mesh import Mesh
+from versors.rig.parts import Parts
 from versors.rig.skeleton import Skeleton
 
 VERSION = 1
 KEY = "versors"
-CONSTRAINT = "VRMC_node_constraint"
 ORIGINAL = "_VERSORS_"
 """The prefix of the attributes that keep the original JOINTS_n and WEIGHTS_n."""
-
-
-def read_vrm(root: Fields) -> Vrm | None:
-    if avatar := root.extension("VRMC_vrm"):
-        bones = avatar.child("humanoid").child("humanBones")
-        return Vrm(1, frozenset(bones.child(name).integer("node", 0) for name in bones.json))
-    if avatar := root.extension("VRM"):
-        listed = avatar.child("humanoid").children("humanBones")
-        return Vrm(0, frozenset(bone.integer("node", 0, least=-1) for bone in listed))
-    return None
 
 
 def read_helpers(root: Fields, skeleton: Skeleton) -> list[Helper]:
@@ -85,7 +76,7 @@ def read_correctives(
     )
 
 
-def write_rules(document: Document, old: Character, new: Character) -> None:
+def write_rules(document: Document, old: Character | Parts, new: Character) -> None:
     nodes, names = document.json.get("nodes") or [], new.skeleton.names
 
     def reference(node: Any) -> Json:
@@ -95,18 +86,17 @@ def write_rules(document: Document, old: Character, new: Character) -> None:
     if old.helpers != new.helpers or renamed:
         for helper in old.helpers:
             if helper.node < len(nodes):
-                _put(nodes[helper.node], "extras", KEY, None)
-                _put(nodes[helper.node], "extensions", CONSTRAINT, None)
+                put(nodes[helper.node], "extras", KEY, None)
+                put(nodes[helper.node], "extensions", CONSTRAINT, None)
         for helper in new.helpers:
             rule = {"source": reference(helper.source), "kind": helper.kind}
             rule |= {"fraction": helper.fraction, "swell": helper.swell}  # type: ignore[dict-item]
             rule |= {key: getattr(helper, key).T.ravel().tolist() for key in ("bind", "offset")}
-            _put(nodes[helper.node], "extras", KEY, {"version": VERSION, "helper": rule})
+            put(nodes[helper.node], "extras", KEY, {"version": VERSION, "helper": rule})
             if new.vrm:
-                _put(nodes[helper.node], "extensions", CONSTRAINT, _constraint(helper))
-        used = document.json.get("extensionsUsed") or []
-        if new.vrm and new.helpers and CONSTRAINT not in used:
-            document.json["extensionsUsed"] = [*used, CONSTRAINT]
+                put(nodes[helper.node], "extensions", CONSTRAINT, _constraint(helper))
+        if new.vrm and new.helpers:
+            declare(document.json, CONSTRAINT)
 
     if old.correctives is not new.correctives or (renamed and new.correctives):
         stored = None
@@ -129,7 +119,7 @@ def write_rules(document: Document, old: Character, new: Character) -> None:
                 "drivers": drivers,
             }
             stored = {"version": VERSION, "correctives": content}
-        _put(document.json, "extras", KEY, stored)
+        put(document.json, "extras", KEY, stored)
 
 
 def _constraint(helper: Helper) -> Json:
@@ -138,7 +128,7 @@ def _constraint(helper: Helper) -> Json:
     return {"specVersion": "1.0", "constraint": rule}
 
 
-def _put(owner: Json, field: str, key: str, value: Json | None) -> None:
+def put(owner: Json, field: str, key: str, value: Json | None) -> None:
     others = owner.get(field) or {}
     if not isinstance(others, dict):
         raise FileError(f"the rules cannot be stored, because {field} is not an object")

@@ -1,22 +1,25 @@
 """One pose as a static file: world-space meshes with their materials, and no rig."""
 
-import json
 from pathlib import Path
+from typing import Any
 
+from versors.formats.files import warn
 from versors.formats.gltf.accessors import Accessors, Data, Geometry
 from versors.formats.gltf.container import write_document
-from versors.formats.gltf.document import Document, Json, copy_json, set_or_drop
-from versors.formats.gltf.extensions import QUANTIZATION
+from versors.formats.gltf.document import Document, Json, copy_json, objects, set_or_drop
+from versors.formats.gltf.extensions import APPEARANCE, QUANTIZATION, in_use
 from versors.formats.gltf.fields import Fields
+from versors.formats.gltf.influence_writer import is_influence
 from versors.formats.gltf.mesh_reader import ATTRIBUTES
-from versors.formats.gltf.mesh_writer import copy_geometry, is_influence
+from versors.formats.gltf.mesh_writer import copy_geometry
+from versors.formats.gltf.rules import KEY, put
 from versors.formats.gltf.writer import Writer
 from versors.rig.character import Character
 from versors.rig.pose import Pose
 from versors.rig.skin import Method
 
 _APPEARANCE = ("asset", "extras", "images", "materials", "samplers", "textures")
-_APPEARANCE_EXTENSIONS = ("KHR_materials_variants", "KHR_xmp_json_ld")
+_PLAIN_COORDINATES = ((5126, None), (5121, True), (5123, True))
 
 
 def write_snapshot(
@@ -48,13 +51,46 @@ def write_snapshot(
             meshes[mesh.node] = {"name": mesh.name or name, "primitives": []}
             still.add("nodes", {"name": name, "mesh": still.add("meshes", meshes[mesh.node])})
         meshes[mesh.node]["primitives"].append(primitive)
-    still.json["scene"] = still.add("scenes", {"nodes": list(range(len(meshes)))})
+    still.json["scene"] = still.add("scenes", {"nodes": list(range(len(meshes)))} if meshes else {})
 
-    text = json.dumps(still.json)
+    if dropped := _drop_stale_extensions(still.json):
+        warn(f"a still leaves out {', '.join(dropped)}, whose indices would point at other data")
+    used = in_use(still.json) | ({QUANTIZATION} if _is_quantized(still.json) else set())
     for key in ("extensionsUsed", "extensionsRequired"):
-        names = [name for name in root.array(key) if name == QUANTIZATION or f'"{name}"' in text]
-        set_or_drop(still.json, key, names)
+        set_or_drop(still.json, key, [name for name in root.array(key) if str(name) in used])
     write_document(still, path)
+
+
+def _drop_stale_extensions(json: Json) -> list[str]:
+    """Nodes, meshes and accessors are numbered afresh, and any integer might be such a number."""
+    dropped = set()
+    for owner in objects(json):
+        if isinstance(extensions := owner.get("extensions"), dict):
+            stale = {
+                k for k, v in extensions.items() if not APPEARANCE.fullmatch(k) and _has_integer(v)
+            }
+            set_or_drop(
+                owner, "extensions", {k: v for k, v in extensions.items() if k not in stale}
+            )
+            dropped |= stale
+    return sorted(dropped)
+
+
+def _has_integer(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_integer, value.values() if isinstance(value, dict) else value))
+    return type(value) is int
+
+
+def _is_quantized(json: Json) -> bool:
+    """Positions are floats by now. Plain glTF has only these integers for texture coordinates."""
+    return any(
+        (accessor["componentType"], accessor.get("normalized")) not in _PLAIN_COORDINATES
+        for mesh in json.get("meshes", ())
+        for primitive in mesh["primitives"]
+        for name, index in primitive["attributes"].items()
+        if name.startswith("TEXCOORD_") and (accessor := json["accessors"][index])
+    )
 
 
 def _appearance(source: Document, root: Fields, accessors: Accessors) -> Document:
@@ -62,8 +98,10 @@ def _appearance(source: Document, root: Fields, accessors: Accessors) -> Documen
     still = Document(kept, images=source.images, folder=source.folder)
     extensions = root.child("extensions").json
     set_or_drop(
-        kept, "extensions", {k: extensions[k] for k in _APPEARANCE_EXTENSIONS if k in extensions}
+        kept, "extensions", {k: v for k, v in extensions.items() if APPEARANCE.fullmatch(k)}
     )
+    if isinstance(kept.get("extras"), dict):
+        put(kept, "extras", KEY, None)  # the rule of correctives, which are in the vertices
     for index, image in enumerate(root.children("images")):
         if "bufferView" in image:
             content = accessors.view(image.follow("bufferView", "bufferViews"))

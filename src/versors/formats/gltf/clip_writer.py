@@ -1,0 +1,188 @@
+"""Writing the clips that differ from a document's animations."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versors.arrays import Floats
+from versors.errors import FileError
+from versors.formats.gltf.clip_reader import Keyed
+from versors.formats.gltf.document import (
+    INTERPOLATIONS,
+    WXYZ_TO_XYZW,
+    Document,
+    Json,
+    as_float32,
+    set_or_drop,
+)
+from versors.formats.gltf.extensions import POINTER, VISIBILITY, VISIBLE, declare, is_compressed
+from versors.formats.gltf.fields import Fields
+from versors.formats.gltf.reader import Source
+from versors.formats.gltf.rules import put
+from versors.rig.character import Character
+from versors.rig.clip import Channel, Clip
+from versors.rig.driving import ConstrainedChannel
+from versors.rig.visibility import Switch, switches_of
+
+_INTERPOLATION_NAMES = {ours: theirs for theirs, ours in INTERPOLATIONS.items()}
+
+
+def set_visible(document: Document, node: int, shown: bool) -> None:
+    owner = Fields(document.json).item("nodes", node)
+    own = owner.child("extensions").child(VISIBILITY).json
+    put(owner.json, "extensions", VISIBILITY, own | {"visible": shown})
+    declare(document.json, VISIBILITY)
+
+
+class ClipWriter:
+    """`write_transform` gives a node a translation, rotation and scale in place of its matrix."""
+
+    def __init__(
+        self,
+        document: Document,
+        source: Source,
+        character: Character,
+        write_transform: Callable[[int], None],
+    ) -> None:
+        self._document, self._source, self._character = document, source, character
+        self._write_transform = write_transform
+        self._morph_counts = {mesh.node: mesh.skin.morph_count for mesh in character.meshes}
+        self._constrained = {constraint.node for constraint in source.original.constraints}
+        helpers = character.helpers if is_compressed(source.document) else ()
+        self._compact = {helper.node for helper in helpers}
+        self._time_accessors: dict[bytes, int] = {}
+        self._held: dict[tuple[str, bytes], int] = {}
+
+    def write(self) -> None:
+        clips = self._character.clips
+        stored = self._document.json.get("animations") or []
+        originals = {clip: index for index, clip in enumerate(self._source.original.clips)}
+        kept, replaced = set(clips), defaultdict[str | None, list[int]](list)
+        for clip, index in reversed(originals.items()):
+            replaced[clip.name] += [] if clip in kept else [index]
+        animations = []
+        for clip in clips:
+            if clip in originals:
+                animations.append(stored[originals[clip]])
+            elif replaced[clip.name]:
+                index = replaced[clip.name].pop()
+                animations.append(
+                    self._animation(clip, stored[index], self._source.channels[index])
+                )
+            else:
+                animations.append(self._animation(clip, {}, []))
+        set_or_drop(self._document.json, "animations", animations)
+
+    def _animation(self, clip: Clip, old: Json, old_channels: list[Keyed | None]) -> Json:
+        """A clip that replaces one of the same name keeps what we do not read from that one."""
+        latest: dict[tuple[int, str], Keyed] = {
+            (channel.node, channel.path): channel
+            for channel in clip.channels
+            # The file's constraints will make these keys again.
+            if not (isinstance(channel, ConstrainedChannel) and channel.node in self._constrained)
+        }
+        latest |= {(switch.node, VISIBLE): switch for switch in switches_of(clip)}
+        wanted = dict.fromkeys(latest.values())
+        channels, samplers = [], Fields(old, "an animation").array("samplers")
+        for fields in Fields(old, "an animation").children("channels"):
+            fields.integer("sampler", 0)  # unchecked so far, if the channel moves no node
+        for json, channel in zip(old.get("channels") or [], old_channels, strict=True):
+            if channel is None or channel in wanted:
+                channels.append(json)
+        dropped = {json.get("sampler") for json in old.get("channels") or []} - {
+            json.get("sampler") for json in channels
+        }
+        numbers = {k: n for n, k in enumerate(k for k in range(len(samplers)) if k not in dropped)}
+        samplers = [samplers[k] for k in numbers]
+        channels = [json | {"sampler": numbers.get(json.get("sampler"), 0)} for json in channels]
+        stored = set(old_channels)
+        for keyed in wanted:
+            if keyed in stored:
+                continue
+            path = "visibility" if isinstance(keyed, Switch) else keyed.path
+            where = f"clip {clip.name!r}, {path} of node {keyed.node}"
+            if keyed.times[0] < 0:
+                raise FileError(
+                    f"{where}: glTF key times start at 0 or later, got {keyed.times[0]}"
+                )
+            target, sampler = (
+                self._switch(keyed) if isinstance(keyed, Switch) else self._channel(keyed, where)
+            )
+            channels.append({"sampler": len(samplers), "target": target})
+            samplers.append(sampler)
+        if not channels:
+            raise FileError(f"clip {clip.name!r} has no channels, which glTF does not allow")
+        named = {} if clip.name is None else {"name": clip.name}
+        return old | named | {"channels": channels, "samplers": samplers}
+
+    def _switch(self, switch: Switch) -> tuple[Json, Json]:
+        # A pointer may name only a property that is there.
+        set_visible(self._document, switch.node, switch.node not in self._character.hidden_nodes)
+        declare(self._document.json, POINTER)
+        pointer = {"pointer": f"/nodes/{switch.node}/{VISIBLE}"}
+        return {"path": "pointer", "extensions": {POINTER: pointer}}, {
+            "input": self._times(switch.times),
+            "output": self._output(switch.shown.astype(np.uint8)),
+            "interpolation": "STEP",
+        }
+
+    def _channel(self, channel: Channel, where: str) -> tuple[Json, Json]:
+        targets = self._morph_counts.get(channel.node, 0)
+        if channel.path == "weights":
+            if channel.values.shape[1] != targets:
+                raise FileError(
+                    f"{where}: expected {targets} weights, got {channel.values.shape[1]}"
+                )
+        elif self._character.skeleton.shears[channel.node].any():
+            raise FileError(f"{where}: glTF cannot animate a node that is sheared")
+        elif "matrix" in self._document.json["nodes"][channel.node]:
+            self._write_transform(channel.node)
+        return {"node": channel.node, "path": channel.path}, self._sampler(channel)
+
+    def _times(self, seconds: Floats) -> int:
+        # glTF times must rise, so a repeated one moves to the next float32.
+        bits, steps = np.abs(as_float32(seconds)).view(np.int32), np.arange(len(seconds))
+        times = (np.maximum.accumulate(bits - steps) + steps).astype(np.int32).view(np.float32)
+        if times.tobytes() not in self._time_accessors:
+            self._time_accessors[times.tobytes()] = self._document.add_accessor(times)
+        return self._time_accessors[times.tobytes()]
+
+    def _output(self, rows: NDArray[Any]) -> int:
+        """Clips often hold the same single value, and its JSON is larger than its data."""
+        key = rows.dtype.str, rows[0].tobytes()
+        if len(rows) == 1 and key in self._held:
+            return self._held[key]
+        index = self._document.add_accessor(rows, normalized=rows.dtype.kind == "i", bounds=False)
+        if len(rows) == 1:
+            self._held[key] = index
+        return index
+
+    def _sampler(self, channel: Channel) -> Json:
+        values = channel.values
+        interpolation = channel.interpolation if len(values) > 1 else "step"
+        if channel.tangents is not None and interpolation == "cubic":
+            values = np.stack([channel.tangents[:, 0], values, channel.tangents[:, 1]], axis=1)
+        elif channel.path == "rotation":
+            values = values / np.linalg.norm(values, axis=1, keepdims=True)
+        if channel.path == "rotation":
+            values = values[..., WXYZ_TO_XYZW]
+        rows = values.reshape(-1, 1 if channel.path == "weights" else values.shape[-1])
+        if channel.node in self._compact and interpolation != "cubic":
+            rows = _in_16_bits(rows, channel.path == "rotation")
+        return {
+            "input": self._times(channel.times),
+            "output": self._output(rows),
+            "interpolation": _INTERPOLATION_NAMES[interpolation],
+        }
+
+
+def _in_16_bits(rows: Floats, is_rotation: bool) -> NDArray[Any]:
+    """Far finer than a helper's keys follow its rule. Only rotations may be integers in glTF, so
+    the others get zero bytes, which compress to nothing."""
+    if is_rotation:
+        return np.rint(32767 * rows).astype(np.int16)
+    exponents = np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1] - 16
+    return np.ldexp(np.rint(np.ldexp(rows, -exponents)), exponents)  # type: ignore[no-any-return]

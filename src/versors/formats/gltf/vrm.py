@@ -1,0 +1,45 @@
+"""What a VRM avatar adds to glTF: its human bones, and constraints between nodes."""
+
+from collections.abc import Collection
+from typing import Any
+
+from versors.formats.gltf.extensions import CONSTRAINT
+from versors.formats.gltf.fields import Fields
+from versors.rig.character import Vrm
+from versors.rig.constraints import Constraint
+
+_ROLL_AXES = {"X": (1.0, 0.0, 0.0), "Y": (0.0, 1.0, 0.0), "Z": (0.0, 0.0, 1.0)}
+_AIM_AXES = {
+    side + name: tuple(sign * x for x in axis)
+    for side, sign in (("Positive", 1), ("Negative", -1))
+    for name, axis in _ROLL_AXES.items()
+}
+_KINDS: dict[Any, dict[str, Any]] = {"roll": _ROLL_AXES, "aim": _AIM_AXES, "rotation": {}}
+
+
+def read_vrm(root: Fields) -> Vrm | None:
+    if avatar := root.extension("VRMC_vrm"):
+        bones = avatar.child("humanoid").child("humanBones")
+        return Vrm(1, frozenset(bones.child(name).integer("node", 0) for name in bones.json))
+    if avatar := root.extension("VRM"):
+        listed = avatar.child("humanoid").children("humanBones")
+        return Vrm(0, frozenset(bone.integer("node", 0, least=-1) for bone in listed))
+    return None
+
+
+def read_constraints(root: Fields, helper_nodes: Collection[int]) -> tuple[Constraint, ...]:
+    """The file's own. Those of helper bones only repeat their rules."""
+    found = []
+    for index, node in enumerate(root.children("nodes")):
+        if index in helper_nodes or not (extension := node.extension(CONSTRAINT)):
+            continue
+        rules = extension.child("constraint")
+        # Drafts of the extension had other fields, and players of 1.0 pass them over.
+        if extension.text("specVersion") not in (None, "1.0", "1.0-beta"):
+            continue
+        if kind := next((kind for kind in _KINDS if kind in rules), None):
+            rule, axes = rules.child(kind), _KINDS[kind]
+            axis = axes[rule.choice(f"{kind}Axis", axes)] if axes else _ROLL_AXES["X"]
+            source, weight = rule.index("source", "nodes"), rule.number("weight", 1)
+            found.append(Constraint(index, source, kind, axis, weight))
+    return tuple(found)

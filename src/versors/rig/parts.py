@@ -1,0 +1,22 @@
+"""What a file held when it was read, so that a writer can tell what has changed."""
+
+from typing import NamedTuple
+
+from versors.rig.clip import Clip
+from versors.rig.constraints import Constraint
+from versors.rig.correctives import Correctives
+from versors.rig.helpers import Helper
+from versors.rig.mesh import Mesh
+from versors.rig.skeleton import Skeleton
+
+
+class Parts(NamedTuple):
+    """Named as in `Character`. Unlike there, no helpers are baked into clips that lack them."""
+
+    skeleton: Skeleton
+    meshes: tuple[Mesh, ...] = ()
+    clips: tuple[Clip, ...] = ()
+    helpers: tuple[Helper, ...] = ()
+    correctives: Correctives | None = None
+    hidden_nodes: frozenset[int] = frozenset()
+    constraints: tuple[Constraint, ...] = ()
