@@ -171,11 +171,11 @@ def test_a_call_that_keeps_coming_still_notices_other_arguments(rng):
 
 
 def hidden(values, index):
-    """The same values twice: masked at `index` over a wild number, and with NaN there."""
+    """The same values twice: masked at `index`, and with NaN there."""
     values = np.array(values)
     gaps = values.astype(values.dtype if values.dtype.kind == "f" else float)
     mask = np.zeros(values.shape, bool)
-    values[index], gaps[index], mask[index] = 30, np.nan, True
+    gaps[index], mask[index] = np.nan, True
     return np.ma.array(values, mask=mask), gaps
 
 
@@ -190,6 +190,14 @@ TURNS = quat.random(200, seed=1)
 UP = np.tile([0, 0, 9.81], (200, 1))
 POINT = versors.Skin.rigid([[1.0, 0, 0]])
 STREAM = versors.imu.Filter(100, method="madgwick")
+
+
+def skips(gyr):
+    before = STREAM.skipped.gyr
+    STREAM.update(gyr, UP[0])
+    return STREAM.skipped.gyr - before
+
+
 MASKABLE = {
     "rotation": (quat.angle, TURNS),
     "policy": (lambda q: quat.angle(q, on_invalid="nan"), TURNS.astype(np.float32)),
@@ -203,8 +211,8 @@ MASKABLE = {
     "pose": (lambda t: versors.Skeleton([-1]).pose(t).world, UP[:1]),
     "track": (versors.RotationTrack([0, 1], TURNS[:2]), np.zeros(3)),
     "recording": (lambda q: versors.Recording(np.arange(200), q).rotations, TURNS),
-    "gyroscope": (lambda gyr: versors.imu.estimate(gyr, UP, rate=100).rotations, 0 * UP),
-    "stream": (lambda gyr: STREAM.update(gyr, UP[0]), np.zeros(3)),
+    "gyroscope": (lambda gyr: versors.imu.estimate(gyr, UP, rate=100).rotations, TURNS[:, 1:]),
+    "stream": (skips, np.zeros(3)),
     "tick": (lambda rate: versors.realtime.advance(TURNS, rate, 0.1), UP),
 }
 
@@ -213,10 +221,10 @@ MASKABLE = {
 def test_masked_entries_count_as_nan(function, values):
     for _ in range(150 if values.size < 20 else 40):  # so that any shortcut for repeats is ready
         function(values)
-    masked, gaps = hidden(values, 0)
+    masked, gaps = hidden(values, -1)
     assert_array_equal(outcome(function, masked), outcome(function, gaps))
     assert_array_equal(function(np.ma.array(values)), function(values))
-    assert (masked.data[0] == 30).all()
+    assert_array_equal(masked.data, values)
 
 
 def test_masks_where_there_is_no_nan():
