@@ -218,3 +218,7 @@ def test_a_recording_is_immutable(logged):
             recording.extras["new"] = times
         held = recording.times, recording.rotations, recording.breaks, *recording.extras.values()
         assert not any(array.flags.writeable for array in held)
+
+
+def test_a_slower_take_has_lost_no_rows():
+    assert len(motion.clean(spin(np.r_[np.arange(50) / 50, np.arange(300) / 100]))) == 350

@@ -175,3 +175,22 @@ def test_a_sensor_log_loses_no_reading(tmp_path):
         readings([0, 1, 2, 0, 1, 2])
     with pytest.raises(FileError, match="--euler has no effect"):
         readings([0, 1], euler="intrinsic-zyx")
+
+
+@pytest.mark.parametrize(
+    "take", [TUM, TIMED, "\ufeffTake\n" + TIMED.replace("qz\n", "qz\ns,,,,\n")]
+)
+def test_joined_files_are_two_takes(read, take):
+    found = motion.clean(read(take + take))
+    assert found.breaks.tolist() == [k == 4 for k in range(8)]
+    texts = [*found.title, "The clock started again here, at 0.0 s"]
+    assert list(found.comments) == [(4, text) for text in texts]
+
+
+def test_notes_that_could_pass_for_something_else(read):
+    found = read(TUM.replace("qw\n", "qw\n# the first take of the day in town\n"))
+    assert found.comments == ((0, "the first take of the day in town"),)
+    assert read(TUM.replace("qw\n", "qw\n# ms m m m - - - -\n")).seconds[1] == 1e-4
+    with pytest.warns(FileWarning, match="lack of a time"):
+        found = read(f"t,{Q},event\n0,1,0,0,0,\n,,,,,whistle\n1,1,0,0,0,\n")
+    assert found.comments == ((1, "whistle"),)

@@ -57,7 +57,7 @@ def _understood(cells: NDArray[Any]) -> _Column:
     share = (known[1:] != known[:-1]).sum() / max(len(known), 1)
     if fractions is not None and share > _STEADY:
         return _Column(cells, "measurements", fractions, filled, changes)
-    is_state = share <= 0.5 or (numbers is None and is_sparse and filled.mean() <= 0.5)
+    is_state = share <= 0.5 or filled.mean() <= 0.5
     return _Column(cells, "states" if is_state else "labels", fractions, filled, changes)
 
 

@@ -1,6 +1,7 @@
 """Short gaps are filled, and long ones become breaks."""
 
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from versors.tracks.track import PoseTrack, RotationTrack
 _USUAL_MAX_GAP = 0.25
 _SPLINE_REACH = 4  # samples on each side that shape a gap's spline
 _LEAST_PREDICTED = 3
+_LEAST_TAKE = 20  # samples
 _FEW_ROWS = 1000
 _SHARED = 512  # gaps within this many samples share what was learnt
 
@@ -69,10 +71,16 @@ def _restore_rows(
     recording: Recording, seconds: Floats, step: float, longest: float
 ) -> tuple[Recording, Integers]:
     """With empty rows where a few were lost. Then the rows that come after a long silence."""
-    steps = np.diff(seconds) / step
+    intervals = np.diff(seconds)
+    steps = intervals / step
+    cuts = np.flatnonzero(recording.broken()[1:].all(axis=1)).tolist()
+    for cut, last in pairwise([-1, *cuts, len(steps)] if cuts else ()):
+        if last - cut > _LEAST_TAKE:  # it may have a rate of its own
+            own = usual_step(seconds[cut + 1 : last + 1]) / step
+            steps[cut + 1 : last] /= own if abs(own - 1) > 0.25 else 1
     is_even = np.count_nonzero(np.abs(steps - 1) < 0.25) >= 0.6 * len(steps)
     wide = np.flatnonzero(steps > (1.6 if is_even else 10.0))
-    long = steps[wide] * step > longest
+    long = intervals[wide] > longest
     # A late sample, with the next one hard behind it, means that none was lost.
     beside = np.minimum(steps[np.maximum(wide - 1, 0)], steps[np.minimum(wide + 1, len(steps) - 1)])
     lost = np.rint(steps[wide] + np.minimum(beside, 1) - 2).clip(0)
@@ -85,7 +93,7 @@ def _restore_rows(
         return recording, after_silence
     before = np.repeat(wide, counts)
     nth = np.arange(1, len(before) + 1) - np.repeat(np.cumsum(counts) - counts, counts)
-    offsets = nth * np.repeat(steps[wide] * step / (counts + 1), counts)
+    offsets = nth * np.repeat(intervals[wide] / (counts + 1), counts)
     times = np.insert(
         recording.times, before + 1, recording.later(recording.times[before], offsets)
     )

@@ -85,7 +85,8 @@ def crossfade(
         begin = float(given)
     step = min(frame_times(clip)[1] for clip in clips)
     length = begin - first.start + max(second.duration, seconds)
-    times = first.start + np.arange(frame_count(length, 1 / step, len(skeleton))) * step
+    keys = max((len(channel.times) for clip in clips for channel in clip.channels), default=0)
+    times = first.start + np.arange(frame_count(length, 1 / step, len(skeleton), keys)) * step
     leaving = first.pose(skeleton, times)
     arriving = second.pose(skeleton, times - begin + second.start)
     roots = [node for node in map(_root, (leaving, arriving)) if node is not None]

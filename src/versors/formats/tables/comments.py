@@ -25,7 +25,9 @@ def as_text(line: str) -> str:
     def unguarded(match: re.Match[str]) -> str:
         return match[1] + match[2].removeprefix("'")
 
-    return _RISKY_CELL.sub(unguarded, _MARK.sub("", line).rstrip(",; \t\r\n"))
+    return _RISKY_CELL.sub(
+        unguarded, _MARK.sub("", line.lstrip("\N{BYTE ORDER MARK}")).rstrip(",; \t\r\n")
+    )
 
 
 def as_title(lines: list[str]) -> tuple[str, ...]:

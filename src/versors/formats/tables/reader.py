@@ -115,13 +115,16 @@ def read_rows(
     if untimed.any():
         count, first = untimed.sum(), lines[untimed][0]
         warn(f"left out {count} of its rows, the first on line {first}, for lack of a time")
+        notes = [part[untimed].tolist() for part in parts[len(parts) - len(others) :]]
+        for line, *texts in zip(lines[untimed].tolist(), *notes, strict=True):
+            sheet.comments.append((line, " ".join(filter(None, texts))))
         times, lines, *parts = (part[~untimed] for part in (times, lines, *parts))
     own, extras, units = len(parts) - len(others), {}, []
-    for column, texts in zip(others, parts[own:], strict=True):
-        if column.heading or (texts != "").any():
+    for column, cells in zip(others, parts[own:], strict=True):
+        if column.heading or (cells != "").any():
             name = column.heading or f"column {column.place + 1}"
             name = f"{name} ({column.place + 1})" if name in extras else name
-            extras[name] = texts
+            extras[name] = cells
             units += [(name, unit) for unit in sheet.units[column.place :][:1] if unit]
     rows = np.searchsorted(lines, [line for line, _ in sheet.comments]).tolist()
     comments = [Comment(k, text) for k, (_, text) in zip(rows, sheet.comments, strict=True) if text]

@@ -1,5 +1,6 @@
 """A table as people save it: where its header is, and which of its rows are data."""
 
+import codecs
 import csv
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from versors import arrays
 from versors.arrays import Integers
 from versors.errors import FileError
-from versors.formats.tables.columns import Column, renamed, understand
+from versors.formats.tables.columns import TIME_UNITS, Column, renamed, understand
 from versors.formats.tables.comments import as_text, as_title, is_comment
 from versors.formats.tables.header import (
     Row,
@@ -34,6 +35,9 @@ _HEAD_CHARACTERS = 2**16
 _MOST_OMITTED = 256  # cells at the end of a row, each of which takes memory all the same
 _SPACED_HEADING = re.compile(r"[^\s\[(]+(?:\s?[\[(][^\[(\])]*[\])])?")
 _SAMPLE_LINES = 20
+_SPACING = re.compile(r'[\s"\N{BYTE ORDER MARK}]')
+_BOM_BYTE = codecs.BOM_UTF8[0]
+_UNITS = (*TIME_UNITS, "deg", "rad", "m", "cm", "mm")
 _DIGIT = re.compile(r"\d")
 _WORDY = re.compile(r"[^-+\d\s.,;|]")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
@@ -64,7 +68,9 @@ class Sheet:
         if self.has_header:
             top = _header_line(lines, scores)
             for k, line in enumerate(lines):
-                rows[k] = [] if k != top and _is_prose(line, rows[k], rows[top]) else rows[k]
+                rows[k] = (
+                    [] if k != top and _is_prose(line, rows[k], rows[top], k > top) else rows[k]
+                )
             self._skipped, headings, units = header_at(rows, top)
         else:
             self._skipped, headings = no_header(rows)
@@ -73,6 +79,8 @@ class Sheet:
                 self._skipped - (self._skipped > 0 and headings is rows[self._skipped - 1]),
             )
         self.title, self.units = as_title(lines[:top]), units
+        self._preamble = {_squeezed(line): k < top for k, line in enumerate(lines[: self._skipped])}
+        self._preamble.pop("", None)
         self.comments += [
             (k + 1, as_text(lines[k]))
             for k in range(top + 1, self._skipped - 1)
@@ -134,8 +142,18 @@ class Sheet:
             (start,) = block.texts(block.firsts[row : row + 1])
             could_be_data = not first_is_needed and block.counts[row] == len(self.columns)
             kept[row] = could_be_data or bool(_SPREADSHEET_ERROR.fullmatch(start))
-            if not kept[row]:
-                self.comments.append((block.lines[row], as_text(block.line(row, self._separator))))
+            line = "" if kept[row] else block.line(row, self._separator)
+            if line and self._preamble.get(_squeezed(line), True):
+                self.comments.append((block.lines[row], as_text(line)))
+        # Files that were joined repeat their header.
+        alike = np.isin(first_bytes, [line.encode()[0] for line in self._preamble] + [_BOM_BYTE])
+        wordy = np.isnan(block.values[block.firsts + np.minimum(block.counts - 1, 1)])
+        for row in np.flatnonzero(
+            kept & alike & (wordy | (block.counts < len(self.columns)))
+        ).tolist():
+            line = block.line(row, self._separator)
+            kept[row] = (is_title := self._preamble.get(_squeezed(line))) is None
+            self.comments += [(block.lines[row], text) for text in as_title([line]) if is_title]
         return block.rows(kept)
 
     def _require_width(self, block: Block, least: int) -> None:
@@ -162,9 +180,15 @@ def _header_line(lines: Sequence[str], scores: Sequence[int]) -> int:
     return likeliest.index(max(likeliest))
 
 
-def _is_prose(line: str, row: Row, headings: Row) -> bool:
-    """A comment that does not line up with the headings holds neither their units nor groups."""
-    return is_comment(line) and len(row) != len(headings)
+def _is_prose(line: str, row: Row, headings: Row, is_below: bool) -> bool:
+    """Whether it is a comment that holds neither the headings' units nor their groups."""
+    if not is_comment(line) or len(row) != len(headings):
+        return is_comment(line)
+    return is_below and not any(understand(0, "", cell.lstrip("# ")).unit(_UNITS) for cell in row)
+
+
+def _squeezed(line: str) -> str:
+    return _SPACING.sub("", line).rstrip(",;|")
 
 
 def _head(text: TextIO) -> list[str]:
