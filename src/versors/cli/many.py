@@ -1,7 +1,7 @@
 """Running a command's job on one file, or on many."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -48,7 +48,7 @@ class Run:
     description: str = ""
     usual_suffix: str | None = None
     mixed: bool = False
-    outputs: Callable[[Task], Iterable[Path]] = outputs_of
+    outputs: Callable[[Task], list[Path]] = outputs_of
 
     def __call__(
         self,

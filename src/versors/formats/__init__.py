@@ -31,9 +31,19 @@ def load(
         offsets: whether a BVH joint's position channels "replace" its OFFSET, or "add" to it.
         encoding: such as "cp1251" or "gbk", for a BVH file or table that is not UTF-8 or UTF-16.
 
+    Returns:
+        The character, with all of its clips.
+
     Raises:
         FileError: if the file cannot be read, or breaks its format.
         InvalidInputError: if `offsets` or `encoding` is given for a format that has no use for it.
+
+    Examples:
+        >>> import versors
+        >>> from versors.demo import twisting_arm
+        >>> twisting_arm().save("arm.glb")
+        >>> versors.load("arm.glb").clips[0].name
+        'Twist'
     """
     file = as_path(path)
     with naming(file):

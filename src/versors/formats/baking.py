@@ -30,7 +30,12 @@ MOST_FILES = 100_000
 
 @dataclass(frozen=True)
 class Baked:
-    """What `bake` wrote."""
+    """What `bake` wrote.
+
+    Attributes:
+        paths: the file, or each frame's.
+        times: (frames,) seconds on the clip's own axis.
+    """
 
     paths: list[Path]
     times: Floats
@@ -68,6 +73,12 @@ def bake(
     Raises:
         InvalidInputError: if there is no mesh to draw, or the frames are over the format's limit.
         FileError: if the file cannot be written.
+
+    Examples:
+        >>> import versors
+        >>> from versors.demo import twisting_arm
+        >>> versors.bake(twisting_arm(), "arm.npz", "Twist", fps=2).times.tolist()
+        [0.0, 0.5, 1.0]
     """
     file = as_path(path)
     arrays.instance(character, "character", Character)

@@ -2,6 +2,7 @@
 
 from versors.jobs.batch import Outcome, run_many
 from versors.jobs.journal import Journal
+from versors.jobs.motion_files import Cleaned
 from versors.jobs.planning import Task, plan
 
-__all__ = ["Journal", "Outcome", "Task", "plan", "run_many"]
+__all__ = ["Cleaned", "Journal", "Outcome", "Task", "plan", "run_many"]

@@ -18,9 +18,25 @@ from versors.kernels import threads
 
 
 class Outcome(NamedTuple):
+    """How one task of `run_many` ended.
+
+    Attributes:
+        task: the input and its output.
+        status: "skipped" if a journal had it as finished.
+        report: what the job returned, with any "warnings"; or the "error".
+
+    Examples:
+        >>> import pathlib
+        >>> from versors import jobs
+        >>> _ = pathlib.Path("walk.bvh").write_text("HIERARCHY")
+        >>> (outcome,) = jobs.run_many(lambda source, output: 1 / 0, jobs.plan(["."], (".bvh",)))
+        >>> outcome.status, outcome.report["error"]
+        ('failed', 'walk.bvh: ZeroDivisionError: division by zero')
+    """
+
     task: Task
     status: Literal["done", "skipped", "failed"]
-    report: Report  # the job's, with its "warnings"; or the "error"
+    report: Report
 
 
 def run_many(
@@ -31,10 +47,10 @@ def run_many(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[float], None] | None = None,
-    outputs: Callable[[Task], Iterable[Path]] = outputs_of,
+    outputs: Callable[[Task], list[Path]] = outputs_of,
     allow_outside: bool = False,
 ) -> list[Outcome]:
-    """An outcome for each task, in their order. A failure, or a worker's death, stops no other.
+    """Run a job on each task. A failure, or a worker's death, stops no other.
 
     Args:
         job: a function that can be pickled, from an input and an output to a dictionary.
@@ -46,15 +62,27 @@ def run_many(
         outputs: the files that a task is sure to write; its output by default, with KITTI's times.
         allow_outside: follow the inputs' links out of their folders, to see what they need.
 
+    Returns:
+        An outcome for each task, in their order.
+
     Raises:
         FileError: before anything runs, if a task would write what another reads or writes.
+
+    Examples:
+        >>> import pathlib
+        >>> from versors import jobs
+        >>> _ = pathlib.Path("walk.bvh").write_text("HIERARCHY")
+        >>> def measure(source, output):
+        ...     return {"bytes": source.stat().st_size}
+        >>> jobs.run_many(measure, jobs.plan(["."], (".bvh",)))[0].report
+        {'bytes': 9}
     """
     given = arrays.instances(tasks, "tasks", Task)
     execute = partial(run, count=worker_count(workers, scheduler), scheduler=scheduler)
-    finished = {task: entry for task in given if journal and (entry := journal.entry(task))}
+    finished = {task: entry for task in given if journal and (entry := journal._entry(task))}
     links = dict(_links(given, finished, execute, allow_outside))
     for task, entry in list(finished.items()):
-        if journal and not entry.touched and journal.predates(task, links.get(task, ())):
+        if journal and not entry.touched and journal._predates(task, links.get(task, ())):
             del finished[task]
     owners = Owners(given, links, outputs)
     for task, entry in finished.items():
@@ -71,7 +99,7 @@ def run_many(
             for task, report, touched in results:
                 outcomes[task] = Outcome(task, "done" if touched else "failed", report)
                 if journal and touched:
-                    journal.add(task, report, touched)
+                    journal._record(task, report, touched)
                 if progress:
                     progress(len(outcomes) / len(given))
     finally:

@@ -18,7 +18,7 @@ from versors.imu.engine import WorldFrame
 from versors.imu.methods import Method, MethodName
 from versors.imu.units import AccUnit, GyrUnit
 from versors.jobs import plots
-from versors.jobs.motion_files import file_to_file, write_motion
+from versors.jobs.motion_io import file_to_file, write_motion
 from versors.jobs.options import require_hints
 from versors.motion.recording import Recording
 
@@ -52,14 +52,31 @@ def estimate_attitude(
     Args:
         source: a table of readings.
         output: a table, or a BVH, glTF or USD file.
+        frame: the world's axes: "ENU", "NED" or "NWU".
+        offline: let later samples improve earlier ones.
+        method: "kalman", "madgwick" or "mahony", or one of their classes with other parameters.
         mag: False leaves the magnetometer unused.
+        gyr_unit: "rad/s" or "deg/s", in place of the header's.
+        acc_unit: "m/s^2" or "g", in place of the header's.
+        gyr_range: where the gyroscope saturates, in its unit.
+        acc_range: where the accelerometer saturates, in its unit.
+        check_units: refuse data that is plainly in other units.
         plot: a .png, .svg or .pdf file for a picture of the angles, the bias and the uncertainty.
-        hints: `time_unit`, `rate`, `columns` and `encoding`, as for `read_table`. The other
-            arguments are those of `imu.estimate`.
+        hints: `time_unit`, `rate`, `columns` and `encoding`, as for `read_table`.
+
+    Returns:
+        The estimate whose rotations were written.
 
     Raises:
         FileError: if a file is bad, or an output would replace the input.
         InvalidInputError: if an option is bad, or has no effect.
+
+    Examples:
+        >>> import numpy as np, versors
+        >>> at_rest = np.tile([0, 0, 0, 0, 0, 9.81], (50, 1))
+        >>> np.savetxt("imu.csv", at_rest, delimiter=",", header="gx,gy,gz,ax,ay,az")
+        >>> versors.estimate_attitude("imu.csv", "attitude.csv", rate=100).rotations.shape
+        (50, 4)
     """
     require_hints(hints)
     for name in _FOR_ROTATIONS:

@@ -34,6 +34,17 @@ class Journal:
     Args:
         folder: where the record is kept.
         settings: any text that changes with the job and its options.
+
+    Examples:
+        >>> import pathlib
+        >>> from versors import jobs
+        >>> _ = pathlib.Path("walk.bvh").write_text("HIERARCHY")
+        >>> task, journal = jobs.Task(pathlib.Path("walk.bvh")), jobs.Journal(".", "count")
+        >>> journal.report(task) is None
+        True
+        >>> journal.add(task, {"frames": 0})
+        >>> jobs.Journal(".", "count").report(task)
+        {'frames': 0}
     """
 
     def __init__(self, folder: str | os.PathLike[str], settings: str) -> None:
@@ -51,12 +62,30 @@ class Journal:
                         self._entries[stored["key"]] = Entry(dict(stored["report"]), touched)
 
     def report(self, task: Task) -> dict[str, Any] | None:
-        """That of a finished task, or else None."""
-        entry = self.entry(task)
+        """Look a task up, and note its input's state, since that may change while it runs.
+
+        Args:
+            task: an input and its output.
+
+        Returns:
+            What was recorded for it if it is finished, or else None.
+        """
+        entry = self._entry(task)
         return entry.report if entry else None
 
-    def entry(self, task: Task) -> Entry | None:
-        """Also notes the input's state, since it may change while the job runs."""
+    def add(self, task: Task, report: dict[str, Any]) -> None:
+        """Record that a task is finished. `run_many` also records the other files that it touched.
+
+        Args:
+            task: one for which `report` gave None before it ran.
+            report: anything that JSON can hold.
+
+        Raises:
+            FileError: if the record cannot be written.
+        """
+        self._record(task, report, Touched({}, {}))
+
+    def _entry(self, task: Task) -> Entry | None:
         self._sources[task] = state(task.source)
         if (entry := self._entries.get(self._key(task))) is None:
             return None
@@ -65,14 +94,13 @@ class Journal:
         same = all(state(Path(file)) == was for file, was in {**inputs, **outputs}.items())
         return entry if wrote and same else None
 
-    def add(self, task: Task, report: dict[str, Any], touched: Touched | None = None) -> None:
-        """Record that a task is finished, after `report` or `entry` said that it was not."""
-        files = (touched or Touched({}, {}))._asdict()
+    def _record(self, task: Task, report: dict[str, Any], touched: Touched) -> None:
+        files = touched._asdict()
         stored = {"version": VERSION, "key": self._key(task), **files, "report": report}
         with naming(self._path), self._path.open("a", encoding="ascii") as file:
             file.write("\n" + json.dumps(stored))
 
-    def predates(self, task: Task, links: Iterable[str]) -> bool:
+    def _predates(self, task: Task, links: Iterable[str]) -> bool:
         """Whether a task ran before its `links` changed, by their times: version 1 kept none."""
         with naming(task.source):
             finished = (task.output or self._path).stat().st_mtime_ns

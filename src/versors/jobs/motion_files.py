@@ -1,24 +1,19 @@
 """Converting and cleaning a file of motion, whether it holds a character or a table."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-import numpy as np
-
-from versors import arrays, formats, motion
+from versors import formats, motion
 from versors.errors import FileError, InvalidInputError
-from versors.formats import tables
 from versors.formats.bvh.reader import Offsets
-from versors.formats.files import as_path, guarding, naming, note_input, refuse_overwriting, warn
-from versors.formats.tables.options import Hints, Layout, Style
-from versors.formats.tables.reader import kitti_times_file
+from versors.formats.files import as_path, refuse_overwriting
+from versors.formats.tables.options import Hints, Layout
 from versors.formats.tables.writer import Form
 from versors.jobs import plots
+from versors.jobs.motion_io import Motion, as_character, file_to_file, read_motion, write_motion
 from versors.jobs.options import refuse_idle, require_hints
-from versors.jobs.planning import KITTI_SUFFIXES
 from versors.motion.frames import positive
 from versors.motion.objects import Space
 from versors.motion.recording import Change, Recording
@@ -26,10 +21,16 @@ from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.skeleton import Skeleton
 
-Motion = Character | Recording
-
 
 class Cleaned(NamedTuple):
+    """What `clean` did.
+
+    Attributes:
+        before: the character or recording that was read.
+        after: the one that was written.
+        changes: each kind of change, with its times.
+    """
+
     before: Motion
     after: Motion
     changes: tuple[Change, ...]
@@ -52,10 +53,11 @@ def convert(
     allow_outside: bool = False,
     **hints: Unpack[Hints],
 ) -> Motion:
-    """Write `source` in the format of `output`, and return what was written.
+    """Write `source` in the format of `output`.
 
     Args:
-        source, output: files of a character or a table. Their suffixes give the formats.
+        source: the file of a character, or a table.
+        output: the file to write. Its suffix gives the format.
         clip: the one clip to keep.
         node: the one object of a table to keep, or the one node to write to a table.
         fps: the rate of the frames, or of the keys. Those of the source by default.
@@ -63,13 +65,25 @@ def convert(
         onto: the file of a character that gets the clips, by `motion.retarget`.
         joints: for its joints, the source's, if their names do not tell.
         space: for a table of a character's nodes, "world" or "local".
-        form, output_layout: as for `write_table`.
-        offsets, allow_outside: as for `load`.
+        form: a table's rotations: "quaternion", "matrix", or such as "intrinsic-zyx".
+        output_layout: of the table that is written, as for `write_table`.
+        offsets: whether a BVH joint's position channels "replace" its OFFSET, or "add" to it.
+        allow_outside: permits reading linked files from outside the input's folder.
         hints: those of `read_table`. Their `encoding` is also that of a BVH file.
+
+    Returns:
+        What was written.
 
     Raises:
         FileError: if a file is bad, or an output would replace one that is read.
         InvalidInputError: if an option is bad, or has no effect on these files.
+
+    Examples:
+        >>> import versors
+        >>> turn = versors.Recording([0, 1], [[1, 0, 0, 0], [0.8, 0.6, 0, 0]])
+        >>> versors.write_table(turn, "turn.csv")
+        >>> len(versors.convert("turn.csv", "turn.glb", fps=10))
+        11
     """
     require_hints(hints)
     with file_to_file(source, output) as (file, out):
@@ -83,7 +97,7 @@ def convert(
         if scale is not None and onto is not None:
             raise formats.no_effect(file, "scale", "use without onto, whose size the clips take")
 
-        found, target = _read(file, offsets, allow_outside, hints), None
+        found, target = read_motion(file, offsets, allow_outside, hints), None
         if onto is not None:
             target = formats.load_any(as_path(onto), allow_outside, offsets, hints.get("encoding"))
         refuse_overwriting(out)
@@ -98,7 +112,7 @@ def convert(
         if scale is not None:
             found = _scaled(found, positive(scale, "scale"))
         if target is not None:
-            found = _retargeted(_as_character(found, file), target, joints, out)
+            found = _retargeted(as_character(found, file), target, joints, out)
         if isinstance(found, Character) and records:
             nodes = None if node is None else [node]
             found = motion.record(
@@ -125,11 +139,16 @@ def clean(
     """`motion.clean` from file to file, or `motion.clean_character`.
 
     Args:
-        source, output: files of a character or a table. Their suffixes give the formats.
-        fps, smooth, max_gap, spikes: as for `motion.clean`. Only a table has gaps.
+        source: the file of a character, or a table.
+        output: the file to write. Its suffix gives the format.
+        fps: resample to this many frames a second.
+        smooth: filter out what is faster than this, in hertz.
+        max_gap: the longest gap of a table to fill, in seconds.
+        spikes: whether to look for spikes and jumps.
         reduce: the error allowed: in radians for a table, and in the file's units for a character.
         plot: a .png, .svg or .pdf file for a picture of before and after.
-        offsets, allow_outside: as for `load`.
+        offsets: whether a BVH joint's position channels "replace" its OFFSET, or "add" to it.
+        allow_outside: permits reading linked files from outside the input's folder.
         hints: those of `read_table`. Their `encoding` is also that of a BVH file.
 
     Returns:
@@ -138,6 +157,13 @@ def clean(
     Raises:
         FileError: if a file is bad, or an output would replace one that is read.
         InvalidInputError: if an option is bad, or has no effect on these files.
+
+    Examples:
+        >>> import versors
+        >>> turn = versors.Recording([0.1, 0], [[1, 0, 0, 0], [1, 0, 0, 0]])
+        >>> versors.write_table(turn, "turn.csv")
+        >>> versors.clean("turn.csv", "clean.csv").after.seconds.tolist()
+        [0.0, 0.1]
     """
     require_hints(hints)
     picture = None if plot is None else plots.destination(plot)
@@ -149,7 +175,7 @@ def clean(
             raise InvalidInputError(
                 "a table of a character holds every frame, so write reduced keys to glTF"
             )
-        before = _read(file, offsets, allow_outside, hints)
+        before = read_motion(file, offsets, allow_outside, hints)
         refuse_overwriting(out, picture)
         after: Motion
         if isinstance(before, Recording):
@@ -177,58 +203,10 @@ def choose_clip(character: Character, which: str | int) -> Clip:
     )
 
 
-@contextmanager
-def file_to_file(
-    source: object, output: object, picture: Path | None = None
-) -> Iterator[tuple[Path, Path]]:
-    """The two paths of a job, which cannot write any file that it reads."""
-    file, out = as_path(source), as_path(output)
-    with guarding(file) as own:
-        refuse_overwriting(out, picture)
-        formats.require_writable(out, formats.SUFFIXES)
-        with naming(out):
-            if (times := kitti_times_file(out)).exists() and not out.exists():
-                for poses in filter(Path.exists, map(out.with_suffix, KITTI_SUFFIXES)):
-                    own.keep(times, f"it holds the times of {poses.name}, which would be lost")
-        yield file, out
-
-
-def _read(file: Path, offsets: Offsets, allow_outside: bool, hints: Hints) -> Motion:
-    if not formats.is_table(file):
-        return formats.load_any(file, allow_outside, offsets, hints.get("encoding"))
-    found = tables.read_table(file, **hints)
-    if isinstance(found.source, Style) and found.source.layout == "kitti":
-        note_input(kitti_times_file(file))  # it belongs to the input even if `rate` replaced it
-    return found
-
-
 def _require_a_clip(character: Character, file: Path, **options: float | None) -> None:
     for name, value in options.items():
         if value is not None and not character.clips:
             raise formats.no_effect(file, name, "a file that has a clip")
-
-
-def write_motion(
-    found: Motion,
-    file: Path,
-    out: Path,
-    fps: float | None = None,
-    layout: Layout | None = None,
-    form: Form = "quaternion",
-) -> None:
-    if isinstance(found, Recording) and formats.is_table(out):
-        return tables.write_table(found, out, layout=layout, form=form)
-    formats.save(_as_character(found, file), out, fps)
-    with naming(out):
-        if isinstance(found, Recording) and found.extras:
-            warn(f"it has no room for the columns {arrays.listed(list(found.extras))}")
-        if isinstance(found, Recording) and found.times[:1].astype(np.float64).any():
-            warn(f"its times count from the first sample, which was at {found.times[0]}")
-    return None
-
-
-def _as_character(found: Motion, file: Path) -> Character:
-    return found if isinstance(found, Character) else tables.as_character(found, file)
 
 
 def _scaled(found: Motion, factor: float) -> Motion:

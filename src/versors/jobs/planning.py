@@ -19,6 +19,19 @@ KITTI_SUFFIXES = (".kitti", ".txt")
 
 
 class Task(NamedTuple):
+    """One input of a job, and where its result goes.
+
+    Attributes:
+        source: the file to read.
+        output: the file to write, or None for a job that writes nothing.
+
+    Examples:
+        >>> import pathlib
+        >>> from versors import jobs
+        >>> jobs.Task(pathlib.Path("walk.bvh")).output is None
+        True
+    """
+
     source: Path
     output: Path | None = None
 
@@ -31,10 +44,24 @@ def plan(
 ) -> list[Task]:
     """A task for each file, and for all with one of the `suffixes` in each folder and below.
 
-    Outputs go in `folder`, in the same subfolders, with `suffix` or else their own.
+    Args:
+        paths: files and folders.
+        suffixes: such as (".bvh",), in lower case.
+        folder: where the outputs go, in the same subfolders. None for a job that writes nothing.
+        suffix: that of the outputs. Each keeps its input's by default.
+
+    Returns:
+        The tasks, with one for a file that is given twice.
 
     Raises:
         FileError: if a folder holds no such file, or an output would replace an input or another.
+
+    Examples:
+        >>> import pathlib
+        >>> from versors import jobs
+        >>> _ = pathlib.Path("walk.bvh").write_text("HIERARCHY")
+        >>> [task.output.as_posix() for task in jobs.plan(["."], (".bvh",), "out", ".glb")]
+        ['out/walk.glb']
     """
     out = None if folder is None else as_path(folder)
     if out and out.exists() and not out.is_dir():

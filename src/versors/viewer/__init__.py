@@ -26,6 +26,14 @@ def view(
         other: shown by linear blending on the right, such as `character` after `fix`.
         titles: a name for each character.
         report: the findings to list; `check(character)` by default.
+
+    Returns:
+        A page to save, or to show in a notebook.
+
+    Examples:
+        >>> import versors
+        >>> from versors.demo import twisting_arm
+        >>> versors.view(twisting_arm()).save("arm.html")
     """
     characters = [arrays.instance(character, "character", Character)]
     if other is not None:

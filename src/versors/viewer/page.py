@@ -26,7 +26,11 @@ _SHADERS = (
 
 @dataclass(frozen=True, repr=False)
 class Page:
-    """A web page that needs no other file and no network. A notebook shows it inline."""
+    """A web page that needs no other file and no network. A notebook shows it inline.
+
+    Attributes:
+        html: the whole document.
+    """
 
     html: str
 
@@ -34,7 +38,14 @@ class Page:
         return f"<Page of {len(self.html):,} bytes>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a .html file."""
+        """Write the page.
+
+        Args:
+            path: a .html file.
+
+        Raises:
+            FileError: if it cannot be written.
+        """
         target = as_path(path)
         with naming(target):
             suffix_of(target, (".html", ".htm"))
