@@ -57,3 +57,13 @@ def test_a_point_cache_hides_a_mesh_when_the_clip_does(arms, tmp_path):
 def test_the_viewer_leaves_out_what_is_never_drawn(arms):
     packed = RigPacker(Archive()).pack(arms, appearances(arms), [])
     assert [mesh["node"] for mesh in packed["meshes"]] == [2, 4]
+
+
+@pytest.mark.parametrize("through", [None, "a.glb"])
+@pytest.mark.parametrize(("time", "names"), [(0, ["on", "early"]), (1, ["on"])])
+def test_a_still_holds_what_is_drawn(arms, tmp_path, through, time, names):
+    if through:
+        arms.save(tmp_path / through)
+        arms = versors.load(tmp_path / through)
+    versors.bake(arms, tmp_path / "still.glb", 0, time=time)
+    assert list(versors.load(tmp_path / "still.glb").names) == names

@@ -65,7 +65,7 @@ def test_an_option_without_effect_is_an_error(cli, files, line):
 
 def test_more_options_without_effect(cli, files):
     assert "every frame" in cli("clean", "in/arm.glb", "-o", "o.csv", "--reduce", 1, status=1)
-    assert "no lengths" in cli("convert", "in/turns.csv", "-o", "o.csv", "--scale", 2, status=1)
+    assert "no effect" in cli("convert", "in/turns.csv", "-o", "o.csv", "--scale", 2, status=1)
     assert "from 1 to" in cli("check", "in/arm.glb", "--workers", 0, status=1)
     with pytest.raises(InvalidInputError, match="not both"):
         versors.jobs.run_many(dict, [], workers=2, scheduler="unused")
@@ -93,6 +93,16 @@ def test_fps_sets_the_keys_of_a_gltf_file(cli, files, source):
     (turns,) = (c for c in written.clips[0].channels if (c.node, c.path) == (node, "rotation"))
     assert_allclose(turns.times, np.arange(51) / 50, atol=1e-6)
     assert_allclose(np.abs(turns.values[:, 1]), np.sin(np.pi / 2 * turns.times), atol=1e-4)
+
+
+def test_fps_keeps_the_length_of_a_clip_and_its_last_pose(cli, gltf_data):
+    cli("convert", gltf_data / "Fox.glb", "-o", "o.glb", "--fps", 12)
+    fox, written = versors.load(gltf_data / "Fox.glb"), versors.load("o.glb")
+    for old, new in zip(fox.clips, written.clips, strict=True):
+        times = new.channels[0].times
+        assert new.end == old.end
+        assert_allclose(times[:-1], np.arange(len(times) - 1) / 12, atol=1e-6)
+        assert_allclose(written.pose(new, times).world, fox.pose(old, times).world, atol=1e-3)
 
 
 @pytest.mark.parametrize(("encoding", "name"), [("cp1251", "Предплечье"), ("gbk", "前臂")])

@@ -17,8 +17,9 @@ from versors.errors import (
 from versors.formats import load
 from versors.formats.baking import bake
 from versors.formats.tables import read_table, write_table
+from versors.jobs.cleaning import clean
+from versors.jobs.converting import convert
 from versors.jobs.imu_files import estimate_attitude
-from versors.jobs.motion_files import clean, convert
 from versors.kernels.threads import get_threads, set_threads
 from versors.motion.recording import Recording
 from versors.rig.character import Character

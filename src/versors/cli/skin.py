@@ -11,7 +11,7 @@ from versors.cli.options import AllowOutside, AsJson
 from versors.formats import baking, usd
 from versors.formats.files import guarding, refuse_overwriting
 from versors.formats.playback import Playback
-from versors.jobs.motion_files import choose_clip
+from versors.jobs.converting import choose_clip
 from versors.jobs.planning import outputs_of
 from versors.jobs.workers import Report
 from versors.rig.skin import Method

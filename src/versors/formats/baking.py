@@ -110,7 +110,13 @@ def bake(
         elif suffix == ".obj":
             write_obj(playback, method, normals, file)
         else:
-            write_snapshot(character, playback.pose_at(times[0]), method, normals, file)
+            write_snapshot(
+                character.replace(meshes=playback.meshes),
+                playback.pose_at(times[0]),
+                method,
+                normals,
+                file,
+            )
         progress(1.0)
         return Baked(paths, times)
 

@@ -8,6 +8,7 @@ from versors import formats
 from versors.errors import InvalidInputError
 from versors.formats.files import as_path
 from versors.formats.tables.options import Hints
+from versors.rig.character import Character
 
 _DEFAULTS = {"offsets": "replace", "space": "world", "form": "quaternion", "columns": {}}
 
@@ -44,3 +45,9 @@ def refuse_idle(source: Path, output: Path, options: Mapping[str, Any]) -> None:
 def require_hints(hints: Mapping[str, Any]) -> None:
     for name in hints.keys() - Hints.__annotations__.keys():
         raise InvalidInputError(f"there is no option {name!r}")
+
+
+def require_a_clip(character: Character, file: Path, **options: float | None) -> None:
+    for name, value in options.items():
+        if value is not None and not character.clips:
+            raise formats.no_effect(file, name, "a file that has a clip")
