@@ -212,3 +212,18 @@ def test_other_rules_are_baked_afresh(fixed_arm):
     changed = fixed_arm.replace(helpers=[h.replace(fraction=0.1) for h in fixed_arm.helpers])
     pose = changed.pose(0, 0.8)
     assert_allclose(pose.world, changed.drive(pose).world, atol=2e-3)
+
+
+def test_replacing_does_not_search_the_clips_for_each_one():
+    compared = []
+
+    class Counting(Clip):
+        __hash__ = Clip.__hash__
+
+        def __eq__(self, other):
+            compared.append(self)
+            return self is other
+
+    character = versors.Character(versors.Skeleton([-1]), clips=[Counting([]) for _ in range(100)])
+    assert len(character.replace(clips=character.clips[::-1]).clips) == 100
+    assert len(compared) < 100

@@ -27,8 +27,21 @@ def check(
     It covers every clip at 30 frames a second or, if there is none, a sweep of each joint.
 
     Args:
+        character: fixed or not.
         tolerance: the distance that is worth a finding, as a fraction of the character's size.
         progress: called with the fraction that is done.
+
+    Returns:
+        The figures of each joint, and the findings.
+
+    Raises:
+        InvalidInputError: if `tolerance` is not from 0 up to 1.
+
+    Examples:
+        >>> import versors
+        >>> from versors.demo import twisting_arm
+        >>> versors.check(twisting_arm(120)).findings[0].code
+        'collapse'
     """
     arrays.instance(character, "character", Character)
     tolerance, original = as_fraction(tolerance, "tolerance"), character.unfixed()

@@ -16,8 +16,15 @@ class Finding:
             "non_unit".
         summary: a sentence for a rigger.
         node: the joint, or the mesh's node.
-        clip, time: where it is worst: an index into `Report.clips`, and seconds.
+        clip: where it is worst, as an index into `Report.clips`.
+        time: the seconds in that clip.
         count: of the vertices or keys that it concerns.
+
+    Examples:
+        >>> import versors
+        >>> from versors.demo import twisting_arm
+        >>> versors.check(twisting_arm(120)).findings[0].kind
+        'blending'
     """
 
     kind: Literal["blending", "weights", "keys"]
@@ -61,8 +68,18 @@ class Report:
     Attributes:
         size: the diagonal of the character's box. `tolerance` and `worst` are fractions of it.
         clips: those examined: the character's, and a sweep of its joints if none moves them.
-        joints, findings: worst first.
+        tolerance: the distance that was worth a finding.
+        frames: how many were examined.
+        joints: the figures of each joint that blends, worst first.
+        findings: what is wrong, worst first.
         helpers: how many helper bones it has already.
+
+    Examples:
+        >>> import versors
+        >>> from versors.demo import twisting_arm
+        >>> report = versors.check(twisting_arm(120))
+        >>> report.worst > report.tolerance, report.as_dict()["clips"]
+        (True, ['Twist'])
     """
 
     size: float
@@ -75,10 +92,15 @@ class Report:
 
     @property
     def worst(self) -> float:
+        """The largest distance at any joint, as a fraction of `size`."""
         return self.joints[0].distance / self.size if self.joints else 0.0
 
     def as_dict(self) -> dict[str, Any]:
-        """Ready for `json.dumps`."""
+        """The report as plain data.
+
+        Returns:
+            Every figure and finding, ready for `json.dumps`.
+        """
         return {
             **{
                 name: getattr(self, name)

@@ -31,8 +31,17 @@ class Fixed:
 
     Attributes:
         character: the result, or the very character that was given if `changed` is false.
-        before, after: the error of linear blending on the original weights, and of the result.
+        changed: whether anything could be improved.
+        before: the error of linear blending on the original weights.
+        after: that of the result.
         size: the diagonal of the character's box.
+
+    Examples:
+        >>> import versors
+        >>> from versors.demo import twisting_arm
+        >>> result = versors.fix(twisting_arm(120), max_bones=1)
+        >>> result.after.rms < result.before.rms, result.as_dict()["changed"]
+        (True, True)
     """
 
     character: Character
@@ -42,7 +51,11 @@ class Fixed:
     size: float
 
     def as_dict(self) -> dict[str, Any]:
-        """Ready for `json.dumps`."""
+        """The result as plain data.
+
+        Returns:
+            The errors and the helpers, ready for `json.dumps`.
+        """
         names, rules = self.character.names, self.character.correctives
         return {
             "changed": self.changed,
@@ -79,12 +92,26 @@ def fix(
     A character that was fixed before is fixed afresh from its original weights.
 
     Args:
+        character: the one to fix, which stays as it is.
+        max_bones: the most helper bones, up to 256.
         tolerance: stop once no vertex is further than this fraction of the character's size off.
         max_influences: the most joints that a vertex may have afterwards, from 2 to 8.
         correctives: how many pose-driven morph targets to add for what bones cannot reach.
         look: "dqs", or with correctives "natural", which is that without the bulge at bent joints.
         driven: the engine will run the helpers' rules, so a character with no clips is accepted.
         progress: called with the fraction that is done.
+
+    Returns:
+        The fixed character, and its errors before and after.
+
+    Raises:
+        InvalidInputError: if an option is out of range, or nothing would drive the helpers.
+
+    Examples:
+        >>> import versors
+        >>> from versors.demo import twisting_arm
+        >>> len(versors.fix(twisting_arm(120), max_bones=2).character.helpers)
+        2
     """
     arrays.instance(character, "character", Character)
     for name, value, least, most in (

@@ -36,12 +36,34 @@ class Character:
     The parts do not change; `replace` makes a character with other ones.
 
     Args:
-        helpers, correctives: the rules that `versors.fix` made. They are baked into any clip that
-            lacks them.
+        skeleton: its nodes.
+        meshes: each on nodes of `skeleton`.
+        clips: each for nodes of `skeleton`.
+        helpers: the rules of helper bones, from `versors.fix`. Clips that lack their keys get them.
+        correctives: the rule of corrective morph targets, which clips get likewise.
+        vrm: the version and human bones, if it is a VRM avatar.
         spare_nodes: former helper bones, which a new fix uses again.
         hidden_nodes: those that are not drawn, nor is anything below them. See `visible`.
         constraints: a VRM's own. They are baked into the clips too, before the helpers.
         source: what a file format keeps so that `save` loses nothing.
+
+    Raises:
+        InvalidInputError: if a part uses a node that `skeleton` lacks, or constraints form a cycle.
+
+    Examples:
+        >>> import versors
+        >>> skeleton = versors.Skeleton([-1, 0], names=["arm", "hand"])
+        >>> reach = versors.Channel(0, "translation", [0, 1], [[0, 0, 0], [2, 0, 0]])
+        >>> character = versors.Character(skeleton, clips=[versors.Clip([reach], "Reach")])
+        >>> character.clip("Reach").duration
+        1.0
+        >>> character.pose("Reach", 0.5).world[1, :3, 3].tolist()
+        [1.0, 0.0, 0.0]
+        >>> character.replace(hidden_nodes=[1]).visible().tolist()
+        [True, False]
+        >>> character.save("reach.glb")
+        >>> versors.load("reach.glb").names
+        ['arm', 'hand']
     """
 
     _writer: ClassVar[Callable[[Character, str | os.PathLike[str]], None]]  # set by `formats`
@@ -104,7 +126,17 @@ class Character:
         return f"<Character of {counts}>"
 
     def clip(self, which: str | int | Clip) -> Clip:
-        """A clip by name or index, or another clip with this character's rules baked in."""
+        """Find a clip, or make one ready to play on this character.
+
+        Args:
+            which: a name or an index, or any clip.
+
+        Returns:
+            The clip, with keys for the character's constraints, helpers and correctives.
+
+        Raises:
+            InvalidInputError: if there is no such clip.
+        """
         if isinstance(which, str):
             if which in self._by_name:
                 return self._by_name[which]
@@ -132,10 +164,19 @@ class Character:
         *,
         out: Floats | None = None,
     ) -> Pose:
-        """The pose of `clip` at `time` (its start by default), or else the nodes' own transforms.
+        """Sample a clip. Outside it, its ends are held.
 
-        `time` is in seconds on the clip's own axis: one, or an array in any order. Outside the
-        clip, its ends are held. `out` receives `pose.world`.
+        Args:
+            clip: a name, an index or a clip; None for the nodes' own transforms.
+            time: seconds on the clip's own axis: one, or an array in any order. By default, its
+                start.
+            out: (*time.shape, nodes, 4, 4) to receive `pose.world`.
+
+        Returns:
+            A pose with the shape of `time`.
+
+        Raises:
+            InvalidInputError: if there is no such clip, or a time is NaN or comes without one.
         """
         if clip is None:
             if time is not None:
@@ -150,7 +191,8 @@ class Character:
         """Which nodes are drawn. A mesh is drawn where `visible[..., mesh.node]` is true.
 
         Args:
-            clip, time: as for `pose`.
+            clip: as for `pose`.
+            time: seconds, as for `pose`.
 
         Returns:
             (*time.shape, nodes) read-only booleans. A hidden node hides all that is below it.
@@ -166,7 +208,22 @@ class Character:
         return visibility.visible_nodes(self.skeleton, self.hidden_nodes, switches, seconds)
 
     def drive(self, pose: Pose) -> Pose:
-        """`pose` with constrained bones, helper bones and corrective morphs set by their rules."""
+        """Run the rules on a pose that no clip has baked.
+
+        Args:
+            pose: of this character's skeleton, of any shape.
+
+        Returns:
+            A pose with constrained bones, helper bones and corrective morphs set by their rules.
+
+        Examples:
+            >>> import versors
+            >>> from versors.demo import twisting_arm
+            >>> fixed = versors.fix(twisting_arm(120), max_bones=1).character
+            >>> baked = fixed.pose("Twist", 1.0)
+            >>> bool(abs(fixed.drive(baked).world - baked.world).max() < 1e-5)
+            True
+        """
         if self.constraints:
             rotations = constrained_rotations(self.skeleton, self._stages, pose)
             pose = self.skeleton.pose(
@@ -187,7 +244,21 @@ class Character:
         return self.skeleton.pose(*local, morph_weights=weights)
 
     def unfixed(self) -> Character:
-        """The character as it was before `versors.fix`: itself, if it was never fixed."""
+        """Undo `versors.fix`.
+
+        Returns:
+            The character as it was before: itself, if it was never fixed.
+
+        Raises:
+            InvalidInputError: if its weights were changed after it was fixed.
+
+        Examples:
+            >>> import versors
+            >>> from versors.demo import twisting_arm
+            >>> fixed = versors.fix(twisting_arm(120), max_bones=1).character
+            >>> len(fixed.helpers), len(fixed.unfixed().helpers)
+            (1, 0)
+        """
         if not (self.helpers or self.correctives or any(m.original_weights for m in self.meshes)):
             return self
         if self._unfixed is None:
@@ -219,9 +290,16 @@ class Character:
         """A character with other parts, which still saves the rest of this one's file.
 
         Args:
-            skeleton, meshes, clips, helpers, correctives, hidden_nodes: as for the constructor.
-                Those left out are kept. A new clip with the name of one that it replaces shows
-                and hides the same nodes.
+            skeleton: other nodes.
+            meshes: other meshes.
+            clips: other clips. A new one with the name of one that it replaces shows and hides
+                the same nodes.
+            helpers: other rules of helper bones.
+            correctives: another rule of corrective morph targets.
+            hidden_nodes: other nodes to hide.
+
+        Returns:
+            The new character. The parts that were left out are this one's.
 
         Raises:
             InvalidInputError: if the parts do not fit together.
@@ -276,5 +354,12 @@ class Character:
         return clip
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write glTF, VRM, USD, BVH or a table. In its own format, nothing of its file is lost."""
+        """Write glTF, VRM, USD, BVH or a table. In its own format, nothing of its file is lost.
+
+        Args:
+            path: the file, which is replaced atomically. Its suffix gives the format.
+
+        Raises:
+            FileError: if it cannot be written, or the format cannot hold the character.
+        """
         Character._writer(self, path)

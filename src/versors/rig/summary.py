@@ -7,7 +7,20 @@ from versors.rig.character import Character
 
 
 def describe(character: Character) -> dict[str, Any]:
-    """Counts, meshes and clips, ready for `json.dumps`. This is what `versors info` prints."""
+    """What `versors info` prints.
+
+    Args:
+        character: any character.
+
+    Returns:
+        Its counts, meshes and clips, ready for `json.dumps`.
+
+    Examples:
+        >>> import versors
+        >>> from versors.demo import twisting_arm
+        >>> versors.describe(twisting_arm())["joints"]
+        2
+    """
     arrays.instance(character, "character", Character)
     skinned = [mesh for mesh in character.meshes if mesh.is_skinned]
     return {
