@@ -457,5 +457,5 @@ def test_the_command(tmp_path):
     first, second = (Model().write(tmp_path / name) for name in ("a.glb", "b.glb"))
     printed = json.loads(view(first, second, "-o", "both.html", "--json").stdout)
     assert printed == {"file": "both.html", "bytes": (tmp_path / "both.html").stat().st_size}
-    assert "this is the input" in view(first, second, "-o", second, check=False).stderr
+    assert "would be lost" in view(first, second, "-o", second, check=False).stderr
     assert second.read_bytes() == first.read_bytes()
