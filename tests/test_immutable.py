@@ -58,7 +58,10 @@ def examples():
     cubic = many[0].replace(interpolation="cubic", tangents=np.ones((2, 2, 3)))
     simulation = realtime.Simulation([1, 0, 0, 0], 0.1, record=True)
     rig = morphed, mesh, mesh.instance(1), arm.skeleton, arm.clips[0], many[1], cubic
-    return *rig, simulation.save(), simulation.log()
+    posed = arm.skeleton.pose(morph_weights={2: [0.5]})
+    smile = arm.clips[0].replace(channels=[versors.Channel(2, "weights", [0], [[1]])])
+    poses = posed, smile.pose(arm.skeleton, np.zeros(2000)), versors.motion.blend([posed, posed])
+    return *rig, *poses, simulation.save(), simulation.log()
 
 
 def arrays_in(value):

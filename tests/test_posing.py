@@ -256,13 +256,6 @@ def test_the_command_takes_a_map_for_a_rig_with_no_names(shared, tmp_path):
     )
 
 
-def test_blend_checks_a_part_that_was_replaced():
-    pose = ARM.pose()
-    pose.rotations = np.ones((2, 4))
-    with pytest.raises(InvalidInputError, match=r"rotations must have shape \(5, 4\)"):
-        motion.blend([ARM.pose(), pose])
-
-
 def test_a_clip_that_stands_a_z_up_skeleton_along_y(walk):
     source, clip = walk.skeleton, walk.clips[0]
     times, tip = clip.channels[0].times, quat.from_euler([90], "x", intrinsic=True, degrees=True)

@@ -1,6 +1,7 @@
 """Posing and skinning on PyTorch tensors."""
 
 import copy
+import pickle
 import re
 
 import numpy as np
@@ -209,3 +210,20 @@ def test_compiled_code_reads_our_arrays(torch):
     skin = Skin.rigid(np.eye(3))
     moved = torch.compile(lambda x: x + torch.as_tensor(skin.positions), backend="eager")
     assert_allclose(moved(torch.ones(3)), 1 + np.eye(3))
+
+
+def test_a_pose_of_tensors_can_be_pickled(torch):
+    clip = Clip([Channel(0, "rotation", [0, 1], z(np.array([0, 90])))])
+    pose = pickle.loads(pickle.dumps(clip.pose(Skeleton([-1]), torch.tensor([0.5]))))
+    assert_same((pose.world, pose.rotations), (z_matrix(45)[None, None], z(45)[None, None]))
+
+
+def test_compiled_code_poses_morph_targets(torch):
+    mesh = versors.Mesh(Skin.rigid(np.eye(3), morphs=MorphTargets(np.ones((1, 3, 3)))), 0)
+    skeleton = Skeleton([-1])
+
+    def deform(shift, amount):
+        return mesh.deform(skeleton.pose(shift, morph_weights={0: amount})).positions
+
+    compiled = torch.compile(deform, fullgraph=True, backend="eager")
+    assert_allclose(compiled(torch.ones(1, 3), torch.ones(1)), np.eye(3) + 2)

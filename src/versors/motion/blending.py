@@ -12,7 +12,7 @@ from versors.errors import InvalidInputError
 from versors.kernels import tensors, threads
 from versors.kernels.mixing import mix
 from versors.motion.frames import generations, local_parts, node_index
-from versors.rig.pose import Pose
+from versors.rig.pose import NO_WEIGHTS, Pose, read_only_weights
 from versors.rig.skeleton import Skeleton
 
 _NUMBER_NS = 0.05
@@ -28,7 +28,10 @@ class _Blended(Pose):
         rows: list[Floats],
         weights: dict[int, Floats],
     ) -> None:
-        self.skeleton, self._shape, self._rows, self.morph_weights = skeleton, shape, rows, weights
+        morphs = read_only_weights(weights) if weights else NO_WEIGHTS
+        vars(self).update(skeleton=skeleton, _shape=shape, _rows=rows, morph_weights=morphs)
+
+    _shape: tuple[int, ...]
 
     @property
     def shape(self) -> tuple[int, ...]:

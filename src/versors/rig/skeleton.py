@@ -178,6 +178,8 @@ class Skeleton(Immutable):
             self._scratch_bytes + scratch_bytes,
             (*self._tree, *source, world.reshape(poses, 16 * nodes)),
         )
+        if out is None:
+            world.setflags(write=False)
         return world, status
 
 

@@ -30,7 +30,10 @@ def pose(home: Home, skeleton: Skeleton, *given: Any) -> tuple[Any, ...]:
     if home.on_cpu and not home.tracked:
         posed = skeleton.pose(*map(home.to_numpy, given))
         return tuple(
-            map(home.from_numpy, (posed.world, *map(np.array, map(posed._local, range(3)))))
+            map(
+                home.from_numpy,
+                (_unlocked(posed.world), *map(np.array, map(posed._local, range(3)))),
+            )
         )
     *rest, shears = home.prepared(skeleton, rest_arrays)
     local = {
@@ -56,8 +59,14 @@ def sample(clip: Clip, skeleton: Skeleton, time: Any) -> Pose:
         return on_cuda.sample(home, clip, skeleton, time)
     posed = clip.pose(skeleton, home.to_numpy(time))
     weights = {node: home.from_numpy(value) for node, value in posed.morph_weights.items()}
-    world = home.from_numpy(posed.world)
+    world = home.from_numpy(_unlocked(posed.world))
     return Pose(skeleton, world, lambda part: home.from_numpy(posed._local(part)), weights)
+
+
+def _unlocked(world: Any) -> Any:
+    """Of a pose that nobody else sees. A tensor can share only memory that is writable."""
+    world.setflags(write=True)
+    return world
 
 
 def to_world(home: Home, skeleton: Skeleton, matrices: Any) -> Any:

@@ -65,7 +65,7 @@ def write_point_cache(
         for start in range(0, len(times), batch):
             pose = pose_at(times[start : start + batch])
             if space != Space():
-                pose.world[...] = to_stage @ pose.world
+                pose = Pose(pose.skeleton, to_stage @ pose.world, pose._local, pose.morph_weights)
             for mesh, own in zip(meshes, specs, strict=True):
                 deformed = mesh.deform(pose, method, normals=normals, tangents=False)
                 for k, positions in enumerate(deformed.positions):
