@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pxr import Usd, UsdGeom
-from support import z
+from support import validator_errors, z
 from test_usd import methods_in, positions, staged, worst  # noqa: F401
 from usd_reference import evaluate
 from usd_stage import CROWD, STAGE
@@ -263,6 +263,29 @@ def test_a_fix_of_a_hidden_mesh_can_be_read(tmp_path):
     fixed.replace(hidden_nodes=[fixed.meshes[0].node]).save(tmp_path / "arm.usda")
     again = versors.load(tmp_path / "arm.usda")
     assert (len(again.meshes), len(again.helpers)) == (0, 1)
+
+
+@pytest.mark.filterwarnings("ignore:.*materials and UVs")
+def test_gltf_gets_negative_times_and_both_sides(staged, tmp_path):  # noqa: F811
+    ring = 'token visibility.timeSamples = { -2: "invisible", 2: "inherited" }'
+    path = staged(
+        *("10: [(1, 0, 0, 0)", "-5: [(1, 0, 0, 0)"),
+        *('def Mesh "Floor" {', 'def Mesh "Floor" {\nuniform bool doubleSided = 1'),
+        *("uniform token orient", ring + "\nuniform token orient"),
+    )
+    arm = versors.load(path)
+    with pytest.warns(FileWarning, match="'Wave' count from its first key, which was at -0.5 s"):
+        arm.save(tmp_path / "arm.glb")
+    again, times = versors.load(tmp_path / "arm.glb"), np.array([-0.5, 0.2, 3])
+    found, expected = (
+        positions(again, again.pose(0, times + 0.5)),
+        positions(arm, arm.pose(0, times)),
+    )
+    assert_allclose(found, expected, atol=1e-5)
+    assert again.visible(0, [0.69, 0.71])[:, again.meshes[1].node].tolist() == [False, True]
+    assert validator_errors(tmp_path / "arm.glb") == [set()]
+    again.save(tmp_path / "back.usda")
+    assert double_sided(tmp_path / "back.usda") == ["Floor"]
 
 
 def test_visibility_that_a_stage_inherits(staged, tmp_path):  # noqa: F811

@@ -7,7 +7,9 @@ from versors import motion
 from versors.errors import FileError, InvalidInputError
 from versors.formats import bvh, gltf, tables, usd
 from versors.formats.bvh.reader import Offsets
+from versors.formats.early_keys import from_zero
 from versors.formats.files import as_path, naming, read_file, replacing, suffix_of
+from versors.formats.sides import double_sided
 from versors.rig.character import Character
 from versors.rig.clip import Clip
 
@@ -90,8 +92,11 @@ def save(character: Character, path: str | os.PathLike[str], fps: float | None =
         with naming(file):
             return bvh.write(character, clip, file, fps)
     with naming(file):
-        write = usd.write if suffix_of(file, SUFFIXES) in usd.SUFFIXES else gltf.write
-        return write(character, file)
+        if suffix_of(file, SUFFIXES) in usd.SUFFIXES:
+            return usd.write(character, file)
+        if isinstance(character.source, gltf.reader.Source):
+            return gltf.write(character, file)
+        return gltf.write(from_zero(character), file, double_sided(character))
 
 
 def is_table(path: Path) -> bool:

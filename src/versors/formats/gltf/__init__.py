@@ -1,5 +1,6 @@
 """glTF 2.0, as JSON or GLB. A loaded document is kept and patched, never rebuilt."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from versors.errors import FileError
@@ -10,6 +11,7 @@ from versors.formats.gltf.reader import Source, to_character
 from versors.formats.gltf.vrm import read_vrm
 from versors.formats.gltf.writer import Writer, is_unchanged
 from versors.rig.character import Character
+from versors.rig.mesh import Mesh
 
 SUFFIXES = (".glb", ".gltf", ".vrm")
 
@@ -40,8 +42,13 @@ def require_fit(character: Character, path: Path) -> None:
         )
 
 
-def write(character: Character, path: Path) -> None:
+def write(character: Character, path: Path, double_sided: Collection[Mesh] = ()) -> None:
     require_fit(character, path)
-    write_document(Writer(character).document, path)
+    writer = Writer(character)
+    if double_sided:
+        material = writer.document.add("materials", {"doubleSided": True})
+        for mesh in double_sided:
+            writer.primitives[mesh]["material"] = material
+    write_document(writer.document, path)
     if character.meshes and not isinstance(character.source, Source | None):
         warn("materials and UVs are left out: glTF gets them only from a glTF file")
