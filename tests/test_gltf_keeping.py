@@ -199,7 +199,7 @@ def test_a_unc_path_is_a_file_on_windows(uri):
 def test_rules_cannot_be_changed(fixed_arm):
     for fixed in fixed_arm, copy.deepcopy(fixed_arm), pickle.loads(pickle.dumps(fixed_arm)):
         helper, correctives = fixed.helpers[0], fixed.correctives
-        for owner, name in (helper, "fraction"), (correctives, "gains"):
+        for owner, name in (fixed, "clips"), (helper, "fraction"), (correctives, "gains"):
             with pytest.raises(AttributeError, match=rf"replace\({name}="):
                 setattr(owner, name, None)
         assert not helper.bind.flags.writeable

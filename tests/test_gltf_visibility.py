@@ -52,3 +52,9 @@ def test_visibility_is_written(blinking, tmp_path):
             assert np.array_equal(versors.load(path).visible(*at), character.visible(*at))
     assert validator_errors(paths[0]) == [set()]
     assert len(parse(paths[1])[0]["animations"][0]["channels"]) == 2
+
+
+@pytest.mark.parametrize(("time", "names"), [(0, ["node_2", "node_3"]), (1, ["node_3"])])
+def test_a_still_has_only_what_is_drawn(blinking, tmp_path, time, names):
+    versors.bake(blinking.replace(hidden_nodes=[4]), tmp_path / "still.glb", 0, time=time)
+    assert versors.load(tmp_path / "still.glb").names == names

@@ -13,6 +13,7 @@ from browser import Tab, chromium
 from models import Model
 from numpy.testing import assert_allclose
 from support import need, random_mesh, run_python, stretched_matrices, unit
+from test_vrm import puppet  # noqa: F401
 
 import versors
 from versors import Channel, Character, Clip, Mesh, MorphTargets, Skeleton, Skin, quat
@@ -21,6 +22,7 @@ from versors.formats.gltf.appearance import Appearance, appearances
 from versors.rig.bones import twist_axes
 from versors.rig.correctives import Correctives
 from versors.rig.helpers import Helper
+from versors.rig.visibility import Switch, with_switches
 
 MARKUP = "</script><!--<img src=x onerror=\"document.title='run'\">&amp; $script \x1b[31m"
 
@@ -173,6 +175,33 @@ def test_the_sliders_pose_any_joint_on_top_of_the_clip(show, gltf_data):
         assert_shows(tab, 1, fox, pose, "dqs")
     tab.click("#reset")
     assert_shows(tab, 0, fox, fox.pose(0, 0.5), "lbs")
+
+
+def test_the_sliders_move_constrained_bones(show, puppet):  # noqa: F811
+    tab, pose = show(puppet), puppet.pose(0, 0.5)
+    tab.slide("time", 0.5)
+    tab.choose("#joint", 1)
+    tab.slide("twist", 50)
+    tab.slide("bend", 30)
+    assert_shows(tab, 0, puppet, puppet.drive(turned(puppet, pose, 1, 50, 30)), "lbs")
+
+
+def test_a_mesh_is_drawn_only_while_it_is_visible(show):
+    arm = twisting_arm(0)
+    blink = with_switches(arm.clips[0], [Switch(arm.meshes[0].node, [0, 0.5], [True, False])])
+    tab, draws = show(arm.replace(clips=[blink])), []
+    for time in 0.1, 0.4, 0.6:
+        tab.slide("time", time)
+        tab.frame.evaluate(
+            """() => {
+              const { gl } = viewer.painter;
+              window.drawn = 0;
+              gl.drawElements = () => window.drawn++;
+              viewer.draw();
+            }"""
+        )
+        draws.append(tab.frame.evaluate("window.drawn"))
+    assert draws == [2, 2, 0]
 
 
 def assert_driven(tab, reference, character, time, edits):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections.abc import Callable, Iterable
 from numbers import Integral
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from versors import arrays
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
+from versors.immutable import Immutable
 from versors.rig import driving, unfixing, visibility
 from versors.rig.clip import Clip
 from versors.rig.constraints import Constraint, constrained_rotations, in_stages
@@ -30,7 +32,7 @@ class Vrm(NamedTuple):
     bones: frozenset[int]
 
 
-class Character:
+class Character(Immutable):
     """A skeleton, the meshes that it moves and the clips that move it.
 
     The parts do not change; `replace` makes a character with other ones.
@@ -115,6 +117,9 @@ class Character:
         self.clips = tuple(clip if self._is_driven(clip) else self._bake(clip) for clip in played)
         self._own = frozenset(self.clips)
         self._by_name = {clip.name: clip for clip in reversed(self.clips) if clip.name is not None}
+
+    def _parameters(self) -> list[str]:
+        return list(inspect.signature(self.replace).parameters)
 
     @property
     def names(self) -> list[str]:

@@ -2,12 +2,15 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from versors.rig.clip import Clip
 from versors.rig.constraints import Constraint
 from versors.rig.correctives import Correctives
 from versors.rig.helpers import Helper
 from versors.rig.mesh import Mesh
 from versors.rig.skeleton import Skeleton
+from versors.rig.visibility import Flags, visible_nodes
 
 
 class Parts(NamedTuple):
@@ -20,3 +23,7 @@ class Parts(NamedTuple):
     correctives: Correctives | None = None
     hidden_nodes: frozenset[int] = frozenset()
     constraints: tuple[Constraint, ...] = ()
+
+    def visible(self) -> Flags:
+        """(nodes,) which are drawn at rest."""
+        return visible_nodes(self.skeleton, self.hidden_nodes, (), np.zeros(()))

@@ -10,11 +10,13 @@ from versors.formats.playback import ever_drawn
 from versors.kernels.ranking import NO_JOINT
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
+from versors.rig.constraints import in_stages
 from versors.rig.correctives import TERMS, Correctives
 from versors.rig.helpers import Helper
 from versors.rig.mesh import Mesh
 from versors.rig.packing import by_weight
 from versors.rig.skin import Skin
+from versors.rig.visibility import switches_of
 from versors.viewer.archive import Archive, Json
 
 
@@ -46,6 +48,12 @@ class RigPacker:
                 if len(mesh.skin) and mesh in drawn
             ],
             "clips": [[] if clip is None else self._clip(clip) for clip in clips],
+            "hiddenNodes": sorted(character.hidden_nodes),
+            "constraints": [
+                constraint._asdict()
+                for stage in in_stages(character.constraints, skeleton)
+                for constraint in stage
+            ],
             "helpers": [_helper(helper) for helper in character.helpers],
             "correctives": character.correctives and self._correctives(character.correctives),
         }
@@ -116,7 +124,12 @@ class RigPacker:
         }
 
     def _clip(self, clip: Clip) -> list[Json]:
-        return [self._channel(channel) for channel in clip.channels]
+        switches = (
+            self._channel(Channel(s.node, "weights", s.times, 1.0 * s.shown[:, None], "step"))
+            | {"path": "shown"}
+            for s in switches_of(clip)
+        )
+        return [*map(self._channel, clip.channels), *switches]
 
     def _channel(self, channel: Channel) -> Json:
         sloped = channel.tangents is not None and channel.tangents.any()

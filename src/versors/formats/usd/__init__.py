@@ -13,6 +13,7 @@ from versors.formats.files import as_path, naming, suffix_of
 from versors.formats.usd.source import Source
 from versors.rig.character import Character
 from versors.rig.clip import Clip
+from versors.rig.parts import Parts
 from versors.rig.skin import Method
 
 __all__ = ["SUFFIXES", "save", "skinning_methods"]
@@ -93,6 +94,6 @@ def skinning_methods(character: Character) -> list[Method | None]:
     ]
 
 
-def _is_fixed(character: Character) -> bool:
+def _is_fixed(character: Character | Parts) -> bool:
     refitted = any(mesh.original_weights for mesh in character.meshes)
     return bool(character.helpers or character.correctives or refitted)

@@ -1,6 +1,5 @@
 """From a file to a character."""
 
-import copy
 from pathlib import Path
 
 from versors.formats.files import read_file
@@ -13,6 +12,7 @@ from versors.formats.usd.scene import Scene
 from versors.formats.usd.source import Source
 from versors.formats.usd.visibility import is_hidden
 from versors.rig.character import Character
+from versors.rig.parts import Parts
 
 
 def read_character(path: Path, allow_outside: bool) -> Character:
@@ -34,26 +34,18 @@ def read_character(path: Path, allow_outside: bool) -> Character:
         moved = {channel.node for clip, _ in clips for channel in clip.channels}
         skeleton = scene.skeleton(moved - scene.prims.keys())
         helpers, correctives = read_rules(rules, scene.numbers, skeleton, meshes)
-        hidden = [node for node, attributes in scene.blinking.items() if is_hidden(attributes)]
-        character = Character(
-            skeleton,
-            meshes,
-            [clip for clip, _ in clips],
-            helpers=helpers,
-            correctives=correctives,
-            hidden_nodes=hidden,
+        hidden = frozenset(node for node, each in scene.blinking.items() if is_hidden(each))
+        stored = tuple(clip for clip, _ in clips)
+        parts = Parts(skeleton, tuple(meshes), stored, tuple(helpers), correctives, hidden)
+        source = Source(
+            home,
+            content,
+            allow_outside,
+            scene.space,
+            parts,
+            scene.prims,
+            scene.rigs,
+            surfaces,
+            dict(clips),
         )
-    original = copy.copy(character)
-    original.clips = tuple(clip for clip, _ in clips)  # as they are: with no helpers baked in
-    character.source = Source(
-        home,
-        content,
-        allow_outside,
-        scene.space,
-        original,
-        scene.prims,
-        scene.rigs,
-        surfaces,
-        dict(clips),
-    )
-    return character
+        return Character(**parts._asdict(), source=source)

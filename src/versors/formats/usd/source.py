@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from versors.arrays import Floats, Integers
-from versors.rig.character import Character
 from versors.rig.clip import Clip
+from versors.rig.parts import Parts
 from versors.rig.skin import Method
 
 METHOD_TOKENS: dict[Method, str] = {"dqs": "dualQuaternion", "lbs": "classicLinear"}
@@ -109,7 +109,7 @@ class Source:
     content: bytes
     allow_outside: bool
     space: Space
-    original: Character
+    original: Parts
     prims: dict[int, str]
     rigs: dict[str, Rig]
     surfaces: dict[int, Surface]

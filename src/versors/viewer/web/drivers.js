@@ -1,8 +1,13 @@
-// Helper bones and corrective weights for poses that no clip has baked. This follows
-// rig/helpers.py and rig/correctives.py.
+// Constraints, helper bones and corrective weights for poses that no clip has baked. This follows
+// rig/constraints.py, rig/helpers.py and rig/correctives.py.
 
-/** Set the helpers' local transforms and the corrective weights of `pose`. */
+/** Set the constrained rotations, the helpers' local transforms and the corrective weights of `pose`. */
 function drive(rig, pose) {
+  for (const constraint of rig.constraints) {
+    const rest = rig.rest.rotation[constraint.node];
+    const whole = Quaternion.multiply(rest, constraintTurn(rig, pose, constraint));
+    pose.rotation[constraint.node] = Quaternion.slerp(rest, whole, constraint.weight);
+  }
   if (!rig.helpers.length && !rig.correctives) return;
   const world = rig.toWorld(pose);
   for (const helper of rig.helpers) {
@@ -22,6 +27,24 @@ function drive(rig, pose) {
     const own = pose.weights[node] ?? rig.meshes.find((mesh) => mesh.node === node).morphWeights;
     pose.weights[node] = [...own.slice(0, first), ...weights];
   }
+}
+
+/** The turn from its rest that a constraint asks of its node, in that node's frame. */
+function constraintTurn(rig, pose, { node, source, kind, axis }) {
+  const { conjugate, multiply, IDENTITY } = Quaternion;
+  const [rest, sourceRest] = [node, source].map((each) => rig.rest.rotation[each]);
+  if (kind === "rotation") return multiply(conjugate(sourceRest), pose.rotation[source]);
+  if (kind === "roll") {
+    const inParent = multiply(pose.rotation[source], conjugate(sourceRest));
+    const [w, ...axial] = multiply(conjugate(rest), multiply(inParent, rest));
+    return Vector.normalize([w, ...Vector.scale(axis, Vector.dot(axis, axial))], IDENTITY);
+  }
+  const [world, parent] = [rig.toWorld(pose), rig.parents[node]];
+  const target = Matrix.translation(parent < 0 ? world[source] : seenFrom(world, parent, source));
+  const offset = Vector.subtract(target, pose.translation[node]);
+  const toward = Vector.normalize(Quaternion.rotate(conjugate(rest), offset), axis);
+  const halfTurn = [0, axis[2], axis[0], axis[1]];
+  return Vector.normalize([1 + Vector.dot(axis, toward), ...Vector.cross(axis, toward)], halfTurn);
 }
 
 function seenFrom(world, parent, source) {

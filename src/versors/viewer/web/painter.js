@@ -85,7 +85,7 @@ class Painter {
     for (const blended of [false, true]) {
       for (const part of figure.parts) {
         const { alphaMode, alphaCutoff, color, texture, triangles } = part.mesh;
-        if ((alphaMode === "BLEND") !== blended) continue;
+        if ((alphaMode === "BLEND") !== blended || !figure.pose.visible[part.mesh.node]) continue;
         this.surface.use({
           image: this.textures[texture] ?? this.white,
           baseColor: color,

@@ -33,7 +33,9 @@ class Rig {
       rotation: [...rotation],
       scale: [...scale],
       weights: [],
+      shown: [],
     };
+    for (const node of this.hiddenNodes) pose.shown[node] = [0];
     for (const channel of this.clips[clip] ?? []) {
       pose[channel.path][channel.node] = sampleChannel(channel, time);
     }
@@ -44,6 +46,10 @@ class Rig {
     // Left alone, a clip plays its baked keys, as it does in an engine.
     if (turns.size) drive(this, pose);
     pose.world = this.toWorld(pose);
+    pose.visible = [];
+    for (const node of this.order) {
+      pose.visible[node] = pose.shown[node]?.[0] !== 0 && pose.visible[this.parents[node]] !== false;
+    }
     return pose;
   }
 
