@@ -24,8 +24,8 @@ SAMPLES = {
 
 
 def test_a_new_test_lands_in_the_right_half(tmp_path):
-    for name in ("conftest.py", "support.py"):
-        shutil.copy(ROOT / "tests" / name, tmp_path)
+    shutil.copy(ROOT / "tests" / "conftest.py", tmp_path)
+    (tmp_path / "pytest.ini").write_text(f"[pytest]\npythonpath = '{ROOT / 'tests'}'\n")
     for name, source in SAMPLES.items():
         (tmp_path / f"test_{name}.py").write_text(f"import pytest\n{source}\n")
     listed = run_python("-m", "pytest", "--collect-only", "-q", "-m", "heavy", cwd=tmp_path).stdout
