@@ -6,6 +6,7 @@ raised. That of the rig is our own path for tensors without the kernels.
 
 import math
 from functools import partial
+from itertools import product
 from unittest import mock
 
 import numpy as np
@@ -74,14 +75,14 @@ def crowd(device, size):
     ours = partial(character.skeleton.pose, rotations=pose.rotations)
     moved = [pose.rotations, pose.world]
     yield from compare("Local to world", ours, partial(without_kernels, ours), moved, nodes)
-    pose = character.pose(clip, times[:size])
-    for method in ("lbs", "dqs"):
+    for count, method in product((size, 10 * size), ("lbs", "dqs")):
+        pose = character.pose(clip, times[:count])
         ours = partial(mesh.deform, pose, method, tangents=False)
         result = ours()
         yield from compare(
-            f"{method.upper()} with normals, a crowd of {size:,}",
-            *(ours, partial(without_kernels, ours)),
-            *([pose.world, result.positions, result.normals], size * len(mesh.skin)),
+            f"{method.upper()} with normals, a crowd of {count:,}",
+            *(ours, partial(without_kernels, ours) if count == size else None),  # out of memory
+            *([pose.world, result.positions, result.normals], count * len(mesh.skin)),
         )
 
 

@@ -89,7 +89,7 @@ def posing(device, rng):
         local = rng.normal(size=(7, 3)), rng.normal(size=(2, 7, 4)), rng.normal(size=(3, 1, 7, 3))
         device.check(lambda *x, skeleton=skeleton: skeleton.pose(*x).world, *local, dtype=dtype)
     device.check(lambda time: Clip([]).pose(Skeleton([-1]), time).world, 0.5)
-    chain = Skeleton(np.arange(-1, 39), np.ones((40, 3)))  # deeper than one round reaches
+    chain = Skeleton(np.arange(-1, 39), np.ones((40, 3)))
     device.check(lambda q: chain.pose(rotations=q).world, z(rng.normal(size=40)))
     device.same_error(partial(clip.pose, skeleton), np.array([0, np.nan]))
     device.same_error(lambda q: skeleton.pose(rotations=q), np.zeros((7, 4), np.float32))

@@ -17,8 +17,6 @@ from cuda_cases import Device, array_function, layouts_and_bad_rows, posing, ski
 from support import need, run_python
 from tensor_cases import cases, leaves
 
-from versors import quat
-
 
 def pose_as_cuda():
     from versors.kernels.tensors.pytorch import TorchHome
@@ -45,50 +43,35 @@ def simulate(name, folder):
     """Also keeps the source of each kernel that ran."""
     import torch
 
-    from versors.kernels.cuda import launch
+    from versors.kernels.cuda import compiler
 
-    assert launch.SIMULATED
-    with mock.patch.object(launch, "define", wraps=launch.define) as define:
+    assert compiler.SIMULATED
+    with mock.patch.object(compiler, "simulate", wraps=compiler.simulate) as ran:
         pose_as_cuda()
         globals()[name](Device(torch.tensor), np.random.default_rng(5))
-    Path(folder, f"{name}.json").write_text(json.dumps([x.args for x in define.call_args_list]))
+    Path(folder, f"{name}.json").write_text(json.dumps([x.args[:2] for x in ran.call_args_list]))
 
 
 def compile_to_ptx(path, step="1"):
     from numba import cuda
 
-    from versors.kernels.cuda import launch
+    from versors.kernels.cuda import compiler
 
-    kernels = json.loads(Path(path).read_text())
+    kernels = [*dict(json.loads(Path(path).read_text())).items()]
     single = [x for x in kernels if "float64" not in x[1]]
     double = [x for x in kernels if "float64" in x[1]]
     # Whatever `step` skips, every function of CUDA's library is compiled for both types.
     using = [
         min((x for x in group if f"{name}_" in x[0]), key=lambda x: len(x[0]), default=group[0])
         for group in (single, double)
-        for name in launch._FUNCTIONS
+        for name in compiler._FUNCTIONS
     ]
     for text, kinds in dict(single[:: int(step)] + using).items():
-        ptx, _ = cuda.compile_ptx(*launch.define(text, tuple(kinds)), cc=(9, 0))
+        ptx, _ = cuda.compile_ptx(*compiler.define(text, tuple(kinds)), cc=(9, 0))
         assert ".entry" in ptx
         assert (".f64" in ptx) == ("float64" in kinds), text
         assert ("store(" in text) <= bool(re.search(r"st\.(global\.)?v[24]\.", ptx)), text
         assert ".local" not in ptx, text
-
-
-def launch_on_a_mock_device():
-    import torch
-
-    from versors.kernels.cuda import launch
-
-    pose_as_cuda().stream = lambda _: 1234
-    q = torch.tensor(quat.random(20_000, seed=1))
-    with mock.patch.object(launch, "cuda") as cuda:
-        result = quat.to_matrix(q, on_invalid="nan")
-    cuda.external_stream.assert_called_once_with(1234)
-    kernel = cuda.jit.return_value.return_value.__getitem__
-    kernel.assert_called_once_with((157, 128, cuda.external_stream.return_value))
-    kernel.return_value.assert_called_once_with(20_000, q.data_ptr(), result.data_ptr())
 
 
 def run(function, *arguments, **environment):
@@ -100,10 +83,6 @@ def run(function, *arguments, **environment):
 def test_kernels_agree_with_the_cpu_and_compile(part, step, tmp_path):
     run(simulate, part.__name__, tmp_path, NUMBA_ENABLE_CUDASIM=1)
     run(compile_to_ptx, tmp_path / f"{part.__name__}.json", step)
-
-
-def test_a_launch_is_on_the_callers_stream_and_memory():
-    run(launch_on_a_mock_device)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def _digest(*files: Path) -> str:
 def _layers() -> str:
     folders = _PACKAGE / "formulas", _PACKAGE / "kernels"
     return _digest(
-        *sorted(path for folder in folders for path in folder.glob("*.py")), _PACKAGE / "arrays.py"
+        *sorted(path for folder in folders for path in folder.rglob("*.py")), _PACKAGE / "arrays.py"
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +12,10 @@ import numpy as np
 from versors.arrays import FLOAT64
 from versors.kernels.cuda import posing, skinning
 from versors.kernels.cuda.launch import launch
+from versors.kernels.cuda.warp import warps_for
 from versors.rig.deforming import ATTRIBUTES
 from versors.rig.pose import Pose
 from versors.rig.skin_parts import Parts, fixed_parts
-from versors.rig.tensor_pose import ancestors, rest_arrays
 from versors.rig.tensor_skin import Request, evaluated
 
 if TYPE_CHECKING:
@@ -25,36 +25,46 @@ if TYPE_CHECKING:
     from versors.rig.skin import Skin
 
 
-def to_world(home: Home, skeleton: Skeleton, matrices: Any) -> Any:
-    for above in home.prepared(skeleton, _rounds):
-        given, matrices = matrices, home.empty(matrices.shape, skeleton.dtype)
-        launch(
-            home, posing.climb, math.prod(given.shape[:-2]), len(skeleton), above, given, matrices
-        )
-    return matrices
+def to_world(
+    home: Home, skeleton: Skeleton, leading: tuple[int, ...], local: Sequence[Any]
+) -> tuple[Any, bool]:
+    """World transforms from translations, rotations and scales, and whether any of those is bad."""
+    rows = [0 if x.ndim == 2 else len(skeleton) for x in local]
+    given = [x if x.ndim == 2 else home.broadcast_to(x, (*leading, *x.shape[-2:])) for x in local]
+    return _descend(home, skeleton, leading, posing.pose_from_arrays, *given, *rows)
 
 
-def _rounds(skeleton: Skeleton) -> tuple[Any, ...]:
-    return tuple(ancestors(skeleton.parents, posing.REACH))
+def _descend(
+    home: Home, skeleton: Skeleton, leading: tuple[int, ...], kernel: Any, *source: Any
+) -> tuple[Any, bool]:
+    poses, nodes = math.prod(leading), len(skeleton)
+    world, failed = home.empty((*leading, nodes, 4, 4), skeleton.dtype), home.flags(1)
+    tree = home.prepared(skeleton, _tree)
+    launch(home, kernel, warps_for(poses), poses, nodes, *tree, world, failed, *source)
+    return world, bool(failed.item())
+
+
+def _tree(skeleton: Skeleton) -> tuple[Any, ...]:
+    order = skeleton._tree.steps[:, 0]
+    return np.column_stack([order, skeleton.parents[order]]), skeleton.shears
 
 
 def sample(home: Home, clip: Clip, skeleton: Skeleton, time: Any) -> Pose:
     transforms, morphs, columns = clip._prepared.get(skeleton) or clip._prepare(skeleton)
     time_type = FLOAT64 if skeleton.dtype == FLOAT64 else home.precision_of(time)
-    times = 1.0 * home.floats(time, "time", (...,), time_type)  # a copy, for the local transforms
-    home.require(~home.xp.isnan(times), partial(clip.pose, skeleton), time)
+    times = home.copy(home.floats(time, "time", (...,), time_type))  # for the local transforms
     poses, nodes = math.prod(times.shape), len(skeleton)
 
     def curves(source: Any, count: int, **options: Any) -> Any:
-        out = home.empty((*times.shape, count, 4), skeleton.dtype)
-        tables = home.prepared(source, posing.curve_tables, time_type)
-        launch(home, posing.sample_curves, poses * count, count, times, out, *tables, **options)
+        out, rows = home.empty((*times.shape, count, 4), skeleton.dtype), poses * count
+        arguments = rows, count, times, out, *home.prepared(source, posing.curve_tables, time_type)
+        launch(home, posing.sample_curves, warps_for(rows), *arguments, **options)
         return out
 
-    local = home.empty((*times.shape, nodes, 4, 4), skeleton.dtype)
     tables = home.prepared(transforms, posing.curve_tables, time_type)
-    shears = home.prepared(skeleton, rest_arrays)[3]
-    launch(home, posing.sample_nodes, poses * nodes, nodes, times, shears, local, *tables)
+    world, failed = _descend(home, skeleton, times.shape, posing.pose_from_curves, times, *tables)
+    if failed:
+        home.refuse(partial(clip.pose, skeleton), time)
     weights = {}
     if columns:
         groups = curves(morphs, morphs.count, first=0, step=1, rotation=False)
@@ -62,7 +72,7 @@ def sample(home: Home, clip: Clip, skeleton: Skeleton, time: Any) -> Pose:
         weights = {node: flat[..., part] for node, part in columns.items()}
     return Pose(
         skeleton,
-        to_world(home, skeleton, local),
+        world,
         lambda part: curves(transforms, nodes, first=part, step=3, rotation=part == 1),
         weights,
     )
@@ -87,7 +97,7 @@ def deform(
     launch(
         home,
         skinning.deform,
-        -(-poses // skinning.POSES_PER_THREAD) * len(skin),
+        -(-poses // skinning.POSES_PER_THREAD) * warps_for(len(skin)),
         *(poses, len(skin), len(parts.joints), palette.shape[1], skin.morph_count),
         *(parts.joints, parts.weights, palette, flags, shares, amounts, *attributes),
         method=request.method if shares is None else "mix",
@@ -113,8 +123,8 @@ def _palette(
         launch(
             home,
             skinning.fill_palette,
-            poses * len(nodes),
-            *(len(nodes), shape[-3], nodes, inverse_binds),
+            warps_for(poses * len(nodes)),
+            *(poses * len(nodes), len(nodes), shape[-3], nodes, inverse_binds),
             *(home.broadcast_to(request.world, shape), unscaled, palette, flags),
             rotations=request.method == "dqs",
         )
@@ -137,4 +147,6 @@ def _slots_first(skin: Skin) -> Parts:
     """With the joints numbered as in the binding. Adjacent threads read adjacent weights."""
     parts, numbers = fixed_parts(skin), np.zeros(skin.joint_count + 1, np.int32)
     numbers[skin._used] = np.arange(len(skin._used))
-    return parts._replace(joints=numbers[parts.joints].T, weights=parts.weights.T)
+    padding = (0, max(skinning.HELD - parts.joints.shape[1], 0)), (0, 0)
+    joints, weights = (np.pad(x.T, padding) for x in (numbers[parts.joints], parts.weights))
+    return parts._replace(joints=joints, weights=weights)

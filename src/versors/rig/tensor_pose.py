@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -44,7 +43,14 @@ def pose(home: Home, skeleton: Skeleton, *given: Any) -> tuple[Any, ...]:
             ("translations", "rotations", "scales"), given, rest, strict=True
         )
     }
-    home.broadcast_shapes(**{name: value.shape[:-2] for name, value in local.items()})
+    leading = home.broadcast_shapes(**{name: value.shape[:-2] for name, value in local.items()})
+    if home.all_on_gpu:
+        from versors.rig import on_cuda
+
+        world, failed = on_cuda.to_world(home, skeleton, leading, [*local.values()])
+        if failed:
+            home.refuse(skeleton.pose, *given)
+        return (world, *local.values())
     matrices = _local("nan", *local.values(), shears)
     home.require(matrices[..., 3, 3] == 1.0, skeleton.pose, *given)
     return (to_world(home, skeleton, matrices), *local.values())
@@ -71,10 +77,6 @@ def _unlocked(world: Any) -> Any:
 
 def to_world(home: Home, skeleton: Skeleton, matrices: Any) -> Any:
     """Each round doubles the length of the chain of ancestors that a matrix stands for."""
-    if home.all_on_gpu:
-        from versors.rig import on_cuda
-
-        return on_cuda.to_world(home, skeleton, matrices)
     for above in home.prepared(skeleton, _doubling):
         longer = compose("nan", matrices[..., above, :, :], matrices)
         matrices = home.xp.where(above[:, None, None] < 0, matrices, longer)
@@ -86,14 +88,9 @@ def rest_arrays(skeleton: Skeleton) -> tuple[Any, ...]:
 
 
 def _doubling(skeleton: Skeleton) -> tuple[Integers, ...]:
-    return tuple(ancestors(skeleton.parents, 2))
-
-
-def ancestors(parents: Integers, reach: int) -> Iterator[Integers]:
-    """Each node's ancestor 1, `reach`, `reach` squared (and so on) steps up, or -1 for none."""
-    above = parents
+    """Each node's ancestor 1, 2, 4 (and so on) steps up, or -1 for none."""
+    rounds, above = [], skeleton.parents
     while (above >= 0).any():
-        yield above
-        step = np.append(above, -1)
-        for _ in range(reach - 1):
-            above = step[above]
+        rounds.append(above)
+        above = np.append(above, -1)[above]
+    return tuple(rounds)

@@ -1,159 +1,71 @@
-"""From a traced body to a running kernel. The only module that imports numba-cuda."""
+"""Queueing a kernel on the caller's stream."""
 
+import hashlib
 import logging
-import math
+import os
+import pickle
 from collections.abc import Callable, Hashable
 from functools import cache
+from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-from llvmlite import ir
-from numba import cuda
-
-from versors.kernels.cuda import source
-from versors.kernels.cuda.source import VECTOR_BYTES, Array, Scalar
+from versors.kernels import cache as disk
+from versors.kernels.cuda.source import VECTOR_BYTES
 from versors.kernels.tensors.home import Home
-
-SIMULATED = bool(cuda.config.ENABLE_CUDASIM)
-_BLOCK = 128
-_LEAST_BLOCKS = 128  # numba-cuda warns of fewer, and idle ones end at once
-
-# Each function in CUDA's own library for float32 and for float64, and in NumPy for the simulator.
-_FUNCTIONS: dict[str, tuple[str, str, Callable[..., Any]]] = {
-    "sqrt": ("sqrtf", "sqrt", np.sqrt),
-    "rint": ("rintf", "rint", np.rint),
-    "ldexp": ("ldexpf", "ldexp", np.ldexp),
-    "copysign": ("copysignf", "copysign", np.copysign),
-    "logb": ("logbf", "logb", lambda x: type(x)(np.frexp(x)[1] - 1)),
-    "product": ("fmul_rn", "dmul_rn", np.multiply),  # which is never fused with a sum
-}
 
 _log = logging.getLogger(__name__)
 
 
 def launch(
-    home: Home, body: Callable[..., None], threads: int, *arguments: Any, **options: Hashable
+    home: Home, body: Callable[..., None], warps: int, *arguments: Any, **options: Hashable
 ) -> None:
-    """Queue `body(thread, *arguments, **options)` on the caller's stream.
+    """Queue `body(warp_number, *arguments, **options)`.
 
     An argument is an integer, a tensor or None. One that the kernel writes must be newly made.
-    Tensors go in as bare addresses: given the objects, numba-cuda would wait for their streams.
     """
-    if not threads:
+    if not warps:
         return
-    given: list[Any] = [
-        x if x is None or type(x) is int else _aligned(home, x) for x in (threads, *arguments)
-    ]
-    kinds = tuple(map(_kind, given))
-    given = [x for x in given if x is not None]
-    blocks = -(-threads // _BLOCK)
-    with cuda.gpus[home.device_number]:
-        kernel = _kernel(body, kinds, tuple(options.items()), home.device_number)
-        if SIMULATED:  # it has neither addresses nor streams
-            views = (x if type(x) is int else np.from_dlpack(x) for x in given)
-            kernel[blocks, min(threads, _BLOCK)](*views)
-        else:
-            addresses = (x if type(x) is int else home.address(x) for x in given)
-            stream = cuda.external_stream(home.stream())
-            kernel[max(blocks, _LEAST_BLOCKS), _BLOCK, stream](*addresses)
+    kinds, given, words = ["index"], [], [warps]
+    for x in arguments:
+        kinds.append("" if x is None else "index" if type(x) is int else _element(x.dtype))
+        if type(x) is int:
+            given.append(x)
+            words.append(x)
+        elif x is not None:
+            given.append(x := _aligned(home, x))  # a copy must live until it is queued
+            words.append(home.address(x))
+    if os.environ.get("NUMBA_ENABLE_CUDASIM") == "1":
+        from versors.kernels.cuda import compiler
+
+        flat = (x if type(x) is int else home.detached(x).reshape(-1) for x in given)
+        compiler.simulate(compiler.write(body, (*kinds,), options), (*kinds,), warps, *flat)
+    else:
+        _kernel(body, (*kinds,), (*options.items(),), home.device_number)(home.stream(), words)
 
 
 def _aligned(home: Home, tensor: Any) -> Any:
-    flat = home.flat(tensor)
-    return home.xp.asarray(flat, copy=True) if home.address(flat) % VECTOR_BYTES else flat
-
-
-def _kind(argument: Any) -> str:
-    """The type of an array's elements, "index" for an integer, or nothing."""
-    if argument is None:
-        return ""
-    return "index" if type(argument) is int else str(argument.dtype).removeprefix("torch.")
+    dense = home.contiguous(tensor)
+    return home.copy(dense) if home.address(dense) % VECTOR_BYTES else dense
 
 
 @cache
-def _kernel(body: Any, kinds: tuple[str, ...], options: tuple[Any, ...], device: int) -> Any:
-    _log.info("Compiling a kernel (%s) for GPU %d.", body.__name__, device)
-    function, signature = define(write(body, kinds, dict(options)), kinds)
-    return cuda.jit(signature)(function)
-
-
-def write(body: Callable[..., None], kinds: tuple[str, ...], options: dict[str, Any]) -> str:
-    """The source of a kernel whose first argument is the number of threads."""
-    source.writer.set(writer := source.Writer())
-    threads, *given = (
-        Scalar(f"a{k}", "int64") if kind == "index" else Array(f"a{k}", kind) if kind else None
-        for k, kind in enumerate(kinds)
-    )
-    thread = Scalar(writer.value("cuda.grid(1)"), "int64")
-    with source.when(thread < threads):
-        body(thread, *given, **options)
-    parameters = ", ".join(f"a{k}" for k, kind in enumerate(kinds) if kind)
-    return f"def kernel({parameters}):\n{writer.text()}"
-
-
-def define(text: str, kinds: tuple[str, ...]) -> tuple[Callable[..., None], tuple[Any, ...]]:
-    """The Python function, and its signature."""
-    types, scope = cuda.types, dict(_scope())
-    exec(text, scope)
-    return scope["kernel"], tuple(
-        types.int64 if kind == "index" else types.CPointer(getattr(types, kind))
-        for kind in filter(None, kinds)
-    )
+def _element(dtype: Any) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 @cache
-def _scope() -> dict[str, Any]:
-    scope = {"__name__": __name__, "cuda": cuda, "inf": math.inf, "nan": math.nan}
-    scope |= {name: getattr(np, name) for name in ("float32", "float64", "int32", "int64")}
-    for name, (*in_cuda, in_numpy) in _FUNCTIONS.items():
-        for kind, own in zip(("float32", "float64"), in_cuda, strict=True):
-            scope[f"{name}_{kind}"] = in_numpy if SIMULATED else getattr(cuda.libdevice, own)
-    load, store = (_simulated_load, _simulated_store) if SIMULATED else _vector_access()
-    return scope | {"load": load, "store": store}
+def _kernel(
+    body: Any, kinds: tuple[str, ...], options: tuple[Any, ...], device: int
+) -> Callable[[int, list[int]], None]:
+    from versors.kernels.cuda import driver
 
+    key = disk.describe((body, kinds, options, driver.describe(device), version("numba-cuda")))
+    name = f"cuda_{body.__name__.strip('_')}_{hashlib.sha256(key.encode()).hexdigest()[:32]}"
+    if not (built := disk.read(name)):
+        from versors.kernels.cuda import compiler  # Numba is slow to import
 
-def _vector_access() -> tuple[Any, Any]:
-    """Loads and stores of 16 bytes. Numba's own do not know that an array is aligned."""
-    from numba.cuda.extending import intrinsic
-
-    def vector(builder: Any, pointer: Any, index: Any, width: int) -> Any:
-        kind = ir.VectorType(pointer.type.pointee, width)
-        return builder.bitcast(builder.gep(pointer, [index]), kind.as_pointer())
-
-    def load(_: Any, array: Any, index: Any) -> Any:
-        result = cuda.types.UniTuple(array.dtype, 8 * VECTOR_BYTES // array.dtype.bitwidth)
-
-        def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-            loaded = builder.load(
-                vector(builder, given[0], given[1], len(result)), align=VECTOR_BYTES
-            )
-            parts = [builder.extract_element(loaded, ir.IntType(32)(k)) for k in range(len(result))]
-            return context.make_tuple(builder, result, parts)
-
-        return result(array, cuda.types.int64), generate
-
-    def store(_: Any, array: Any, index: Any, values: Any) -> Any:
-        def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-            target = vector(builder, given[0], given[1], len(values))
-            whole = target.type.pointee(ir.Undefined)
-            for k in range(len(values)):
-                part = builder.extract_value(given[2], k)
-                whole = builder.insert_element(whole, part, ir.IntType(32)(k))
-            builder.store(whole, target, align=VECTOR_BYTES)
-            return context.get_dummy_value()
-
-        return cuda.types.none(array, cuda.types.int64, values), generate
-
-    return intrinsic(load), intrinsic(store)
-
-
-def _simulated_load(array: Any, index: int) -> tuple[Any, ...]:
-    width = VECTOR_BYTES // array.dtype.itemsize
-    assert index % width == 0, "a GPU would fault"
-    return tuple(array[index + k] for k in range(width))
-
-
-def _simulated_store(array: Any, index: int, values: tuple[Any, ...]) -> None:
-    assert index % len(values) == 0, "a GPU would fault"
-    for k, value in enumerate(values):
-        array[index + k] = value
+        _log.info("Compiling a kernel (%s) for this GPU; later runs reuse it.", body.__name__)
+        with driver.current(device):
+            built = compiler.build(compiler.write(body, kinds, dict(options)), kinds)
+        disk.write(name, pickle.dumps(built))
+    return driver.Kernel(device, *built)

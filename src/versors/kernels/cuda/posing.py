@@ -1,18 +1,17 @@
-"""Clip sampling and local-to-world on a GPU, with one node of one pose in each thread."""
+"""Clip sampling and local-to-world on a GPU: down a skeleton once, with a pose in each thread."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from versors.formulas import interpolation, transforms, vector
+from versors.formulas import interpolation, matrix, quaternion, transforms, vector
 from versors.formulas.primitives import Vector, maximum, minimum, select
 from versors.kernels.cuda.source import Array, Scalar, Variable, loop, when
+from versors.kernels.cuda.warp import Warp
 from versors.kernels.sampling import Mode, PackedCurves
 from versors.kernels.search import Timelines
-
-REACH = 16
-"""How many matrices a thread multiplies. A deeper skeleton takes another round, not more work."""
 
 
 def curve_tables(curves: Any, time_type: np.dtype[Any]) -> tuple[NDArray[Any], ...]:
@@ -36,33 +35,57 @@ def curve_tables(curves: Any, time_type: np.dtype[Any]) -> tuple[NDArray[Any], .
     )
 
 
-def _sample(tables: tuple[Array, ...], curve: Scalar, time: Scalar, rotation: bool) -> Vector:
-    table, values, keys = tables
-    mode, first_row, first_key, count, halvings = (table[5 * curve + k] for k in range(5))
-    result = Variable(*values.row(first_row, 4))
-    with when(mode > Mode.CONSTANT.value):
-        state = Variable(count.like(0), count)
-        for _ in loop(0, halvings):
-            key, left = state.get()
-            middle = key + left // 2
-            state.set(select(keys[4 * (first_key + middle)] <= time, middle, key), left - left // 2)
-        key, _ = state.get()
-        _, high, low, rate = keys.row(first_key + key, 4)
-        fraction = minimum(maximum((time - high - low) * rate, 0.0), 1.0).astype(values.kind)
-        with when(mode == Mode.STEP.value):
-            result.set(*values.row(first_row + key, 4))
-        with when(mode == Mode.LINEAR.value):
-            a, b = (values.row(first_row + key + k, 4) for k in range(2))
-            result.set(*(interpolation.slerp_aligned if rotation else vector.lerp)(a, b, fraction))
-        with when(mode == Mode.CUBIC.value):
-            a, leaving, arriving, b = (values.row(first_row + 3 * key + k, 4) for k in range(4))
-            value = vector.hermite(a, leaving, arriving, b, fraction)
-            result.set(*(vector.normalize_or(value, vector.normalize(a)) if rotation else value))
-    return result.get()
+class _Sampler:
+    """Curves at one time. Neighbours mostly share their key times, and then also the search."""
+
+    def __init__(self, tables: tuple[Array, ...], time: Scalar) -> None:
+        self._table, self._values, self._keys = tables
+        self._time = time
+        index = Scalar("", "int64")
+        self._found = Variable(
+            index.like(-1), index.like(0), time.like(0).astype(self._values.kind)
+        )
+
+    def sample(self, curve: Scalar, rotation: bool) -> Vector:
+        values = self._values
+        mode, first_row = self._table[5 * curve], self._table[5 * curve + 1]
+        result = Variable(*values.row(first_row, 4))
+        with when(mode > Mode.CONSTANT.value):
+            key, fraction = self._seek(*(self._table[5 * curve + k] for k in (2, 3, 4)))
+            with when(mode == Mode.STEP.value):
+                result.set(*values.row(first_row + key, 4))
+            with when(mode == Mode.LINEAR.value):
+                a, b = (values.row(first_row + key + k, 4) for k in range(2))
+                result.set(
+                    *(interpolation.slerp_aligned if rotation else vector.lerp)(a, b, fraction)
+                )
+            with when(mode == Mode.CUBIC.value):
+                a, leaving, arriving, b = (values.row(first_row + 3 * key + k, 4) for k in range(4))
+                value = vector.hermite(a, leaving, arriving, b, fraction)
+                result.set(
+                    *(vector.normalize_or(value, vector.normalize(a)) if rotation else value)
+                )
+        return result.get()
+
+    def _seek(self, first_key: Scalar, count: Scalar, halvings: Scalar) -> Vector:
+        keys, time = self._keys, self._time
+        with when(~(self._found.get()[0] == first_key)):
+            state = Variable(count.like(0), count)
+            for _ in loop(0, halvings):
+                key, left = state.get()
+                middle = key + left // 2
+                later = keys[4 * (first_key + middle)] <= time
+                state.set(select(later, middle, key), left - left // 2)
+            key, _ = state.get()
+            _, high, low, rate = keys.row(first_key + key, 4)
+            fraction = minimum(maximum((time - high - low) * rate, 0.0), 1.0)
+            self._found.set(first_key, key, fraction.astype(self._values.kind))
+        return self._found.get()[1:]
 
 
 def sample_curves(
-    thread: Scalar,
+    number: Scalar,
+    rows: Scalar,
     count: Scalar,
     times: Array,
     out: Array,
@@ -72,28 +95,79 @@ def sample_curves(
     rotation: bool,
 ) -> None:
     """Fill `out` (times, count, 4) from curves `first`, `first + step` and so on."""
-    pose, k = divmod(thread, count)
-    out.set_row(thread, _sample(tables, first + step * k, times[pose], rotation))
+    warp = Warp(number, rows)
+    pose, k = divmod(warp.item, count)
+    warp.set_rows(out, _Sampler(tables, times[pose]).sample(first + step * k, rotation))
 
 
-def sample_nodes(
-    thread: Scalar, nodes: Scalar, times: Array, shears: Array, out: Array, *tables: Array
+def _descend(
+    warp: Warp,
+    nodes: Scalar,
+    steps: Array,
+    shears: Array,
+    local: Callable[[Scalar], tuple[Vector, Vector, Vector]],
+    world: Array,
 ) -> None:
-    """Local matrices. Curves `3 n` to `3 n + 2` are node `n`'s translation, rotation and scale."""
-    pose, node = divmod(thread, nodes)
-    translation, rotation, scale = (
-        _sample(tables, 3 * node + k, times[pose], k == 1) for k in range(3)
-    )
-    out.set_row(thread, transforms.local(translation[:3], rotation, scale[:3], shears.row(node, 3)))
+    """`steps` holds each node and its parent, depth first. So a parent is mostly the last node."""
+    last = Variable(nodes.like(-1), *map(Scalar("", world.kind).like, matrix.AFFINE_IDENTITY))
+    for step in loop(0, nodes):
+        node, parent = steps[2 * step], steps[2 * step + 1]
+        with when(parent < 0):
+            last.set(parent, *matrix.AFFINE_IDENTITY)
+        with when(~(parent == last.get()[0])):
+            last.set(parent, *world.row(warp.item * nodes + parent, 16)[:12])
+        own = transforms.compose(
+            last.get()[1:], transforms.local(*local(node), shears.row(node, 3))
+        )
+        last.set(node, *own[:12])
+        warp.set_rows(world, own, node, nodes)
 
 
-def climb(thread: Scalar, nodes: Scalar, above: Array, given: Array, out: Array) -> None:
-    """Multiply each matrix by those of the next `REACH - 1` nodes `above` it."""
-    pose, node = divmod(thread, nodes)
-    total, position = Variable(*given.row(thread, 16)), Variable(above[node])
-    for _ in loop(1, REACH):
-        (parent,) = position.get()
-        with when(parent >= 0):
-            total.set(*transforms.compose(given.row(pose * nodes + parent, 16), total.get()))
-            position.set(above[parent])
-    out.set_row(thread, total.get())
+def pose_from_curves(
+    number: Scalar,
+    poses: Scalar,
+    nodes: Scalar,
+    steps: Array,
+    shears: Array,
+    world: Array,
+    failed: Array,
+    times: Array,
+    *tables: Array,
+) -> None:
+    """Curves `3 n` to `3 n + 2` are the translation, rotation and scale of node `n`."""
+    warp = Warp(number, poses)
+    time = times[warp.item]
+    with when(~(time == time)):
+        failed[0] = 1
+    sampler = _Sampler(tables, time)
+
+    def local(node: Scalar) -> tuple[Vector, Vector, Vector]:
+        translation, rotation, scale = (sampler.sample(3 * node + k, k == 1) for k in range(3))
+        return translation[:3], rotation, scale[:3]
+
+    _descend(warp, nodes, steps, shears, local, world)
+
+
+def pose_from_arrays(
+    number: Scalar,
+    poses: Scalar,
+    nodes: Scalar,
+    steps: Array,
+    shears: Array,
+    world: Array,
+    failed: Array,
+    *given: Any,
+) -> None:
+    """`given` are translations, rotations and scales, then how many rows a pose has of each."""
+    warp = Warp(number, poses)
+
+    def local(node: Scalar) -> tuple[Vector, Vector, Vector]:
+        translation, rotation, scale = (
+            array.row(warp.item * rows + node, size)
+            for array, rows, size in zip(given[:3], given[3:], (3, 4, 3), strict=True)
+        )
+        with when(~(quaternion.is_rotation(rotation) & vector.is_finite(translation + scale))):
+            failed[0] = 1
+        return translation, vector.normalize(rotation), scale
+
+    _descend(warp, nodes, steps, shears, local, world)

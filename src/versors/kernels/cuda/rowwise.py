@@ -9,6 +9,7 @@ import numpy as np
 from versors.formulas.checked import Checked, split
 from versors.kernels.cuda.launch import launch
 from versors.kernels.cuda.source import Array, Scalar, when
+from versors.kernels.cuda.warp import Warp, warps_for
 from versors.kernels.rowwise import Shape
 from versors.kernels.tensors.home import Home
 
@@ -31,13 +32,13 @@ def apply(
     launch(
         home,
         _row,
-        math.prod(leading),
-        *(failed, *given, *results, *sizes),
+        warps_for(math.prod(leading)),
+        *(math.prod(leading), failed, *given, *results, *sizes),
         formula=formula,
         spans=spans,
         returns=tuple(map(math.prod, returns)),
     )
-    return results, failed is not None and bool(failed[0])
+    return results, failed is not None and bool(failed.item())
 
 
 def _span(own: Shape, leading: Shape) -> bool | tuple[bool, ...]:
@@ -48,13 +49,16 @@ def _span(own: Shape, leading: Shape) -> bool | tuple[bool, ...]:
 
 
 def _row(
-    row: Scalar,
+    number: Scalar,
+    rows: Scalar,
     failed: Array | None,
     *arguments: Any,
     formula: Checked,
     spans: tuple[bool | tuple[bool, ...], ...],
     returns: tuple[int, ...],
 ) -> None:
+    warp = Warp(number, rows)
+    row = warp.item
     given, outputs, sizes = split(arguments, (len(spans), len(returns), len(arguments)))
     components: tuple[Any, ...] = ()
     for array, span, (size, _, _) in zip(given, spans, formula.arguments, strict=True):
@@ -62,7 +66,7 @@ def _row(
         components += array.row(own, size)
     *results, valid = formula.evaluate(components)
     for output, result in zip(outputs, split(results, returns), strict=True):
-        output.set_row(row, result)
+        warp.set_rows(output, result)
     if failed:
         with when(~valid):
             failed[0] = 1

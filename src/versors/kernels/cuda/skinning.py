@@ -1,6 +1,7 @@
 """Skinning on a GPU: a thread for each joint of each pose, and then for each vertex."""
 
 from collections.abc import Callable
+from itertools import chain
 from types import SimpleNamespace
 from typing import Any
 
@@ -8,19 +9,23 @@ from versors.formulas import matrix, skinning, transforms, vector
 from versors.formulas.primitives import Mask, Vector, minimum, precision, select
 from versors.kernels import blends
 from versors.kernels.cuda.source import Array, Scalar, Variable, loop, when
+from versors.kernels.cuda.warp import WARP, Warp
 from versors.kernels.influences import Influences, LookUp, Step
 from versors.kernels.palette import COLLAPSED, RIGID_NOISE
 
 # A joint's row holds the three tables of `kernels.palette.Palette`, from these places on.
 _PALETTE: Any = SimpleNamespace(affines=0, normal_matrices=16, dual_quaternions=28)
 ROW = 36
-POSES_PER_THREAD = 4
+POSES_PER_THREAD = 8
+HELD = 4
+"""How many of a vertex's influences stay in registers from pose to pose."""
 BAD_MATRIX, HAS_COLLAPSED, FIRST_POSE = range(3)
 """Places among the flags. That of a pose is set if it is not rigid."""
 
 
 def fill_palette(
-    thread: Scalar,
+    number: Scalar,
+    rows: Scalar,
     joints: Scalar,
     node_count: Scalar,
     nodes: Array,
@@ -32,7 +37,8 @@ def fill_palette(
     *,
     rotations: bool,
 ) -> None:
-    pose, joint = divmod(thread, joints)
+    warp = Warp(number, rows)
+    pose, joint = divmod(warp.item, joints)
     place, inverse_bind = pose * node_count + nodes[joint], inverse_binds.row(joint, 16)
 
     def bound(poses: Array) -> Vector:
@@ -58,7 +64,7 @@ def fill_palette(
     *carries_normals, handedness = transforms.for_normals(m)
     normal_row = (*matrix.linear_part(tuple(carries_normals)), handedness, 0.0, 0.0)
     dual = skinning.doubled_dual(matrix.translation_part(m[:12]), rotation)
-    palette.set_row(thread, m[:12] + rotation + normal_row + rotation + dual)
+    warp.set_rows(palette, m[:12] + rotation + normal_row + rotation + dual)
 
 
 class _OneVertex(Influences):
@@ -70,7 +76,7 @@ class _OneVertex(Influences):
     def fold(self, size: int, step: Step) -> Vector:
         weight, look_up = self._read(0)
         total = Variable(*step((0.0,) * size, weight.like(1.0), look_up))
-        for slot in loop(1, self._count):
+        for slot in chain(range(1, HELD), loop(HELD, self._count)):
             weight, look_up = self._read(slot)
             with when(weight > 0.0):
                 total.set(*step(total.get(), weight, look_up))
@@ -90,7 +96,7 @@ class _OneVertex(Influences):
 
 
 def deform(
-    thread: Scalar,
+    number: Scalar,
     poses: Scalar,
     vertices: Scalar,
     slots: Scalar,
@@ -108,7 +114,9 @@ def deform(
 ) -> None:
     """`attributes` has, for each of the `names`, its rest values, morph targets and output."""
     rests, deltas, outputs = (dict(zip(names, attributes[k::3], strict=True)) for k in range(3))
-    group, vertex = divmod(thread, vertices)
+    group, part = divmod(number, (vertices + (WARP - 1)) // WARP)
+    warp = Warp(part, vertices)
+    vertex = warp.item
     rest = {name: rests[name].row(vertex, 4 if name == "tangents" else 3) for name in names}
 
     def morphed(name: str, pose: Scalar) -> Vector:
@@ -138,8 +146,10 @@ def deform(
             if name == "tangents":
                 sign = rest[name][3]
                 value += (sign if rigid else sign * blends.handedness(_PALETTE, influences),)
-            outputs[name].set_row(pose * vertices + vertex, value)
+            warp.set_rows(outputs[name], value, pose * vertices)
 
+    for slot in range(HELD):  # read here, they are known inside the loop
+        _ = joints[slot * vertices + vertex], weights[slot * vertices + vertex]
     first = group * POSES_PER_THREAD
     for pose in loop(first, minimum(first + POSES_PER_THREAD, poses)):
         before = {name: morphed(name, pose) for name in names}

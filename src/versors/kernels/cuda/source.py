@@ -26,6 +26,7 @@ class Writer:
         self._lines: list[tuple[str, str]] = []  # each with the value that it defines, if any
         self._known: ChainMap[str, str] = ChainMap()
         self._numbers = count()
+        self.shared: dict[str, int] = {}  # by type, how many numbers each warp stages
 
     def name(self) -> str:
         return f"v{next(self._numbers)}"
@@ -39,6 +40,12 @@ class Writer:
             name = self._known[expression] = self.name()
             self.line(f"{name} = {expression}", name)
         return self._known[expression]
+
+    def variable(self, expression: str) -> str:
+        """The name of an expression as it stands here, which may be different later."""
+        name = self.name()
+        self.line(f"{name} = {expression}", name)
+        return name
 
     @contextmanager
     def block(self, heading: str) -> Iterator[None]:
@@ -98,7 +105,7 @@ class Scalar:
     __radd__, __rmul__ = __add__, __mul__
     __sub__, __rsub__ = _operator("{} - {}"), _operator("{1} - {0}")
     __truediv__, __rtruediv__ = _operator("{} / {}"), _operator("{1} / {0}")
-    __floordiv__ = _operator("{} // {}")
+    __floordiv__ = _operator("int64(uint64({}) // uint64({}))")  # for indices; signs are slow
     __neg__, __abs__ = _operator("-{}"), _operator("abs({})")
     __and__, __or__, __invert__ = _operator("{} & {}"), _operator("{} | {}"), _operator("not {}")
     __lt__, __le__ = _operator("{} < {}", "boolean"), _operator("{} <= {}", "boolean")
@@ -115,7 +122,7 @@ def _computed(expression: str, kind: str) -> Scalar:
 
 
 class Array:
-    """One contiguous axis, which a kernel either reads or writes. Nothing checks its bounds."""
+    """One contiguous axis. Nothing checks its bounds, and an element is read only once."""
 
     def __init__(self, name: str, kind: str) -> None:
         self._name, self.kind = name, kind
@@ -136,14 +143,17 @@ class Array:
         names = map(writer.get().value, loads)
         return tuple(_computed(f"{x}[{k}]", self.kind) for x in names for k in range(self._width))
 
-    def set_row(self, index: Any, row: Sequence[Real]) -> None:
-        step = 1 if len(row) % self._width else self._width
-        for k in range(0, len(row), step):
-            if step == 1:
-                self[index * len(row) + k] = row[k]
-            else:
-                values = ", ".join(str(Scalar("", self.kind).like(x)) for x in row[k : k + step])
-                writer.get().line(f"store({self._name}, {index * len(row) + k}, ({values}))")
+    def store_size(self, size: int) -> int:
+        """How many numbers of a row of this size go in one store."""
+        return 1 if size % self._width else self._width
+
+    def store(self, index: Any, values: Sequence[Real]) -> None:
+        """One number, or `VECTOR_BYTES` of them."""
+        if len(values) == 1:
+            self[index] = values[0]
+        else:
+            listed = ", ".join(str(Scalar("", self.kind).like(x)) for x in values)
+            writer.get().line(f"store({self._name}, {index}, ({listed}))")
 
 
 class Variable:
@@ -155,10 +165,7 @@ class Variable:
         self.set(*initial)
 
     def get(self) -> Vector:
-        copies = [Scalar(writer.get().name(), slot.kind) for slot in self._slots]
-        for copy, slot in zip(copies, self._slots, strict=True):
-            writer.get().line(f"{copy} = {slot}", copy.text)
-        return tuple(copies)
+        return tuple(Scalar(writer.get().variable(slot.text), slot.kind) for slot in self._slots)
 
     def set(self, *components: Real) -> None:
         for slot, x in zip(self._slots, components, strict=True):

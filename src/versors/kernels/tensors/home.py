@@ -76,9 +76,13 @@ class Home:
     def device_number(self) -> int:
         return int(self.device.id)
 
-    def flat(self, tensor: Any) -> Any:
-        """One contiguous axis."""
-        return self.xp.reshape(tensor.copy() if not tensor.flags.c_contiguous else tensor, (-1,))
+    def contiguous(self, tensor: Any) -> Any:
+        return tensor if tensor.flags.c_contiguous else self.copy(tensor)
+
+    def copy(self, tensor: Any) -> Any:
+        """In C order."""
+        with self.device:
+            return tensor.copy()
 
     def address(self, tensor: Any) -> int:
         return int(tensor.data.ptr)

@@ -12,6 +12,11 @@ from torch.autograd import forward_ad
 from versors.errors import InvalidInputError
 from versors.kernels.tensors.home import Home
 
+_TYPES = {
+    np.dtype(np.float32): torch.float32,
+    np.dtype(np.float64): torch.float64,
+}  # names are slow
+
 
 class TorchHome(Home):
     def __init__(self, tensors: Sequence[Any]) -> None:
@@ -38,7 +43,7 @@ class TorchHome(Home):
         return torch.from_numpy(array if array.flags.writeable else array.copy()).to(self.device)
 
     def dtype(self, dtype: np.dtype[Any]) -> Any:
-        return getattr(torch, dtype.name)
+        return _TYPES.get(dtype) or getattr(torch, dtype.name)
 
     def cast(self, tensor: Any, dtype: np.dtype[Any]) -> Any:
         return tensor.to(self.device, self.dtype(dtype))
@@ -65,8 +70,17 @@ class TorchHome(Home):
     def device_number(self) -> int:
         return int(self.device.index)
 
-    def flat(self, tensor: Any) -> Any:
-        return tensor.detach().resolve_neg().contiguous().view(-1)
+    def contiguous(self, tensor: Any) -> Any:
+        return tensor.resolve_neg().contiguous()
+
+    def copy(self, tensor: Any) -> Any:
+        return tensor.clone(memory_format=torch.contiguous_format)
+
+    def empty(self, shape: Sequence[int], dtype: np.dtype[Any]) -> Any:
+        return torch.empty(shape, dtype=self.dtype(dtype), device=self.device)
+
+    def flags(self, count: int) -> Any:
+        return torch.zeros(count, dtype=torch.int32, device=self.device)
 
     def address(self, tensor: Any) -> int:
         return int(tensor.data_ptr())
