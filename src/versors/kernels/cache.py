@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import os
 import pickle
+import re
 import uuid
 from contextlib import suppress
 from functools import cache
@@ -11,28 +12,51 @@ from pathlib import Path
 from typing import Any
 
 _PACKAGE = Path(__file__).parent.parent
+# Parsing would cost a command more than loading its kernels. A test holds this to the real graph.
+_IMPORT = re.compile(rb"from versors([\w.]*) import (\([^)]*\)|[^\n#]*)|import versors([\w.]*)")
 
 
 @cache
-def _digest(*files: Path) -> str:
-    return hashlib.sha256(b"\0".join(path.read_bytes() for path in files)).hexdigest()
+def _module(name: str) -> Path | None:
+    """The file of a module of this package, from the part of its name after "versors"."""
+    stem = _PACKAGE.joinpath(*name.split("."))
+    return next(filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))), None)
 
 
 @cache
-def _layers() -> str:
-    folders = _PACKAGE / "formulas", _PACKAGE / "kernels"
-    return _digest(
-        *sorted(path for folder in folders for path in folder.rglob("*.py")), _PACKAGE / "arrays.py"
-    )
+def _source(file: Path) -> tuple[bytes, set[Path]]:
+    """Its hash, and the files of this package that it imports, also inside functions."""
+    text, imported = file.read_bytes(), set()
+    for package, names, whole in _IMPORT.findall(text):
+        if not names:
+            imported |= {_module(""), _module(whole.decode())}
+        for name in re.findall(rb"(\w+)(?: as \w+)?", names):
+            imported.add(
+                _module(f"{package.decode()}.{name.decode()}") or _module(package.decode())
+            )
+    return hashlib.sha256(text).digest(), {file for file in imported if file}
+
+
+def reachable(file: Path) -> set[Path]:
+    found, waiting = set(), {file}
+    while waiting:
+        found |= waiting
+        waiting = set().union(*(_source(each)[1] for each in waiting)) - found
+    return found
+
+
+@cache
+def _digest(file: Path) -> str:
+    return hashlib.sha256(b"".join(sorted(_source(x)[0] for x in reachable(file)))).hexdigest()
 
 
 def describe(value: Any) -> str:
-    """Like `repr`, but a function stands for its file and every formula and kernel."""
+    """Like `repr`, but a function stands for its file and all that the file can reach."""
     if isinstance(value, tuple):
         return f"({', '.join(map(describe, value))})"
     if inspect.isfunction(value):
-        own_file = _digest(Path(value.__globals__["__file__"]))
-        return f"{value.__qualname__}:{value.__code__.co_firstlineno}:{own_file}:{_layers()}"
+        sources = _digest(Path(value.__globals__["__file__"]))
+        return f"{value.__qualname__}:{value.__code__.co_firstlineno}:{sources}"
     return repr(value)
 
 

@@ -60,7 +60,7 @@ def build(
     processor = context.codegen().magic_tuple()
     signature = tuple(_type_of(argument, how) for argument in arguments)
     versions = sys.version, numba.__version__, llvmlite.__version__
-    key = cache.describe((body, tuple(options.items()), signature, processor, versions))
+    key = cache.describe((build, body, tuple(options.items()), signature, processor, versions))
     subject = getattr(options.get("formula"), "__name__", body.__name__).strip("<>")
     name = f"{subject}_{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 

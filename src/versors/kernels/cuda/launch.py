@@ -59,7 +59,9 @@ def _kernel(
 ) -> Callable[[int, list[int]], None]:
     from versors.kernels.cuda import driver
 
-    key = disk.describe((body, kinds, options, driver.describe(device), version("numba-cuda")))
+    key = disk.describe(
+        (launch, body, kinds, options, driver.describe(device), version("numba-cuda"))
+    )
     name = f"cuda_{body.__name__.strip('_')}_{hashlib.sha256(key.encode()).hexdigest()[:32]}"
     if not (built := disk.read(name)):
         from versors.kernels.cuda import compiler  # Numba is slow to import
