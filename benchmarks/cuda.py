@@ -15,8 +15,8 @@ import torch
 import versors
 from benchmarks.timing import HUMANOIDS, race, row
 from versors import dualquat, quat
-from versors.formulas.program import record
-from versors.kernels.tensors import home, home_of, rowwise, steps
+from versors.engine.program import record
+from versors.engine.tensors import backend, backend_of, rowwise, steps
 
 
 def finished(call):
@@ -36,13 +36,13 @@ def compare(work, ours, eager, moved, count):
 
 def eagerly(function, *given):
     formula = rowwise._with_checks(function, False)
-    program = record(lambda x: formula.evaluate(x)[:-1], formula.inputs, 32, hopeful=True)
+    program = record(lambda x: formula.evaluate(x)[:-1], formula.inputs, 32, assume_shortcuts=True)
     items = [kind.shape for kind in function.kinds.values()]
-    return partial(steps.run, home_of(*given), program, items, function.returns, *given)
+    return partial(steps.run, backend_of(*given), program, items, function.returns, *given)
 
 
 def without_kernels(call):
-    with mock.patch.object(home, "_has_numba_cuda", return_value=False):
+    with mock.patch.object(backend, "_has_numba_cuda", return_value=False):
         call()
 
 

@@ -12,7 +12,7 @@ from support import z
 from tensor_cases import cases, joint_poses, mesh_arrays, parts
 
 from versors import Channel, Clip, InvalidInputError, Skeleton, Skin, quat
-from versors.kernels.tensors import home_of
+from versors.engine.tensors import backend_of
 
 TYPES = {np.float64: 1e-11, np.float32: 1e-4}
 
@@ -21,18 +21,20 @@ class Device:
     """Compares a function on the tensors that `tensor` makes with the same on NumPy arrays."""
 
     def __init__(self, tensor):
-        self.tensor, self._home = tensor, home_of(tensor(np.zeros(1)))
+        self.tensor, self._backend = tensor, backend_of(tensor(np.zeros(1)))
 
     def check(self, function, *arguments, dtype=np.float64):
         """No values may go through the host, nor through the general array operations."""
-        given, home = [np.asarray(x, dtype) for x in arguments], type(self._home)
+        given, backend = [np.asarray(x, dtype) for x in arguments], type(self._backend)
         with (
-            mock.patch.object(home, "to_numpy", side_effect=AssertionError("copied to the host")),
-            mock.patch.object(home, "compiled", side_effect=AssertionError("ran step by step")),
+            mock.patch.object(
+                backend, "to_numpy", side_effect=AssertionError("copied to the host")
+            ),
+            mock.patch.object(backend, "compiled", side_effect=AssertionError("ran step by step")),
         ):
             found = parts(function(*map(self.tensor, given)))
         for ours, theirs in zip(
-            map(self._home.to_numpy, found), parts(function(*given)), strict=True
+            map(self._backend.to_numpy, found), parts(function(*given)), strict=True
         ):
             assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
             assert_allclose(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import grimp
 
-from versors.kernels import cache
+from versors.engine import cache
 
 
 def test_the_imports_found_are_those_of_the_real_graph():

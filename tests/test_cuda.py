@@ -19,14 +19,14 @@ from tensor_cases import cases, leaves
 
 
 def pose_as_cuda():
-    from versors.kernels.tensors.pytorch import TorchHome
+    from versors.engine.tensors.pytorch import TorchBackend
 
-    def on_cuda(self, tensors, original=TorchHome.__init__):
+    def on_cuda(self, tensors, original=TorchBackend.__init__):
         original(self, tensors)
         self.on_cpu, self.on_cuda = False, True
 
-    TorchHome.__init__, TorchHome.device_number = on_cuda, 0
-    return TorchHome
+    TorchBackend.__init__, TorchBackend.device_number = on_cuda, 0
+    return TorchBackend
 
 
 def array_functions(device, rng):
@@ -43,7 +43,7 @@ def simulate(name, folder):
     """Also keeps the source of each kernel that ran."""
     import torch
 
-    from versors.kernels.cuda import compiler
+    from versors.engine.cuda import compiler
 
     assert compiler.SIMULATED
     with mock.patch.object(compiler, "simulate", wraps=compiler.simulate) as ran:
@@ -55,7 +55,7 @@ def simulate(name, folder):
 def compile_to_ptx(path, step="1"):
     from numba import cuda
 
-    from versors.kernels.cuda import compiler
+    from versors.engine.cuda import compiler
 
     kernels = [*dict(json.loads(Path(path).read_text())).items()]
     single = [x for x in kernels if "float64" not in x[1]]

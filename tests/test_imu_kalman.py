@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from versors.kernels.flow import loop
-from versors.kernels.kalman import Adjoint, Kalman
-from versors.kernels.kernel import kernel
+from versors.engine.cpu.flow import loop
+from versors.engine.cpu.kernel import kernel
+from versors.imu.kernels.kalman import Adjoint, Kalman
 
 SIZE, STEPS, NOISE, WANDER, FADING = 16, 12, 0.3, 0.01, 0.9
 TRANSITION = {0: {0: 1.0, 9: 0.1, 15: -0.2}, 3: {3: 0.9, 0: 0.5, 7: 0.3}, 5: {5: 0.7, 3: 0.3}}

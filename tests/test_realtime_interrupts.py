@@ -14,8 +14,8 @@ from numpy.testing import assert_array_equal
 
 import versors
 from versors import imu, quat, realtime
-from versors.kernels import threads
-from versors.kernels.flow import DONE
+from versors.engine.cpu import threads
+from versors.engine.cpu.flow import DONE
 
 
 @pytest.fixture(autouse=True)

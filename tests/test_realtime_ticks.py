@@ -13,11 +13,12 @@ from support import ROOT, assert_same_rotation, run_python, scipy_rotation, z
 
 import versors
 from versors import InvalidInputError, InvalidRotationError, quat, realtime
-from versors.formulas import series, ticks
+from versors.engine.kinds import QUATERNION
+from versors.engine.rowwise import Rowwise
+from versors.formulas import series
 from versors.formulas.rounding import unfused
-from versors.kernels.kinds import QUATERNION
-from versors.kernels.rowwise import Rowwise
 from versors.realtime import Simulation
+from versors.realtime.formulas import ticks
 
 DT = 1 / 60
 PINNED = "231b85debff7be47b17fe19e5f5e12cf"

@@ -117,7 +117,7 @@ def test_half_a_turn_exactly_has_the_gradient_of_the_side_it_takes(torch):
 
 
 def test_cpu_tensors_go_to_the_lane_kernels_uncopied(torch, monkeypatch):
-    from versors.kernels import threads
+    from versors.engine.cpu import threads
 
     q, seen, run = torch.tensor(quat.random((100_000, 2), seed=1))[:, 1], [], threads.run
     expected = quat.to_matrix(q.numpy())
@@ -175,9 +175,9 @@ def test_errors_are_those_of_numpy(torch, function, arguments, gradient):
 
 
 def test_a_device_without_our_kernels_still_raises(torch, monkeypatch):
-    from versors.kernels.tensors.pytorch import TorchHome
+    from versors.engine.tensors.pytorch import TorchBackend
 
-    monkeypatch.setattr(TorchHome, "on_cpu", property(lambda _: False, lambda *_: None))
+    monkeypatch.setattr(TorchBackend, "on_cpu", property(lambda _: False, lambda *_: None))
     q = torch.tensor(np.array([TILT, 0 * ONE]))
     assert_allclose(quat.normalize(q, on_invalid="identity"), [TILT, ONE])
     assert quat.normalize(q, on_invalid="nan").isnan().tolist() == [[False] * 4, [True] * 4]

@@ -331,7 +331,7 @@ def test_a_path_with_two_slashes_is_a_local_file(staged, tmp_path):  # noqa: F81
 
 
 @pytest.mark.parametrize(
-    ("link", "home", "foreign"),
+    ("link", "backend", "foreign"),
     [
         ("//Files/art/parts/arm.usda", r"\\files\art\shot.usda", False),
         ("D:/parts/arm.usda", r"\\files\art\shot.usda", False),
@@ -339,5 +339,5 @@ def test_a_path_with_two_slashes_is_a_local_file(staged, tmp_path):  # noqa: F81
         ("//files/art/arm.usda", r"C:\shot.usda", True),
     ],
 )
-def test_only_another_share_needs_permission_to_be_looked_at(link, home, foreign):
-    assert layers.is_on_another_share(PureWindowsPath(link), PureWindowsPath(home)) == foreign
+def test_only_another_share_needs_permission_to_be_looked_at(link, backend, foreign):
+    assert layers.is_on_another_share(PureWindowsPath(link), PureWindowsPath(backend)) == foreign

@@ -20,8 +20,8 @@ from versors import Channel, Character, Clip, Mesh, MorphTargets, Skeleton, Skin
 from versors.demo import twisting_arm
 from versors.formats.gltf.appearance import Appearance, appearances
 from versors.rig.bones import twist_axes
-from versors.rig.correctives import Correctives
-from versors.rig.helpers import Helper
+from versors.rig.rules.correctives import Correctives
+from versors.rig.rules.helpers import Helper
 from versors.rig.visibility import Switch, with_switches
 
 MARKUP = "</script><!--<img src=x onerror=\"document.title='run'\">&amp; $script \x1b[31m"

@@ -6,6 +6,7 @@ Angles are radians and times are seconds.
 
 from versors import dualquat, imu, jobs, motion, quat, realtime, tracks, typing
 from versors.doctor import Finding, Fixed, Report, check, fix
+from versors.engine.cpu.threads import get_threads, set_threads
 from versors.errors import (
     FileError,
     FileWarning,
@@ -20,20 +21,19 @@ from versors.formats.tables import read_table, write_table
 from versors.jobs.cleaning import clean
 from versors.jobs.converting import convert
 from versors.jobs.imu_files import estimate_attitude
-from versors.kernels.threads import get_threads, set_threads
 from versors.motion.recording import Recording
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
-from versors.rig.deforming import Deformed
 from versors.rig.mesh import Mesh
 from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
-from versors.rig.skin import MorphTargets, Skin
 from versors.rig.summary import describe
+from versors.skinning.cpu.deforming import Deformed
+from versors.skinning.skin import MorphTargets, Skin
 from versors.tracks import Move, PoseTrack, RotationTrack, ease
 from versors.viewer import view
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Channel",

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from versors import arrays
+from versors import arrays, checks
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
@@ -18,7 +18,7 @@ class Clock(Immutable):
     """Rising key times, as ticks: float64 seconds, or int64 nanoseconds if they are exact."""
 
     def __init__(self, times: ArrayLike) -> None:
-        given = arrays.as_array(
+        given = checks.as_array(
             times, "times", ("keys",), "fiumM", "seconds, datetime64 or timedelta64"
         )
         if not len(given):
@@ -29,7 +29,7 @@ class Clock(Immutable):
         self._origin = 0 if self._kind == "f" else int(self._nanoseconds(given[:1], "times")[0])
         self.ticks = self.to_ticks(self.times, "times")
         rising = np.append(np.isfinite(self.ticks[0]), self.ticks[1:] > self.ticks[:-1])
-        arrays.require(
+        checks.require(
             rising & np.isfinite(self.ticks),
             given,
             "times",
@@ -42,7 +42,7 @@ class Clock(Immutable):
 
     def to_ticks(self, value: ArrayLike, name: str) -> NDArray[Any]:
         """Other times on the same axis. Exact ones are counted from the first key."""
-        given = arrays.as_array(
+        given = checks.as_array(
             value,
             name,
             (...,),
@@ -50,7 +50,7 @@ class Clock(Immutable):
             _NAMES[self._kind] + ", as the key times do",
         )
         if self._kind == "f":
-            return arrays.as_seconds(given, name, (...,)).astype(np.float64, copy=False)
+            return checks.as_seconds(given, name, (...,)).astype(np.float64, copy=False)
         if not given.size:
             return np.zeros(given.shape, np.int64)
         nanoseconds = self._nanoseconds(given, name)
@@ -59,13 +59,13 @@ class Clock(Immutable):
             or int(nanoseconds.max()) > self._origin + _LONGEST
         ):
             near = np.abs(nanoseconds.astype(np.float64) - self._origin) < 0.99 * _LONGEST
-            arrays.require(near, given, name, "within 146 years of the first key")
+            checks.require(near, given, name, "within 146 years of the first key")
         return np.asarray(nanoseconds - self._origin)
 
     def _nanoseconds(self, given: NDArray[Any], name: str) -> NDArray[np.int64]:
         what = "a time that whole nanoseconds can hold"
         if given.dtype.kind not in "mM":
-            arrays.require(np.abs(given) < _LONGEST * 1e-9, given, name, what)
+            checks.require(np.abs(given) < _LONGEST * 1e-9, given, name, what)
             fraction, whole = np.modf(given.astype(np.float64))
             return np.asarray(
                 whole.astype(np.int64) * 10**9 + np.rint(fraction * 1e9).astype(np.int64)
@@ -74,5 +74,5 @@ class Clock(Immutable):
             exact = given.astype(f"{given.dtype.kind}8[ns]", casting="same_kind", copy=False)
         except (TypeError, OverflowError) as error:
             raise InvalidInputError(f"{name} must be {what}: {error}") from None
-        arrays.require(exact.astype(given.dtype, copy=False) == given, given, name, what)
+        checks.require(exact.astype(given.dtype, copy=False) == given, given, name, what)
         return exact.view(np.int64)

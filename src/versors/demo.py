@@ -13,7 +13,7 @@ from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.mesh import Mesh
 from versors.rig.skeleton import Skeleton
-from versors.rig.skin import Method, Skin
+from versors.skinning.skin import Method, Skin
 from versors.viewer import view
 
 

@@ -68,7 +68,7 @@ class _Notices(logging.Handler):
 @contextmanager
 def notices() -> Iterator[None]:
     """Say so if the command has to compile, and print warnings as plain lines."""
-    logger, handler = logging.getLogger("versors.kernels.compiler"), _Notices()
+    logger, handler = logging.getLogger("versors.engine.cpu.compiler"), _Notices()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:

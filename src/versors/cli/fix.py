@@ -12,7 +12,7 @@ from versors.doctor.findings import counted
 from versors.doctor.survey import DEFAULT_TOLERANCE
 from versors.formats.files import guarding, refuse_overwriting
 from versors.jobs.workers import Report
-from versors.rig.correctives import Look
+from versors.rig.rules.correctives import Look
 
 _ADVICE = {
     "vrm": "VRM runtimes drive the helpers through VRMC_node_constraint.",

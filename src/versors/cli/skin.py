@@ -14,7 +14,7 @@ from versors.formats.playback import Playback
 from versors.jobs.converting import choose_clip
 from versors.jobs.planning import outputs_of
 from versors.jobs.workers import Report
-from versors.rig.skin import Method
+from versors.skinning.skin import Method
 
 
 def skin(

@@ -12,10 +12,10 @@ from versors.doctor.candidates import inverse_bind
 from versors.doctor.placing import Choice
 from versors.doctor.survey import Survey
 from versors.rig.character import Character
-from versors.rig.helpers import Helper
 from versors.rig.mesh import Mesh
+from versors.rig.rules.helpers import Helper
 from versors.rig.skeleton import Skeleton
-from versors.rig.skin import Skin
+from versors.skinning.skin import Skin
 
 
 class Weights(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from versors.arrays import Floats, Integers
 from versors.rig.character import Character
 from versors.rig.mesh import Mesh
-from versors.rig.packing import by_weight
+from versors.skinning.cpu.packing import by_weight
 
 _SAME_BINDING = 1e-4
 _SAME_PLACE = 1e-6  # of the body's size

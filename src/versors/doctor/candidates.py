@@ -4,7 +4,7 @@ import numpy as np
 
 from versors import quat
 from versors.arrays import Floats
-from versors.rig.helpers import TWIST_AXIS, Helper, Kind, Transform, as_matrices
+from versors.rig.rules.helpers import TWIST_AXIS, Helper, Kind, Transform, as_matrices
 
 _FRACTIONS = (0.25, 0.375, 0.5, 0.625, 0.75)
 _SWELLS = (0.0, 0.0625, 0.125, 0.3, 0.45, 0.6)

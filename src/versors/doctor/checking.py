@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from versors import arrays, quat
+from versors import arrays, checks, quat
 from versors.arrays import Integers
 from versors.doctor.body import Body, Member, order_by_depth
 from versors.doctor.findings import Finding, JointReport, Report, clip_label, counted
@@ -43,7 +43,7 @@ def check(
         >>> versors.check(twisting_arm(120)).findings[0].code
         'collapse'
     """
-    arrays.instance(character, "character", Character)
+    checks.instance(character, "character", Character)
     tolerance, original = as_fraction(tolerance, "tolerance"), character.unfixed()
     survey = Survey(original, character.correctives.look if character.correctives else "dqs")
     strays = [stray_influences(survey, k) for k in range(len(survey.bodies))]

@@ -16,10 +16,10 @@ from versors.doctor.body import Member
 from versors.doctor.survey import Errors, Survey
 from versors.doctor.training import training_poses
 from versors.rig.character import Character
-from versors.rig.correctives import Correctives, driver_terms
-from versors.rig.helpers import as_matrices
 from versors.rig.mesh import Mesh
-from versors.rig.skin import MorphTargets, Skin
+from versors.rig.rules.correctives import Correctives, driver_terms
+from versors.rig.rules.helpers import as_matrices
+from versors.skinning.skin import MorphTargets, Skin
 
 _MOST_DRIVERS = 48
 _POINT_POSES_AT_ONCE = 2**18

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from versors import arrays
+from versors import checks
 from versors.doctor.assembly import Weights, with_helpers
 from versors.doctor.correcting import with_correctives
 from versors.doctor.placing import choose_helpers, fit_weights
@@ -13,7 +13,7 @@ from versors.doctor.survey import DEFAULT_TOLERANCE, Errors, Progress, Survey, a
 from versors.doctor.training import training_poses
 from versors.errors import InvalidInputError
 from versors.rig.character import Character
-from versors.rig.correctives import Look
+from versors.rig.rules.correctives import Look
 
 MOST_BONES, MOST_INFLUENCES, MOST_CORRECTIVES = 256, 8, 64
 
@@ -113,15 +113,15 @@ def fix(
         >>> len(versors.fix(twisting_arm(120), max_bones=2).character.helpers)
         2
     """
-    arrays.instance(character, "character", Character)
+    checks.instance(character, "character", Character)
     for name, value, least, most in (
         ("max_bones", max_bones, 0, MOST_BONES),
         ("max_influences", max_influences, 2, MOST_INFLUENCES),
         ("correctives", correctives, 0, MOST_CORRECTIVES),
     ):
-        if not least <= arrays.as_index(value, name) <= most:
+        if not least <= checks.as_index(value, name) <= most:
             raise InvalidInputError(f"{name} must be from {least} to {most}, got {value}")
-    arrays.one_of(look, "look", get_args(Look))
+    checks.one_of(look, "look", get_args(Look))
     if look != "dqs" and not correctives:
         raise InvalidInputError(f"the look {look!r} needs correctives")
 

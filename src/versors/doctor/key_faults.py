@@ -8,7 +8,7 @@ from versors import quat
 from versors.arrays import Floats
 from versors.doctor.findings import Finding, clip_label, counted
 from versors.rig.character import Character
-from versors.rig.driving import without_constraints
+from versors.rig.rules.driving import without_constraints
 
 _NORM_TOLERANCE = 1e-3
 _POP_ANGLE = np.radians(30)

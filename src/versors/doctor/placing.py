@@ -12,8 +12,8 @@ from versors.doctor.survey import Progress, Survey
 from versors.doctor.training import Training
 from versors.doctor.weights import EMPTY, WeightFit
 from versors.rig.bones import twist_axes
-from versors.rig.helpers import Helper, seen_from
-from versors.rig.skin import Skin
+from versors.rig.rules.helpers import Helper, seen_from
+from versors.skinning.skin import Skin
 
 _POINTS_AT_ONCE = 5000
 _POINTS_SCORED = 400

@@ -6,19 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
-from versors import arrays, quat
+from versors import checks, quat
 from versors.arrays import Floats, Integers
 from versors.doctor.body import find_bodies
 from versors.doctor.limbs import Limbs
+from versors.engine.kinds import VECTOR
+from versors.engine.rowwise import Rowwise
 from versors.formulas import vector
-from versors.kernels.kinds import VECTOR
-from versors.kernels.rowwise import Rowwise
 from versors.rig.bones import bone_tips, twist_axes
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
-from versors.rig.correctives import Look
 from versors.rig.pose import Pose
-from versors.rig.skin import Skin
+from versors.rig.rules.correctives import Look
+from versors.skinning.skin import Skin
 
 Progress = Callable[[float], None]
 
@@ -169,8 +169,8 @@ class Survey:
 
 
 def as_fraction(value: float, name: str) -> float:
-    given = arrays.finite_floats(value, name, ())
-    arrays.require((given >= 0) & (given < 1), given, name, "a fraction of the character's size")
+    given = checks.finite_floats(value, name, ())
+    checks.require((given >= 0) & (given < 1), given, name, "a fraction of the character's size")
     return float(given)
 
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from versors.arrays import Floats, Integers
-from versors.formulas.simplex import UNUSED, best_with_newcomer
-from versors.kernels.kinds import Kind
-from versors.kernels.rowwise import Rowwise
+from versors.doctor.simplex import UNUSED, best_with_newcomer
+from versors.engine.kinds import Kind
+from versors.engine.rowwise import Rowwise
 
 EMPTY = -1
 _RIDGE = 1e-7

@@ -7,13 +7,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from versors import quat
 from versors.arrays import Floats, OnInvalid
+from versors.engine.kinds import DUAL_QUATERNION, INVERTIBLE_DUAL, NUMBER
+from versors.engine.rowwise import Rowwise
 from versors.formulas import dual
-from versors.kernels.kinds import (
-    DUAL_QUATERNION,
-    INVERTIBLE_DUAL,
-    NUMBER,
-)
-from versors.kernels.rowwise import Rowwise
 
 _multiply = Rowwise(dual.multiply, (8,), a=DUAL_QUATERNION, b=DUAL_QUATERNION)
 _conjugate = Rowwise(dual.conjugate, (8,), dq=DUAL_QUATERNION)

@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats, OnInvalid
 from versors.dualquat.motions import normalize
-from versors.errors import InvalidInputError
-from versors.formulas import dual
-from versors.kernels.kinds import (
+from versors.engine.kinds import (
     ANGLE,
     DIRECTION,
     FINITE_VECTOR,
@@ -20,7 +18,9 @@ from versors.kernels.kinds import (
     RIGID_MATRIX,
     ROTATION,
 )
-from versors.kernels.rowwise import Rowwise
+from versors.engine.rowwise import Rowwise
+from versors.errors import InvalidInputError
+from versors.formulas import dual
 
 _from_parts = Rowwise(
     dual.from_rotation_translation, (8,), rotation=ROTATION, translation=FINITE_VECTOR
@@ -256,5 +256,5 @@ def to_scipy(dq: ArrayLike) -> Any:
     """
     from scipy.spatial.transform import RigidTransform
 
-    unit = normalize(arrays.as_floats(dq, "dq", (..., 8)))
+    unit = normalize(checks.as_floats(dq, "dq", (..., 8)))
     return RigidTransform.from_dual_quat(unit, scalar_first=True)

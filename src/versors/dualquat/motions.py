@@ -7,16 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats, OnInvalid
+from versors.engine import tensors
+from versors.engine.kinds import MOTION, NUMBER, VECTOR
+from versors.engine.rowwise import Rowwise
 from versors.formulas import dual
-from versors.kernels import tensors
-from versors.kernels.kinds import (
-    MOTION,
-    NUMBER,
-    VECTOR,
-)
-from versors.kernels.rowwise import Rowwise
 from versors.quat import on_tensors
 from versors.quat.interpolation import Outside, fraction
 from versors.quat.rotations import sign_toward
@@ -158,8 +154,8 @@ def blend(
     """
     if tensors.among(dq, weights):
         return tensors.call(_blend_tensors, None, dq, weights, on_invalid)  # type: ignore[no-any-return]
-    motions = normalize(arrays.as_floats(dq, "dq", (..., "k", 8)), on_invalid=on_invalid)
-    normalized = arrays.as_weights(weights, motions.shape[:-1]).astype(motions.dtype, copy=False)
+    motions = normalize(checks.as_floats(dq, "dq", (..., "k", 8)), on_invalid=on_invalid)
+    normalized = checks.as_weights(weights, motions.shape[:-1]).astype(motions.dtype, copy=False)
     leading = np.broadcast_shapes(motions.shape[:-1], normalized.shape)
     real = np.broadcast_to(motions[..., :4], (*leading, 4))
     heaviest = np.broadcast_to(normalized.argmax(axis=-1), leading[:-1])[..., None, None]

@@ -9,7 +9,7 @@ from typing import get_args
 
 import numpy as np
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.formats import usd
@@ -20,7 +20,7 @@ from versors.formats.obj import write_obj, write_sequence
 from versors.formats.playback import Playback
 from versors.rig.character import Character
 from versors.rig.clip import Clip
-from versors.rig.skin import Method
+from versors.skinning.skin import Method
 
 SUFFIXES = (".npz", ".obj", ".glb", *usd.SUFFIXES)
 DEFAULT_FPS = 30.0
@@ -81,8 +81,8 @@ def bake(
         [0.0, 0.5, 1.0]
     """
     file = as_path(path)
-    arrays.instance(character, "character", Character)
-    arrays.one_of(method, "method", get_args(Method))
+    checks.instance(character, "character", Character)
+    checks.one_of(method, "method", get_args(Method))
     chosen = None if clip is None else character.clip(clip)
     if not any(len(mesh.skin) for mesh in character.meshes):
         raise InvalidInputError("the character has no mesh to skin")
@@ -129,10 +129,10 @@ def _frame_times(clip: Clip | None, time: float | None, fps: float | None, most:
             raise InvalidInputError("a time or fps needs a clip")
         return np.zeros(1)
     if fps is None:
-        return arrays.finite_floats(clip.start if time is None else time, "time", (), np.float64)[
+        return checks.finite_floats(clip.start if time is None else time, "time", (), np.float64)[
             None
         ]
-    if not 0 < arrays.as_floats(fps, "fps", ()) < math.inf:
+    if not 0 < checks.as_floats(fps, "fps", ()) < math.inf:
         raise InvalidInputError(f"fps must be above zero and finite, got {fps}")
     # Key times are rounded to float32, which must not cost the last frame.
     intervals = (clip.duration + 2e-7 * abs(clip.end)) * fps

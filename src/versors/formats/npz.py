@@ -10,7 +10,7 @@ import numpy as np
 from versors.errors import FileError
 from versors.formats.files import replacing
 from versors.formats.playback import Playback
-from versors.rig.skin import Method
+from versors.skinning.skin import Method
 
 FORMAT_VERSION = 1
 _BATCH_BYTES = 2**21

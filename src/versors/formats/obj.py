@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from versors import arrays
+from versors import checks
 from versors.formats.drafts import draft_folder
 from versors.formats.files import claim, replacing, warn
 from versors.formats.playback import Playback
-from versors.rig.skin import Method
+from versors.skinning.skin import Method
 
 _ROWS_AT_ONCE = 16_384
 _SEAL = b"# A frame baked by Versors. CRC-32 of its name and the lines above: %08x\n"
@@ -60,7 +60,7 @@ def _remove_other_frames(path: Path, frames: set[Path]) -> None:
             strangers.append(file.name)
     if strangers:
         warn(
-            f"{arrays.listed(strangers)} may be taken for more frames; "
+            f"{checks.listed(strangers)} may be taken for more frames; "
             "only frames that are as Versors baked them are removed"
         )
 

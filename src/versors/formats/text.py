@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from versors.arrays import Floats, Integers
 from versors.errors import FileError, InvalidInputError
+from versors.formats import decimals
+from versors.formats.decimals import START, STOP
 from versors.formats.files import require_readable, warn
-from versors.kernels import decimals
-from versors.kernels.decimals import START, STOP
 
 MOST_TEXT_BYTES = 2**35
 MOST_LINE_LENGTH = 2**24
@@ -101,7 +101,7 @@ def shown(cell: str) -> str:
 
 
 class Block(NamedTuple):
-    """Some rows of cells. `values` and `details` are those of `kernels.decimals`."""
+    """Some rows of cells. `values` and `details` are those of `formats.decimals`."""
 
     text: bytes
     values: Floats

@@ -5,17 +5,20 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from versors import arrays, quat
+from versors import arrays, checks, quat
 from versors.arrays import FLOAT64, Floats
+from versors.engine.cpu import threads
+from versors.engine.cpu.flow import DONE
+from versors.engine.cpu.kernel import Kernel
 from versors.errors import InvalidInputError
 from versors.formulas import quaternion
 from versors.imu import units
+from versors.imu.kernels import complementary as imu_complementary
+from versors.imu.kernels import forward
+from versors.imu.kernels import state as imu_state
+from versors.imu.kernels.samples import Common, Settings
 from versors.imu.methods import Kalman, Mahony, as_method
 from versors.imu.results import Skipped
-from versors.kernels import imu_complementary, imu_kalman, imu_state, threads
-from versors.kernels.flow import DONE
-from versors.kernels.imu_samples import Common, Settings
-from versors.kernels.kernel import Kernel
 
 WorldFrame = Literal["ENU", "NED", "NWU"]
 _FROM_NWU = {
@@ -63,14 +66,14 @@ class Engine:
     def kernel(self) -> Kernel:
         """Not kept, since compiled code cannot be pickled."""
         if isinstance(self.method, Kalman):
-            return imu_kalman.run_filter(FLOAT64)
+            return forward.run_filter(FLOAT64)
         return imu_complementary.run_filter(FLOAT64, mahony=isinstance(self.method, Mahony))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, states=arrays.aligned_copy(state["states"]))
 
     def _configure(self, frame: str, ranges: tuple[float | None, ...], check_units: bool) -> None:
-        arrays.one_of(frame, "frame", tuple(_FROM_NWU))
+        checks.one_of(frame, "frame", tuple(_FROM_NWU))
         gyr = units.factor(self.unit_names[0], "gyr_unit", units.GYR_UNITS)
         acc = units.factor(self.unit_names[1], "acc_unit", units.ACC_UNITS)
         widest = units.FASTEST_TURN / gyr, _STRONGEST_FORCE / acc, _STRONGEST_FIELD
@@ -90,8 +93,8 @@ class Engine:
         self.settings[Settings.fastest.place] = units.FASTEST_TURN if suspicious else np.inf
 
     def _start_from(self, initial: ArrayLike) -> None:
-        given = arrays.as_floats(initial, "initial", (..., 4), FLOAT64)
-        arrays.require_rotations(given, "initial")
+        given = checks.as_floats(initial, "initial", (..., 4), FLOAT64)
+        checks.require_rotations(given, "initial")
         if given.shape[:-1] not in ((), self.sensors):
             raise InvalidInputError(
                 f"initial must have shape {(*self.sensors, 4)}, got {given.shape}"
@@ -130,16 +133,16 @@ class Engine:
 
 
 def positive(value: Any, name: str) -> float:
-    number = arrays.as_array(value, name, (), "fiu", "a number")
-    arrays.require((number > 1e-12) & (number < 1e12), number, name, "above zero and finite")
+    number = checks.as_array(value, name, (), "fiu", "a number")
+    checks.require((number > 1e-12) & (number < 1e12), number, name, "above zero and finite")
     return float(number)
 
 
 def as_readings(shape: arrays.Shape, gyr: ArrayLike, **others: ArrayLike | None) -> list[Floats]:
     """`gyr`, which fits `shape`, then the others, of which only `mag` may be missing."""
-    first = arrays.as_floats(gyr, "gyr", shape)
+    first = checks.as_floats(gyr, "gyr", shape)
     return [first] + [
-        arrays.as_floats(value, name, first.shape)  # type: ignore[arg-type]
+        checks.as_floats(value, name, first.shape)  # type: ignore[arg-type]
         for name, value in others.items()
         if value is not None or name != "mag"
     ]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import ClassVar, Literal, TypeAlias
 
-from versors import arrays
+from versors import checks
 from versors.errors import InvalidInputError
 
 
@@ -13,9 +13,9 @@ class _Parameters:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            value = arrays.finite_floats(getattr(self, field.name), field.name, ())
+            value = checks.finite_floats(getattr(self, field.name), field.name, ())
             within = (value >= self._LEAST) & (value <= 1000)
-            arrays.require(within, value, field.name, f"from {self._LEAST:g} to 1000")
+            checks.require(within, value, field.name, f"from {self._LEAST:g} to 1000")
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,18 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import FLOAT64, Floats
 from versors.clock import Clock
 from versors.errors import InvalidInputError
 from versors.imu import units
 from versors.imu.engine import FIRST_STEP, Engine, WorldFrame, as_readings, positive
+from versors.imu.kernels.samples import Common
+from versors.imu.kernels.smoother import smooth
+from versors.imu.kernels.state import BLOCK_SECONDS, Summary, Trace
 from versors.imu.methods import Kalman, Mahony, Method, MethodName
 from versors.imu.results import Estimate
 from versors.imu.units import AccUnit, GyrUnit
-from versors.kernels.imu_samples import Common
-from versors.kernels.imu_smoother import smooth
-from versors.kernels.imu_state import BLOCK_SECONDS, Summary, Trace
 
 
 def estimate(
@@ -82,7 +82,7 @@ def estimate(
     clock, steps = _timing(count, rate, times)
     sensor_options = (gyr_unit, acc_unit), (gyr_range, acc_range, mag_range), check_units
     engine = Engine(tuple(sensors), method, frame, initial, *sensor_options)
-    if arrays.instance(offline, "offline", bool) and not isinstance(engine.method, Kalman):
+    if checks.instance(offline, "offline", bool) and not isinstance(engine.method, Kalman):
         raise InvalidInputError(f'offline=True needs method="kalman", got {engine.method}')
     if mag_times is not None:
         own_clock = clock or Clock(np.arange(max(count, 1)) / positive(rate, "rate"))
@@ -119,7 +119,7 @@ def _timing(count: int, rate: float | None, times: ArrayLike | None) -> tuple[Cl
         steps = np.full(count, 1 / positive(rate, "rate"))
         steps[:1] = FIRST_STEP
         return None, steps
-    given = arrays.as_array(times, "times", (count,), "fiumM", "seconds, datetime64 or timedelta64")
+    given = checks.as_array(times, "times", (count,), "fiumM", "seconds, datetime64 or timedelta64")
     if not count:
         return None, np.empty(0)
     clock = Clock(given)
@@ -133,9 +133,9 @@ def _spread(
     """Each reading at the first sample not before it, and how many samples have none."""
     if mag is None:
         raise InvalidInputError("mag_times needs mag, got None")
-    given = arrays.as_floats(mag, "mag", ("readings", *shape[1:]))
+    given = checks.as_floats(mag, "mag", ("readings", *shape[1:]))
     ticks = clock.to_ticks(mag_times, "mag_times")
-    arrays.finite_floats(ticks, "mag_times", (len(given),))
+    checks.finite_floats(ticks, "mag_times", (len(given),))
     slack = 0 if ticks.dtype.kind == "i" else 4 * np.spacing(np.abs(ticks))
     places = np.searchsorted(clock.ticks, ticks - slack)
     inside = (places < shape[0]) & (ticks - clock.ticks[0] > -0.1 / clock.seconds_per_tick)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from versors import quat
 from versors.arrays import Floats
-from versors.kernels.imu_state import Summary
+from versors.imu.kernels.state import Summary
 from versors.tracks.track import Method, RotationTrack
 
 

@@ -8,19 +8,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats
 from versors.clock import Clock
+from versors.engine.cpu.flow import DONE
+from versors.engine.cpu.layouts import laid_out_like
 from versors.errors import InvalidInputError
 from versors.imu import results, units
 from versors.imu.engine import FIRST_STEP, NO_LOG, Engine, WorldFrame, as_readings, positive
+from versors.imu.kernels import complementary
+from versors.imu.kernels import state as imu_state
+from versors.imu.kernels.samples import Common
 from versors.imu.methods import Kalman, Mahony, Method, MethodName
 from versors.imu.results import Skipped
 from versors.imu.units import AccUnit, GyrUnit
-from versors.kernels import imu_complementary, imu_state
-from versors.kernels.flow import DONE
-from versors.kernels.imu_samples import Common
-from versors.kernels.layouts import laid_out_like
 
 _ONE_SAMPLE = [np.array([1, 1, with_mag, 0, 0], np.int64) for with_mag in (0, 1)]
 _NO_SCRATCH = np.empty(0, np.uint8)
@@ -72,7 +73,7 @@ class Filter:
         check_units: bool = True,
     ) -> None:
         options = (gyr_unit, acc_unit), (gyr_range, acc_range, mag_range), check_units
-        self._engine = Engine(arrays.as_shape(sensors), method, frame, initial, *options)
+        self._engine = Engine(checks.as_shape(sensors), method, frame, initial, *options)
         self._timed = rate is None
         self._step = np.array([0.0 if rate is None else 1 / positive(rate, "rate")])
         self._time: Any = None
@@ -147,7 +148,7 @@ class Filter:
         self, gyr: ArrayLike, acc: ArrayLike, mag: ArrayLike | None, times: ArrayLike | None
     ) -> Floats:
         engine = self._engine
-        gyr = arrays.as_floats(gyr, "gyr", (..., *engine.sensors, 3))
+        gyr = checks.as_floats(gyr, "gyr", (..., *engine.sensors, 3))
         leading = gyr.shape[: gyr.ndim - len(engine.sensors) - 1][:1]
         readings = as_readings((*leading, *engine.sensors, 3), gyr, acc=acc, mag=mag)
         count, sensors = leading[0] if leading else 1, len(engine.states)
@@ -184,13 +185,13 @@ class Filter:
         steps, latest = np.full(count, self._step[0]), self._time
         if times is not None and count:
             what = "seconds, datetime64 or timedelta64"
-            given = arrays.as_array(times, "times", leading, "fiumM", what).reshape(count)
+            given = checks.as_array(times, "times", leading, "fiumM", what).reshape(count)
             clock = Clock(given)
             steps[1:] = clock.steps()
             if latest is not None:
                 before = clock.to_ticks(latest, "the time of the update before")
                 steps[0] = (clock.ticks[0] - before) * clock.seconds_per_tick
-                arrays.require(steps[:1] > 0, given, "times", f"later than {latest}")
+                checks.require(steps[:1] > 0, given, "times", f"later than {latest}")
             latest = given[-1] if given.dtype.kind in "mM" else float(given[-1])
         if not self._started:
             steps[:1] = FIRST_STEP
@@ -219,7 +220,7 @@ class Filter:
     def bias(self) -> Floats | None:
         """(..., 3) the gyroscope's latest bias in rad/s, or None if there is no estimate."""
         if isinstance(self._engine.method, Mahony):
-            bias = self._engine.states[:, imu_complementary.State.bias.place]
+            bias = self._engine.states[:, complementary.State.bias.place]
             return bias.reshape(*self._engine.sensors, 3).copy()
         return self._read(results.bias)
 

@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
-from versors.formulas.inertial import GRAVITY
+from versors.imu.formulas.inertial import GRAVITY
 
 GyrUnit = Literal["rad/s", "deg/s"]
 AccUnit = Literal["m/s^2", "g"]
@@ -24,7 +24,7 @@ _OVERRULE = "If the unit is right, pass check_units=False"
 
 
 def factor(unit: str, name: str, choices: dict[str, float]) -> float:
-    arrays.one_of(unit, name, tuple(choices))
+    checks.one_of(unit, name, tuple(choices))
     return choices[unit]
 
 

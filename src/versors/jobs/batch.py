@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from versors import arrays, formats
+from versors import checks, formats
+from versors.engine.cpu import threads
 from versors.errors import InvalidInputError, VersorsError
 from versors.formats.drafts import remove_abandoned
 from versors.formats.files import naming
@@ -14,7 +15,6 @@ from versors.formats.tables.reader import kitti_times_file
 from versors.jobs.journal import Entry, Journal
 from versors.jobs.planning import KITTI_SUFFIXES, Owners, Task, outputs_of
 from versors.jobs.workers import Job, Order, Report, Results, run
-from versors.kernels import threads
 
 
 class Outcome(NamedTuple):
@@ -77,7 +77,7 @@ def run_many(
         >>> jobs.run_many(measure, jobs.plan(["."], (".bvh",)))[0].report
         {'bytes': 9}
     """
-    given = arrays.instances(tasks, "tasks", Task)
+    given = checks.instances(tasks, "tasks", Task)
     execute = partial(run, count=worker_count(workers, scheduler), scheduler=scheduler)
     finished = {task: entry for task in given if journal and (entry := journal._entry(task))}
     links = dict(_links(given, finished, execute, allow_outside))
@@ -111,7 +111,7 @@ def run_many(
 def worker_count(workers: int | None, scheduler: str | None) -> int:
     if workers is not None and scheduler is not None:
         raise InvalidInputError("give workers or a scheduler, not both: a cluster has its own")
-    count = threads.get_threads() if workers is None else arrays.as_index(workers, "workers")
+    count = threads.get_threads() if workers is None else checks.as_index(workers, "workers")
     if not 1 <= count <= threads.MOST_THREADS:
         raise InvalidInputError(f"workers must be from 1 to {threads.MOST_THREADS}, got {count}")
     return count

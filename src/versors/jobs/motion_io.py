@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from versors import arrays, formats
+from versors import checks, formats
 from versors.formats import tables
 from versors.formats.bvh.reader import Offsets
 from versors.formats.files import as_path, guarding, naming, note_input, refuse_overwriting, warn
@@ -58,7 +58,7 @@ def write_motion(
     formats.save(as_character(found, file), out, fps)
     with naming(out):
         if isinstance(found, Recording) and found.extras:
-            warn(f"it has no room for the columns {arrays.listed(list(found.extras))}")
+            warn(f"it has no room for the columns {checks.listed(list(found.extras))}")
         if isinstance(found, Recording) and found.times[:1].astype(np.float64).any():
             warn(f"its times count from the first sample, which was at {found.times[0]}")
     return None

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from versors import arrays, formats
+from versors import checks, formats
 from versors.errors import FileError
 from versors.formats.files import as_path
 from versors.formats.ledger import folded
@@ -70,7 +70,7 @@ def plan(
     for path in map(as_path, paths):
         files = list(_below(path, suffixes, out)) if path.is_dir() else [path]
         if not files:
-            raise FileError(f"{path}: it holds no file that ends in {arrays.listed(suffixes)}")
+            raise FileError(f"{path}: it holds no file that ends in {checks.listed(suffixes)}")
         for file in files:
             name = Path(file.name) if file is path else file.relative_to(path)
             name = name.with_name(name.stem + (suffix or name.suffix))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from versors import arrays, extras, formats, motion, quat
+from versors import checks, extras, formats, motion, quat
 from versors.arrays import Floats
 from versors.formats.files import as_path, naming, replacing
 from versors.formats.ledger import open_ledgers
@@ -74,7 +74,7 @@ def draw_cleaning(
     labels = ["quaternion", "turn, degrees/s"] + ["position"] * (after.positions is not None)
 
     def since_start(times: Any) -> Floats:
-        return arrays.as_seconds(times - before.times[0], "times", (...,))
+        return checks.as_seconds(times - before.times[0], "times", (...,))
 
     title = f"{name or output.stem}: before in grey, after in colour"
     with panels(path, output, title, labels) as axes:

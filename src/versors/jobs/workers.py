@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from versors import extras
+from versors.engine.cpu import threads
 from versors.errors import FileError, FileWarning, VersorsError
 from versors.formats import drafts, ledger
 from versors.jobs.journal import Touched
 from versors.jobs.planning import Task
-from versors.kernels import threads
 
 Report = dict[str, Any]
 Job = Callable[[Path, Any], Report]

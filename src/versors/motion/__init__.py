@@ -1,18 +1,18 @@
 """From a recording to a clip that can be trusted, and working with poses and clips."""
 
-from versors.motion.blending import add_layer, blend, mask
-from versors.motion.cleaning import CleanedCharacter, clean, clean_character
-from versors.motion.filtering import resample, smooth
+from versors.motion.cleaning.filtering import resample, smooth
+from versors.motion.cleaning.gaps import fill_gaps
+from versors.motion.cleaning.ordering import align_signs, merge_repeats, sort
+from versors.motion.cleaning.pipeline import CleanedCharacter, clean, clean_character
+from versors.motion.cleaning.reduction import reduce_clip, reduce_keys
+from versors.motion.cleaning.spikes import find_spikes
+from versors.motion.editing.blending import add_layer, blend, mask
+from versors.motion.editing.ik import Limit, aim_ik, chain_ik, two_bone_ik
+from versors.motion.editing.transitions import RootMotion, crossfade, extract_root_motion, loop
 from versors.motion.frames import to_clip
-from versors.motion.gaps import fill_gaps
-from versors.motion.ik import Limit, aim_ik, chain_ik, two_bone_ik
 from versors.motion.objects import record, to_character
-from versors.motion.ordering import align_signs, merge_repeats, sort
 from versors.motion.recording import Change, Recording
-from versors.motion.reduction import reduce_clip, reduce_keys
-from versors.motion.retargeting import match_joints, retarget
-from versors.motion.spikes import find_spikes
-from versors.motion.transitions import RootMotion, crossfade, extract_root_motion, loop
+from versors.motion.retargeting.transfer import match_joints, retarget
 
 __all__ = [
     "Change",

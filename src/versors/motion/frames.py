@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays, quat
+from versors import checks, quat
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.rig.clip import NODE_PATHS, Channel, Clip
@@ -71,7 +71,7 @@ def node_index(skeleton: Skeleton, node: object, name: str) -> int:
     """A node, given by its name or its index."""
     if isinstance(node, str):
         return skeleton.index(node)
-    if (index := arrays.as_index(node, name)) >= len(skeleton):
+    if (index := checks.as_index(node, name)) >= len(skeleton):
         raise InvalidInputError(f"{name} must be a node below {len(skeleton)}, got {node}")
     return index
 
@@ -118,19 +118,19 @@ def size_of(skeleton: Skeleton) -> float:
 
 
 def positive(value: object, name: str) -> float:
-    given = arrays.as_seconds(value, name, ())  # type: ignore[arg-type]
-    arrays.require((given > 0) & (given < np.inf), given, name, "above zero, and finite")
-    arrays.require(np.abs(np.log10(given)) <= 100, given, name, "from 1e-100 to 1e100")
+    given = checks.as_seconds(value, name, ())  # type: ignore[arg-type]
+    checks.require((given > 0) & (given < np.inf), given, name, "above zero, and finite")
+    checks.require(np.abs(np.log10(given)) <= 100, given, name, "from 1e-100 to 1e100")
     return float(given)
 
 
 def flag(value: object, name: str) -> bool:
-    return bool(arrays.as_array(value, name, (), "biu", "True or False"))  # type: ignore[arg-type]
+    return bool(checks.as_array(value, name, (), "biu", "True or False"))  # type: ignore[arg-type]
 
 
 def direction(value: ArrayLike, name: str) -> Floats:
-    axis = arrays.finite_floats(value, name, (3,), np.float64)
-    arrays.require(np.asarray(axis.any()), axis, name, "other than zero")
+    axis = checks.finite_floats(value, name, (3,), np.float64)
+    checks.require(np.asarray(axis.any()), axis, name, "other than zero")
     return axis / math.hypot(*axis)
 
 
@@ -183,10 +183,10 @@ def frame_times(clip: Clip, fps: float | None = None, nodes: int = 1) -> tuple[F
 
 def to_clip(poses: Pose, times: ArrayLike, name: str | None = None) -> Clip:
     """A clip through `poses` (frames,) at `times`. What stays at rest gets no channel."""
-    arrays.instance(poses, "poses", Pose)
+    checks.instance(poses, "poses", Pose)
     if len(poses.shape) != 1:
         raise InvalidInputError(f"poses must have one leading axis, got the shape {poses.shape}")
-    seconds = arrays.as_seconds(times, "times", poses.shape)
+    seconds = checks.as_seconds(times, "times", poses.shape)
     channels = []
     for path, values, rest in zip(
         NODE_PATHS, local_parts(poses), local_parts(poses.skeleton), strict=True

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from versors import arrays, quat
+from versors import checks, quat
 from versors.errors import InvalidInputError
 from versors.immutable import locked
 from versors.motion.frames import frame_times, node_index, world_rotations
@@ -28,13 +28,13 @@ def record(
     nodes: Sequence[str | int] | None = None,
 ) -> Recording:
     """The position and rotation of `nodes`, or of all, in each frame of `clip`, or at rest."""
-    skeleton = arrays.instance(character, "character", Character).skeleton
-    arrays.one_of(space, "space", get_args(Space))
+    skeleton = checks.instance(character, "character", Character).skeleton
+    checks.one_of(space, "space", get_args(Space))
     played = Clip([]) if clip is None else character.clip(clip)
     if fps is not None and clip is None:
         raise InvalidInputError("fps has no effect without a clip")
     given = range(len(skeleton)) if nodes is None else [nodes] if isinstance(nodes, str) else nodes
-    chosen = [node_index(skeleton, n, "nodes") for n in arrays.instances(given, "nodes", object)]
+    chosen = [node_index(skeleton, n, "nodes") for n in checks.instances(given, "nodes", object)]
     times, _ = frame_times(played, fps, len(chosen))
     rotations, positions = (np.empty((len(times), len(chosen), size)) for size in (4, 3))
     batch = max(_BATCH_NODES // max(len(skeleton), 1), 16)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.formulas.quaternion import SMALLEST_NORM
@@ -36,7 +36,7 @@ class Change(NamedTuple):
         """What a step did to all samples alike is only counted."""
         times = self.times[:0] if self.kind in _WHOLESALE else self.times
         listed = (
-            times.astype(str) if times.dtype.kind == "M" else arrays.as_seconds(times, "", (...,))
+            times.astype(str) if times.dtype.kind == "M" else checks.as_seconds(times, "", (...,))
         )
         return self._asdict() | {"count": len(self.times), "times": listed.tolist()}
 
@@ -86,7 +86,7 @@ class Recording(Immutable):
         source: object = None,
     ) -> None:
         self.times = _owned(_as_times(times))
-        self.rotations = arrays.as_floats(rotations, "rotations", (..., 4))
+        self.rotations = checks.as_floats(rotations, "rotations", (..., 4))
         count, leading = len(self.times), self.rotations.shape[:-1]
         if leading[:1] != (count,) or len(leading) > 2 or 0 in leading:
             raise InvalidInputError(
@@ -96,20 +96,20 @@ class Recording(Immutable):
         self.rotations = _with_whole_gaps(self.rotations, "rotations", SMALLEST_NORM)
         self.positions: Floats | None = None
         if positions is not None:
-            given = arrays.as_floats(positions, "positions", (*leading, 3))
+            given = checks.as_floats(positions, "positions", (*leading, 3))
             self.positions = _with_whole_gaps(given, "positions", 0.0)
         flags = locked(np.zeros(leading, bool)) if breaks is None else breaks
-        self.breaks: Mask = _owned(arrays.as_array(flags, "breaks", leading, "b", "true or false"))
+        self.breaks: Mask = _owned(checks.as_array(flags, "breaks", leading, "b", "true or false"))
         objects = leading[1] if len(leading) == 2 else 1
         unnamed = [f"object_{k}" for k in range(objects)] if len(leading) == 2 else [""]
-        self.names = arrays.instances(unnamed if names is None else names, "names", str)
+        self.names = checks.instances(unnamed if names is None else names, "names", str)
         if len(self.names) != objects:
             raise InvalidInputError(f"expected {objects} names, got {len(self.names)}")
         self.extras: Mapping[str, NDArray[Any]] = FrozenDict(
-            (str(k), _owned(arrays.as_array(v, f"extras[{k!r}]", (count,), "fiubUT", "values")))
+            (str(k), _owned(checks.as_array(v, f"extras[{k!r}]", (count,), "fiubUT", "values")))
             for k, v in as_mapping(extras, "extras").items()
         )
-        self.title = arrays.instances([title] if isinstance(title, str) else title, "title", str)
+        self.title = checks.instances([title] if isinstance(title, str) else title, "title", str)
         self.comments = _as_comments(comments, count)
         self.source = source
         self.changes: tuple[Change, ...] = ()
@@ -124,7 +124,7 @@ class Recording(Immutable):
     @property
     def seconds(self) -> Floats:
         """(samples,) the time since the first sample."""
-        return arrays.as_seconds(self.times - self.times[0], "times", (...,))
+        return checks.as_seconds(self.times - self.times[0], "times", (...,))
 
     def replace(self, **changes: Any) -> Recording:
         """A copy with other values for some arguments of the constructor, and no `changes`."""
@@ -134,7 +134,7 @@ class Recording(Immutable):
         """One object, by name or index."""
         known = self.names if isinstance(which, str) else range(len(self.names))
         if not isinstance(which, str | int | np.integer) or which not in known:
-            raise InvalidInputError(f"there is no {which!r} among {arrays.listed(self.names)}")
+            raise InvalidInputError(f"there is no {which!r} among {checks.listed(self.names)}")
         k = self.names.index(which) if isinstance(which, str) else int(which)
         parts = [part[:, k] for part in self.parts()]
         return self.replace(
@@ -257,13 +257,13 @@ def seen(part: Floats) -> Mask:
 
 def in_order(recording: Recording) -> Floats:
     """The seconds of a recording, for a step that needs them to rise."""
-    times = arrays.instance(recording, "recording", Recording).times
+    times = checks.instance(recording, "recording", Recording).times
     what = "later than the one before: use `sort` and `merge_repeats` first"
-    arrays.require(np.append(True, times[1:] > times[:-1]), times, "times", what)
+    checks.require(np.append(True, times[1:] > times[:-1]), times, "times", what)
     seconds = recording.seconds
     apart = np.diff(seconds, prepend=-1) >= LEAST_STEP
     what = f"{LEAST_STEP:g} s or more after the one before, also when counted from the first"
-    arrays.require(apart, times, "times", what)
+    checks.require(apart, times, "times", what)
     return seconds
 
 
@@ -282,18 +282,18 @@ def usual_step(seconds: Floats) -> float:
 
 
 def _as_times(value: ArrayLike) -> NDArray[Any]:
-    times = arrays.as_array(value, "times", ("samples",), "fiumM", "seconds or exact times")
+    times = checks.as_array(value, "times", ("samples",), "fiumM", "seconds or exact times")
     if not len(times):
         raise InvalidInputError("times must hold at least one sample, got none")
     if times.dtype.kind in "mM":
         exact = times.astype(f"{times.dtype.kind}8[ns]", copy=False)
-        arrays.require(exact.astype(times.dtype) == times, times, "times", "whole nanoseconds")
+        checks.require(exact.astype(times.dtype) == times, times, "times", "whole nanoseconds")
         span = int(exact.view(np.int64).max()) - int(exact.view(np.int64).min())
         if span >= 2**62:
             raise InvalidInputError("times must lie within 146 years of one another")
         return exact
     seconds = times.astype(np.float64, copy=False)
-    arrays.require(np.abs(seconds) < 1e100, times, "times", "finite")
+    checks.require(np.abs(seconds) < 1e100, times, "times", "finite")
     return seconds
 
 
@@ -301,7 +301,7 @@ def _with_whole_gaps(values: Floats, name: str, least_norm: float) -> Floats:
     """A row is either all there or all NaN."""
     with np.errstate(over="ignore", invalid="ignore"):
         squared = np.einsum("...i,...i", values, values)
-    arrays.require(~np.isinf(squared), values, name, "finite, or NaN for a gap")
+    checks.require(~np.isinf(squared), values, name, "finite, or NaN for a gap")
     missing = ~(squared >= least_norm**2)
     if not np.isnan(values[missing]).all():
         return locked(np.where(missing[..., None], np.nan, values))
@@ -317,8 +317,8 @@ def _owned(values: NDArray[Any]) -> NDArray[Any]:
 
 def _as_comments(given: Iterable[tuple[int, str]], count: int) -> tuple[Comment, ...]:
     comments = []
-    for pair in arrays.instances(given, "comments", tuple):
-        if len(pair) != 2 or arrays.as_index(pair[0], "a comment's row") > count:
+    for pair in checks.instances(given, "comments", tuple):
+        if len(pair) != 2 or checks.as_index(pair[0], "a comment's row") > count:
             raise InvalidInputError(f"a comment must be a row up to {count} and text, got {pair}")
-        comments.append(Comment(int(pair[0]), arrays.instance(pair[1], "a comment", str)))
+        comments.append(Comment(int(pair[0]), checks.instance(pair[1], "a comment", str)))
     return tuple(sorted(comments, key=lambda comment: comment.row))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats
 from versors.motion.recording import Change, Comment, Recording, usual_step
 
@@ -52,12 +52,12 @@ def in_sequence(recording: Recording) -> Recording:
     edges = [0, *rows, len(times)]
     for before, take in pairwise(map(slice, edges, edges[1:])):
         known = np.unique(recording.times[before])
-        step = usual_step(arrays.as_seconds(known - known[0], "times", (...,)))
+        step = usual_step(checks.as_seconds(known - known[0], "times", (...,)))
         start = recording.later(times[before].max(), np.array(step))
         times[take] = start + (times[take] - times[take].min())
     broken[rows] = True
     own = recording.times[rows]
-    said = own.astype(str) if own.dtype.kind == "M" else arrays.as_seconds(own, "times", (...,))
+    said = own.astype(str) if own.dtype.kind == "M" else checks.as_seconds(own, "times", (...,))
     unit = " s" * (own.dtype.kind != "M")
     comments = [
         Comment(row, f"The clock started again here, at {time}{unit}")

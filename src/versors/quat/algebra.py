@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats, OnInvalid
+from versors.engine.kinds import INVERTIBLE, NUMBER, QUATERNION
+from versors.engine.rowwise import Rowwise
 from versors.formulas import quaternion
-from versors.kernels.kinds import INVERTIBLE, NUMBER, QUATERNION
-from versors.kernels.rowwise import Rowwise
 
 _multiply = Rowwise(quaternion.multiply, (4,), a=QUATERNION, b=QUATERNION)
 _conjugate = Rowwise(quaternion.conjugate, (4,), q=QUATERNION)
@@ -40,7 +40,7 @@ def identity(shape: int | tuple[int, ...] = (), dtype: DTypeLike = np.float64) -
         array([[1., 0., 0., 0.],
                [1., 0., 0., 0.]])
     """
-    return np.full((*arrays.as_shape(shape), 4), quaternion.IDENTITY, dtype)
+    return np.full((*checks.as_shape(shape), 4), quaternion.IDENTITY, dtype)
 
 
 def multiply(a: ArrayLike, b: ArrayLike) -> Floats:

@@ -6,12 +6,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats, OnInvalid
+from versors.engine.kinds import ANGLE, DIRECTION, QUATERNION, ROTATION, ROTATION_MATRIX, angles
+from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
 from versors.formulas import conversions
-from versors.kernels.kinds import ANGLE, DIRECTION, QUATERNION, ROTATION, ROTATION_MATRIX, angles
-from versors.kernels.rowwise import Rowwise
 from versors.quat.rotations import normalize
 
 _from_matrix = Rowwise(conversions.nearest_to_matrix, (4,), m=ROTATION_MATRIX)
@@ -285,4 +285,4 @@ def to_scipy(q: ArrayLike) -> Any:
     """
     from scipy.spatial.transform import Rotation
 
-    return Rotation.from_quat(to_xyzw(normalize(arrays.as_floats(q, "q", (..., 4)))))
+    return Rotation.from_quat(to_xyzw(normalize(checks.as_floats(q, "q", (..., 4)))))

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats, OnInvalid
+from versors.engine import kinds, tensors
+from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
 from versors.formulas import euler
 from versors.formulas.primitives import Vector
-from versors.kernels import kinds, tensors
-from versors.kernels.rowwise import Rowwise
 
 _swaps = Rowwise(euler.other_set_is_nearer, (), a=kinds.VECTOR, b=kinds.VECTOR, pole=kinds.NUMBER)
 
@@ -56,7 +56,7 @@ def from_euler(
         return _on_tensor(euler.from_euler, angles, sequence, intrinsic, degrees, on_invalid)
     function = _function(euler.from_euler, str(sequence), _flag(intrinsic))
     if degrees or len(sequence) == 1:
-        angles = np.atleast_1d(arrays.as_floats(angles, "angles", (...,)))
+        angles = np.atleast_1d(checks.as_floats(angles, "angles", (...,)))
     return function(on_invalid, np.radians(angles) if degrees else angles)
 
 
@@ -163,8 +163,8 @@ def unwrap_euler(
         options = {"intrinsic": intrinsic, "axis": axis, "degrees": degrees}
         return tensors.on_host(unwrap_euler, angles, sequence, **options)
     axes, intrinsic = _axes(str(sequence), (3,)), _flag(intrinsic)
-    given = arrays.finite_floats(angles, "angles", (..., "samples", 3))
-    axis = arrays.leading_axis(axis, given.ndim - 1)
+    given = checks.finite_floats(angles, "angles", (..., "samples", 3))
+    axis = checks.leading_axis(axis, given.ndim - 1)
     curves = np.moveaxis(given, axis, 0).astype(np.float64) * (np.pi / 180 if degrees else 1)
     pole = 0.0 if axes[0] == axes[2] else np.pi / 2
     locked = np.abs(np.sin(curves[..., 1] - pole)) < 16 * np.finfo(given.dtype).eps

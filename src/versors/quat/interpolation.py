@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats, OnInvalid
+from versors.engine import tensors
+from versors.engine.kinds import NUMBER, OPTIONAL_DIRECTION, ROTATION
+from versors.engine.rowwise import Rowwise
 from versors.formulas import interpolation
-from versors.kernels import tensors
-from versors.kernels.kinds import NUMBER, OPTIONAL_DIRECTION, ROTATION
-from versors.kernels.rowwise import Rowwise
 
 Outside = Literal["extrapolate", "clamp", "raise"]
 """What a fraction outside [0, 1] does: continue the curve, hold the end, or raise an error."""
@@ -88,9 +88,9 @@ def slerp(
     if tensors.among(q0, q1, t, turns, axis):
         count, about = tensors.call(_turns_as_tensors, None, *given, q0, q1, t)
     else:
-        count = arrays.as_floats(given[0], "turns", (...,))
-        arrays.require_whole(count, "turns")
-        about = arrays.as_floats(given[1], "axis", (..., 3))
+        count = checks.as_floats(given[0], "turns", (...,))
+        checks.require_whole(count, "turns")
+        about = checks.as_floats(given[1], "axis", (..., 3))
     if long_way:  # one turn back; where the ends coincide, that must still be forward about `axis`
         count, about = -1 - count, -about
     return _slerp_winding(on_invalid, q0, q1, t, count, about)
@@ -99,7 +99,7 @@ def slerp(
 def _turns_as_tensors(backend: Any, _: None, turns: Any, axis: Any, *ends: Any) -> tuple[Any, Any]:
     count = backend.floats(turns, "turns", (...,))
     whole = count - backend.xp.round(count) == 0
-    count = backend.where_valid(whole, count, arrays.require_whole, count, "turns")
+    count = backend.where_valid(whole, count, checks.require_whole, count, "turns")
     return count, backend.floats(axis, "axis", (..., 3))
 
 
@@ -209,17 +209,17 @@ def squad(
 
 def fraction(t: ArrayLike, outside: str) -> ArrayLike:
     """`t`, after the rule for values outside [0, 1]."""
-    arrays.one_of(outside, "outside", ("extrapolate", "clamp", "raise"))
+    checks.one_of(outside, "outside", ("extrapolate", "clamp", "raise"))
     if outside == "extrapolate":
         return t
     if type(t) is float and (outside == "clamp" or 0.0 <= t <= 1.0):
         return min(max(t, 0.0), 1.0)
     if tensors.among(t):
         return tensors.call(_fraction_of_tensor, None, t, outside)  # type: ignore[no-any-return]
-    given = arrays.as_floats(t, "t", (...,))
+    given = checks.as_floats(t, "t", (...,))
     if outside == "clamp":
         return given.clip(0, 1)
-    arrays.require(~((given < 0) | (given > 1)), given, "t", "from 0 to 1")
+    checks.require(~((given < 0) | (given > 1)), given, "t", "from 0 to 1")
     return given
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats
+from versors.engine import tensors
 from versors.formulas import series
-from versors.kernels import tensors
 
 
 def nlerp_error(angle: ArrayLike) -> Floats:
@@ -33,8 +33,8 @@ def nlerp_error(angle: ArrayLike) -> Floats:
     """
     if tensors.among(angle):
         return tensors.on_host(nlerp_error, angle)
-    given = arrays.as_floats(angle, "angle", (...,))
-    arrays.require((given >= 0) & (given <= np.float32(np.pi)), given, "angle", "from 0 to pi")
+    given = checks.as_floats(angle, "angle", (...,))
+    checks.require((given >= 0) & (given <= np.float32(np.pi)), given, "angle", "from 0 to pi")
     wide = given.astype(np.float64)
     return (wide**3 * _error_over_cube(wide)).astype(given.dtype)[()]
 
@@ -61,8 +61,8 @@ def nlerp_max_angle(error: ArrayLike) -> Floats:
     """
     if tensors.among(error):
         return tensors.on_host(nlerp_max_angle, error)
-    given = arrays.as_floats(error, "error", (...,))
-    arrays.require(given >= 0, given, "error", "zero or more")
+    given = checks.as_floats(error, "error", (...,))
+    checks.require(given >= 0, given, "error", "zero or more")
     angle = np.zeros(given.shape)
     for _ in range(24):  # the error is nearly cubic, so each iteration gains most of a digit
         angle = np.minimum(np.cbrt(np.minimum(given, 1.0) / _error_over_cube(angle)), np.pi)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from versors import arrays
+from versors import checks
 from versors.arrays import FLOAT64
 from versors.errors import InvalidInputError
 from versors.quat.algebra import multiply
@@ -16,12 +16,12 @@ from versors.quat.conversions import from_matrix, from_rotvec, to_matrix
 from versors.quat.rotations import canonical, normalize, shortest_arc, sign_toward
 
 if TYPE_CHECKING:
-    from versors.kernels.tensors.home import Home
+    from versors.engine.tensors.backend import Backend
 
 
-def make_continuous(backend: Home, _: None, q: Any, axis: int) -> Any:
+def make_continuous(backend: Backend, _: None, q: Any, axis: int) -> Any:
     xp, given = backend.xp, backend.floats(q, "q", (..., "samples", 4))
-    axis = arrays.leading_axis(axis, given.ndim - 1)
+    axis = checks.leading_axis(axis, given.ndim - 1)
     unit = backend.axis_moved(normalize(given), axis, 0)
     flips = sign_toward("raise", unit[1:], unit[:-1])
     signs = xp.cumulative_prod(xp.concat([xp.ones_like(unit[:1, ..., 0]), flips]), axis=0)
@@ -29,7 +29,7 @@ def make_continuous(backend: Home, _: None, q: Any, axis: int) -> Any:
 
 
 def running_products(
-    backend: Home, first: Any, steps: Any, compose: Callable[[Any, Any], Any]
+    backend: Backend, first: Any, steps: Any, compose: Callable[[Any, Any], Any]
 ) -> Any:
     """(n + 1, ..., 4) from `first` and n steps, by pairs, so that rounding grows as log(n)."""
     xp = backend.xp
@@ -51,20 +51,20 @@ def running_products(
     return accumulate(factors)
 
 
-def normalized_weights(backend: Home, weights: Any, shape: tuple[int, ...]) -> Any:
-    """What `arrays.as_weights` gives."""
+def normalized_weights(backend: Backend, weights: Any, shape: tuple[int, ...]) -> Any:
+    """What `checks.as_weights` gives."""
     xp, given = backend.xp, [1.0] * shape[-1] if weights is None else weights
     given = backend.floats(given, "weights", (..., shape[-1]), FLOAT64)
     backend.broadcast_shapes(weights=given.shape, values=shape)
     total = xp.sum(given, axis=-1, keepdims=True)
     valid = (given >= 0) & (total > 0) & (total < math.inf)
-    backend.require(total > 0, arrays.as_weights, given, tuple(shape))  # also if there are none
-    return backend.where_valid(valid, given, arrays.as_weights, given, tuple(shape)) / total
+    backend.require(total > 0, checks.as_weights, given, tuple(shape))  # also if there are none
+    return backend.where_valid(valid, given, checks.as_weights, given, tuple(shape)) / total
 
 
-def mean(backend: Home, _: None, q: Any, weights: Any, axis: int) -> Any:
+def mean(backend: Backend, _: None, q: Any, weights: Any, axis: int) -> Any:
     given = backend.floats(q, "q", (..., "samples", 4))
-    axis = arrays.leading_axis(axis, given.ndim - 1)
+    axis = checks.leading_axis(axis, given.ndim - 1)
     matrices = backend.axis_moved(to_matrix(backend.cast(given, FLOAT64)), axis, given.ndim - 2)
     if weights is not None:
         weights = backend.floats(weights, "weights", (...,))
@@ -83,7 +83,7 @@ def require_weight_axes(found: tuple[int, ...], leading: tuple[int, ...]) -> Non
 
 
 def best_fit(
-    backend: Home, numpy_version: Callable[..., Any], source: Any, target: Any, weights: Any
+    backend: Backend, numpy_version: Callable[..., Any], source: Any, target: Any, weights: Any
 ) -> Any:
     xp, dtype = backend.xp, backend.result_type(source=source, target=target)
     a = backend.floats(source, "source", (..., "n", 3), FLOAT64)
@@ -100,7 +100,7 @@ def best_fit(
     )
 
 
-def _nearest(backend: Home, m: Any, noise: float = 0.0) -> Any:
+def _nearest(backend: Backend, m: Any, noise: float = 0.0) -> Any:
     """The rotation nearest to any matrix. The gradient of an SVD is not finite where two singular
     values agree, as they do in a perfect fit, so it comes from Newton's steps after the SVD."""
     xp, times = backend.xp, partial(_product, backend.xp)

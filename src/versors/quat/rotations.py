@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import arrays, checks
 from versors.arrays import Floats, Frame, OnInvalid
+from versors.engine.kinds import DIRECTION, ROTATION, VECTOR
+from versors.engine.rowwise import Rowwise
 from versors.formulas import aiming, conversions, quaternion
-from versors.kernels.kinds import DIRECTION, ROTATION, VECTOR
-from versors.kernels.rowwise import Rowwise
 
 sign_toward = Rowwise(quaternion.sign_toward, (), q=ROTATION, reference=ROTATION)
 """1 or -1: the factor that makes `q` the short way from `reference`."""
@@ -181,7 +181,7 @@ def relative(
         >>> quat.to_rotvec(quat.relative(a, b, frame="world")).round(3)
         array([-0.2,  0.1,  0.3])
     """
-    arrays.one_of(frame, "frame", arrays.FRAMES)
+    checks.one_of(frame, "frame", arrays.FRAMES)
     return _relative[frame](on_invalid, a, b)
 
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import arrays, checks
 from versors.arrays import Floats, Frame
 from versors.clock import Clock
+from versors.engine import tensors
 from versors.errors import InvalidInputError
-from versors.kernels import tensors
 from versors.quat import on_tensors
 from versors.quat.algebra import multiply
 from versors.quat.conversions import from_rotvec, to_rotvec
@@ -41,8 +41,8 @@ def make_continuous(q: ArrayLike, *, axis: int = 0) -> Floats:
     """
     if tensors.among(q):
         return tensors.call(on_tensors.make_continuous, None, q, axis)  # type: ignore[no-any-return]
-    given = arrays.as_floats(q, "q", (..., "samples", 4))
-    axis = arrays.leading_axis(axis, given.ndim - 1)
+    given = checks.as_floats(q, "q", (..., "samples", 4))
+    axis = checks.leading_axis(axis, given.ndim - 1)
     unit = np.moveaxis(normalize(given), axis, 0)
     signs = np.ones(unit.shape[:-1], given.dtype)
     np.cumprod(sign_toward("raise", unit[1:], unit[:-1]), axis=0, out=signs[1:])
@@ -75,7 +75,7 @@ def angular_velocity(q: ArrayLike, times: ArrayLike, *, frame: Frame = "local") 
     """
     if tensors.among(q, times):
         return tensors.call(_angular_velocity_of_tensors, None, q, times, frame)  # type: ignore[no-any-return]
-    unit = normalize(arrays.as_floats(q, "q", (..., "samples", 4)))
+    unit = normalize(checks.as_floats(q, "q", (..., "samples", 4)))
     rotvecs = to_rotvec(relative(unit[:-1], unit[1:], frame=frame))
     seconds = _steps(times, (len(unit),), rotvecs)
     return rotvecs / seconds
@@ -107,15 +107,15 @@ def integrate(
         >>> print(q.shape, quat.to_rotvec(q[-1]).round(3))
         (201, 4) [0. 0. 1.]
     """
-    arrays.one_of(frame, "frame", arrays.FRAMES)
+    checks.one_of(frame, "frame", arrays.FRAMES)
     if tensors.among(start, angular_velocity, times):
         return tensors.call(_integrate_tensors, None, start, angular_velocity, times, frame)  # type: ignore[no-any-return]
     first = normalize(start)
-    rates = arrays.finite_floats(angular_velocity, "angular_velocity", (..., "steps", 3))
+    rates = checks.finite_floats(angular_velocity, "angular_velocity", (..., "steps", 3))
     seconds = _steps(times, (len(rates) + 1, len(rates)), rates)
     if seconds.ndim and len(seconds) < len(rates):
         rates = (rates[:-1] + rates[1:]) / 2
-    objects = arrays.broadcast_shapes(start=first.shape[:-1], angular_velocity=rates.shape[1:-1])
+    objects = checks.broadcast_shapes(start=first.shape[:-1], angular_velocity=rates.shape[1:-1])
     # Rounding builds up along the way, so the products are in float64.
     factors = np.empty((len(rates) + 1, *objects, 4))
     factors[0] = first
@@ -138,7 +138,7 @@ def _integrate_tensors(
     first = normalize(backend.floats(start, "start", (...,), arrays.FLOAT64))
     rates = backend.floats(rates, "angular_velocity", (..., "steps", 3), arrays.FLOAT64)
     backend.require(
-        backend.xp.isfinite(rates), arrays.finite_floats, rates, "angular_velocity", (...,)
+        backend.xp.isfinite(rates), checks.finite_floats, rates, "angular_velocity", (...,)
     )
     seconds = _steps_as_tensor(backend, times, (len(rates) + 1, len(rates)), rates)
     if seconds.ndim and len(seconds) < len(rates):
@@ -164,9 +164,9 @@ def _accumulate(factors: Floats, later_on_the_right: bool) -> None:
 
 def _steps(times: ArrayLike, counts: tuple[int, ...], like: Floats) -> Floats:
     """The seconds between `times`, shaped to broadcast along the first axis of `like`."""
-    if arrays.as_array(times, "times", (...,), "fiumM", "times").ndim == 0:
-        step = arrays.as_seconds(times, "times", ())
-        arrays.require((step > 0) & (step < np.inf), step, "times", "a step above zero")
+    if checks.as_array(times, "times", (...,), "fiumM", "times").ndim == 0:
+        step = checks.as_seconds(times, "times", ())
+        checks.require((step > 0) & (step < np.inf), step, "times", "a step above zero")
         return step.astype(like.dtype)
     clock = Clock(times)
     _require_count(len(clock.ticks), counts)

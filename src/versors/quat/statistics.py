@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats
+from versors.engine import tensors
 from versors.errors import InvalidInputError
-from versors.kernels import tensors
 from versors.quat import on_tensors
 from versors.quat.conversions import from_matrix
 from versors.quat.rotations import canonical, normalize, shortest_arc
@@ -42,15 +42,15 @@ def mean(q: ArrayLike, weights: ArrayLike | None = None, *, axis: int = 0) -> Fl
     """
     if tensors.among(q, weights):
         return tensors.call(on_tensors.mean, None, q, weights, axis)  # type: ignore[no-any-return]
-    unit = normalize(arrays.as_floats(q, "q", (..., "samples", 4)))
-    axis = arrays.leading_axis(axis, unit.ndim - 1)
+    unit = normalize(checks.as_floats(q, "q", (..., "samples", 4)))
+    axis = checks.leading_axis(axis, unit.ndim - 1)
     samples = np.moveaxis(unit, axis, -2).astype(np.float64, copy=False)
     if weights is not None:
-        weights = arrays.as_floats(weights, "weights", (...,))
+        weights = checks.as_floats(weights, "weights", (...,))
         on_tensors.require_weight_axes(weights.shape, unit.shape[:-1])
         if weights.ndim > 1:
             weights = np.moveaxis(weights, axis, -1)
-    normalized = arrays.as_weights(weights, samples.shape[:-1])
+    normalized = checks.as_weights(weights, samples.shape[:-1])
     weighted = samples if weights is None else samples * normalized[..., None]
     _, vectors = np.linalg.eigh(weighted.mT @ samples)
     return canonical(vectors[..., -1]).astype(unit.dtype, copy=False)
@@ -83,16 +83,16 @@ def best_fit(source: ArrayLike, target: ArrayLike, weights: ArrayLike | None = N
     """
     if tensors.among(source, target, weights):
         return tensors.call(on_tensors.best_fit, best_fit, source, target, weights)  # type: ignore[no-any-return]
-    a = arrays.finite_floats(source, "source", (..., "n", 3))
-    b = arrays.finite_floats(target, "target", (..., a.shape[-2], 3))
+    a = checks.finite_floats(source, "source", (..., "n", 3))
+    b = checks.finite_floats(target, "target", (..., a.shape[-2], 3))
     dtype = np.result_type(a, b)
-    normalized = arrays.as_weights(
-        weights, arrays.broadcast_shapes(source=a.shape[:-1], target=b.shape[:-1])
+    normalized = checks.as_weights(
+        weights, checks.broadcast_shapes(source=a.shape[:-1], target=b.shape[:-1])
     )
     left, singular_values, right = np.linalg.svd(
         (b * normalized[..., None]).mT @ a.astype(np.float64)
     )
-    arrays.require(
+    checks.require(
         singular_values[..., 0] > 0,
         singular_values,
         "the cross-covariance of source and target",
@@ -131,7 +131,7 @@ def random(
         >>> quat.random((100, 53), seed=1).shape
         (100, 53, 4)
     """
-    full = (*arrays.as_shape(shape), 4)
+    full = (*checks.as_shape(shape), 4)
     try:
         normal = np.random.default_rng(seed).standard_normal(full)
     except (TypeError, ValueError) as error:

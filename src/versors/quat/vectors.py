@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats
+from versors.engine import tensors
+from versors.engine.kinds import NUMBER, Kind
+from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
 from versors.formulas import interpolation
-from versors.kernels import tensors
-from versors.kernels.kinds import NUMBER, Kind
-from versors.kernels.rowwise import Rowwise
 from versors.quat.interpolation import Outside, fraction
 
 _arc_weights = Rowwise(interpolation.arc_weights, (2,), cosine=Kind(()), z=Kind(()), t=NUMBER)
@@ -57,8 +57,8 @@ def slerp_vectors(
     start = _unit(a, "a", "n")
     end = _unit(b, "b", start.shape[-1])
     dtype = np.result_type(start, end)
-    t = arrays.finite_floats(fraction(t, outside), "t", (...,), dtype)
-    arrays.broadcast_shapes(a=start.shape[:-1], b=end.shape[:-1], t=t.shape)
+    t = checks.finite_floats(fraction(t, outside), "t", (...,), dtype)
+    checks.broadcast_shapes(a=start.shape[:-1], b=end.shape[:-1], t=t.shape)
     difference, total = end - start, end + start
     difference_norm, total_norm = _length(difference), _length(total)
     # The shorter of the two has the more accurate component perpendicular to `start`.
@@ -69,14 +69,14 @@ def slerp_vectors(
     if (opposite := total_norm < tolerance).any():
         if through is not None:
             toward = _unit(through, "through", start.shape[-1]).astype(dtype)
-            arrays.broadcast_shapes(
+            checks.broadcast_shapes(
                 ends=difference.shape[:-1], through=toward.shape[:-1], t=t.shape
             )
             perpendicular = np.where(
                 opposite, _perpendicular(_perpendicular(toward, start), start), perpendicular
             )
         if (ambiguous := (opposite & (_length(perpendicular) < tolerance))[..., 0]).any():
-            where = arrays.place("", np.unravel_index(np.argmax(ambiguous), ambiguous.shape))
+            where = checks.place("", np.unravel_index(np.argmax(ambiguous), ambiguous.shape))
             raise InvalidInputError(
                 f"a{where} and b{where} are opposite: give `through`, a direction off their line"
             )
@@ -143,8 +143,8 @@ def _perpendicular(vectors: Floats, unit: Floats) -> Floats:
 
 
 def _unit(value: ArrayLike, name: str, size: int | str) -> Floats:
-    vectors = arrays.as_floats(value, name, (..., size))
+    vectors = checks.as_floats(value, name, (..., size))
     length = _length(vectors)
     usable = (length > np.finfo(length.dtype).tiny ** 0.5) & (length < np.inf)
-    arrays.require(usable[..., 0], vectors, name, "of a finite length that is not zero")
+    checks.require(usable[..., 0], vectors, name, "of a finite length that is not zero")
     return vectors / length

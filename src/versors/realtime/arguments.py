@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import checks
 from versors.errors import InvalidInputError
 
 MOST_ENTITIES = 2**24
@@ -36,7 +36,7 @@ def refuse_display(value: object, name: str, depth: int = 3) -> None:
 
 
 def seconds(value: ArrayLike, name: str, low: float, high: float = LONGEST_TIME) -> float:
-    found = value if type(value) is float else float(arrays.as_seconds(value, name, ()))
+    found = value if type(value) is float else float(checks.as_seconds(value, name, ()))
     if not low <= found <= high:
         raise InvalidInputError(f"{name} must be from {low:g} to {high:g} seconds, got {found}")
     return found

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from versors import arrays, quat
+from versors import arrays, checks, quat
 from versors.arrays import Frame
 from versors.realtime.arguments import LONGEST_TIME, DisplayArray, seconds, whole
 from versors.realtime.arrivals import DisplayClock, Sequences
@@ -106,13 +106,13 @@ class SnapshotBuffer:
         sequence_bits: int = 16,
         frame: Frame = "local",
     ) -> None:
-        arrays.one_of(frame, "frame", arrays.FRAMES)
+        checks.one_of(frame, "frame", arrays.FRAMES)
         self._frame = frame
         least = seconds(min_delay, "min_delay", 0.0)
         self._clock = DisplayClock(least, seconds(max_delay, "max_delay", least))
         self._reach = seconds(max_extrapolation, "max_extrapolation", 0.0, 60.0)
-        budget = arrays.finite_floats(nlerp_error, "nlerp_error", ())
-        arrays.require(budget >= 0, budget, "nlerp_error", "zero or more")
+        budget = checks.finite_floats(nlerp_error, "nlerp_error", ())
+        checks.require(budget >= 0, budget, "nlerp_error", "zero or more")
         self._nlerp_angle = float(quat.nlerp_max_angle(budget))
         self._capacity = whole(capacity, "capacity", 2, 2**16)
         self._bits = whole(sequence_bits, "sequence_bits", 8, 64)
@@ -154,10 +154,10 @@ class SnapshotBuffer:
             >>> [buffer.receive(snapshot, now=100.0) for _ in range(2)]
             ['accepted', 'repeated']
         """
-        arrays.instance(snapshot, "snapshot", Snapshot)
+        checks.instance(snapshot, "snapshot", Snapshot)
         arrived = seconds(now, "now", -LONGEST_TIME)
         number = whole(snapshot.sequence, "sequence", 0, 2**self._bits - 1)
-        time = float(arrays.as_seconds(snapshot.time, "time", ()))
+        time = float(checks.as_seconds(snapshot.time, "time", ()))
         verdict = self._admit(number, time, Entities.of(snapshot), arrived)
         setattr(self.counters, verdict, getattr(self.counters, verdict) + 1)
         self.counters.lost = self._sequences.lost

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from versors import arrays
+from versors import arrays, checks
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
@@ -201,9 +201,9 @@ def checkpoints(log: InputLog) -> Iterator[Checkpoint]:
 
 
 def as_entities(value: Any, total: int) -> Integers:
-    given = arrays.as_integers(value, "entities", (...,))
-    entities = arrays.as_integers(np.atleast_1d(given), "entities", ("count",))
-    arrays.require((entities >= 0) & (entities < total), entities, "entities", f"in range({total})")
+    given = checks.as_integers(value, "entities", (...,))
+    entities = checks.as_integers(np.atleast_1d(given), "entities", ("count",))
+    checks.require((entities >= 0) & (entities < total), entities, "entities", f"in range({total})")
     ordered = np.sort(entities)
     if not (first := arrays.first_of_each(ordered)).all():
         raise InvalidInputError(f"entities must all differ, got {ordered[~first][0]} twice")
@@ -232,7 +232,7 @@ def first_divergence(a: InputLog, b: InputLog) -> Divergence | None:
         >>> realtime.first_divergence(a.log(), b.log())
         Divergence(tick=1, entity=2)
     """
-    logs = arrays.instance(a, "a", InputLog), arrays.instance(b, "b", InputLog)
+    logs = checks.instance(a, "a", InputLog), checks.instance(b, "b", InputLog)
     # A log that starts later may start between two inputs, where the other has no hash.
     first = max(a.start.tick, b.start.tick) + (a.start.tick != b.start.tick)
     if first > min(a.last_tick, b.last_tick):

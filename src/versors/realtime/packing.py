@@ -5,14 +5,15 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from versors import arrays
+from versors import arrays, checks
 from versors.arrays import OnInvalid
+from versors.engine.cpu.broadcast import POLICIES
+from versors.engine.kinds import NUMBER, QUATERNION
+from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError, InvalidRotationError
-from versors.formulas import quaternion, smallest_three
-from versors.kernels.broadcast import POLICIES
-from versors.kernels.kinds import NUMBER, QUATERNION
-from versors.kernels.rowwise import Rowwise
+from versors.formulas import quaternion
 from versors.realtime.arguments import DisplayArray
+from versors.realtime.formulas import smallest_three
 from versors.realtime.turning import EXACT_ROTATION
 
 PACKING_VERSION = 1
@@ -48,7 +49,7 @@ def pack(
         'fffdf71f'
     """
     width, middle = _layout(bits, version)
-    fields = _encode(on_invalid, arrays.as_floats(q, "q", (..., 4), arrays.FLOAT64), middle)
+    fields = _encode(on_invalid, checks.as_floats(q, "q", (..., 4), arrays.FLOAT64), middle)
     if on_invalid == "nan":
         fields = np.nan_to_num(fields)
     place, a, b, c = fields.reshape(-1, 4).astype(np.uint64).T
@@ -81,7 +82,7 @@ def unpack(
         [[1.0, 0.0, 0.0, 0.0]]
     """
     width, middle = _layout(bits, version)
-    arrays.one_of(on_invalid, "on_invalid", tuple(POLICIES))
+    checks.one_of(on_invalid, "on_invalid", tuple(POLICIES))
     rows = _as_rows(data, int(bits) // 8)
     padded = np.zeros((*rows.shape[:-1], 8), np.uint8)
     padded[..., : rows.shape[-1]] = rows
@@ -93,7 +94,7 @@ def unpack(
     q = _decode("nan", fields, middle).reshape(*rows.shape[:-1], 4)
     bad = np.isnan(q[..., 0])
     if on_invalid == "raise":
-        arrays.require(~bad, rows, "data", f"a rotation in {bits} bits", InvalidRotationError)
+        checks.require(~bad, rows, "data", f"a rotation in {bits} bits", InvalidRotationError)
     elif on_invalid == "identity":
         q[bad] = quaternion.IDENTITY
     return q.view(DisplayArray)
@@ -134,7 +135,7 @@ def _as_rows(data: ArrayLike | bytes, size: int) -> NDArray[np.uint8]:
         if len(flat) % size:
             raise InvalidInputError(f"data must be a multiple of {size} bytes, got {len(flat)}")
         return flat.reshape(-1, size)
-    rows = arrays.as_integers(data, "data", (..., size))
+    rows = checks.as_integers(data, "data", (..., size))
     if rows.dtype != np.uint8:
-        arrays.require((rows >= 0) & (rows <= 255), rows, "data", "a byte")
+        checks.require((rows >= 0) & (rows <= 255), rows, "data", "a byte")
     return rows.astype(np.uint8, copy=False)

@@ -6,9 +6,9 @@ import numpy as np
 
 from versors import arrays
 from versors.arrays import Floats, Frame
-from versors.formulas import display
-from versors.kernels.kinds import NUMBER, QUATERNION, VECTOR, Kind
-from versors.kernels.rowwise import Rowwise
+from versors.engine.kinds import NUMBER, QUATERNION, VECTOR, Kind
+from versors.engine.rowwise import Rowwise
+from versors.realtime.formulas import display
 from versors.realtime.snapshot import Entities
 
 _short_turn = Rowwise(display.short_turn, [(3,), ()], q0=QUATERNION, q1=QUATERNION)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from versors import arrays, quat
+from versors import arrays, checks, quat
 from versors.arrays import FLOAT64, Floats, Frame
+from versors.engine.cpu import threads
 from versors.errors import InvalidInputError, InvalidRotationError
 from versors.formulas.quaternion import IDENTITY
-from versors.kernels import threads, ticking
-from versors.realtime import turning
+from versors.realtime import kernels, turning
 from versors.realtime.arguments import MOST_ENTITIES, refuse_display, whole
 from versors.realtime.history import History
 from versors.realtime.log import (
@@ -74,20 +74,20 @@ class Simulation:
     ) -> None:
         self._settings = Settings.checked(dt, normalize_every, frame, on_invalid)
         refuse_display(rotations, "rotations")
-        given = np.atleast_2d(arrays.as_floats(rotations, "rotations", (..., 4)))
-        given = arrays.as_floats(given, "rotations", ("entities", 4))
+        given = np.atleast_2d(checks.as_floats(rotations, "rotations", (..., 4)))
+        given = checks.as_floats(given, "rotations", ("entities", 4))
         count = whole(len(given), "the number of entities", 0, MOST_ENTITIES)
-        blocks = -(-count // ticking.BLOCK)
+        blocks = -(-count // kernels.BLOCK)
         self._padded_rotations, self._padded_spins = (
-            arrays.aligned_copy(quat.identity(blocks * ticking.BLOCK)) for _ in range(2)
+            arrays.aligned_copy(quat.identity(blocks * kernels.BLOCK)) for _ in range(2)
         )
-        self._padded_excess = np.zeros(blocks * ticking.BLOCK)
+        self._padded_excess = np.zeros(blocks * kernels.BLOCK)
         self._rates, self._flags = np.zeros((count, 3)), np.zeros(count, np.uint64)
         self._tick, self._block_ticks = 0, np.zeros(blocks, np.int64)
         self._longest_run = max(_LONGEST_RUN_NS // (_BLOCK_TICK_NS * max(blocks, 1)), 1)
         self._history: History | None = None
         self.set_rotations(given)
-        if arrays.as_array(record, "record", (), "biu", "True or False"):
+        if checks.as_array(record, "record", (), "biu", "True or False"):
             self._history = History(self._live().body())
 
     @classmethod
@@ -108,7 +108,7 @@ class Simulation:
             >>> realtime.Simulation.from_state(simulation.save()).tick
             3
         """
-        saved = arrays.instance(state, "state", State)._contents
+        saved = checks.instance(state, "state", State)._contents
         simulation = cls(saved.rotations, **saved.settings._asdict(), record=record)
         simulation.restore(State(saved))
         return simulation
@@ -209,7 +209,7 @@ class Simulation:
             array([[0., 1., 0., 0.]])
         """
         frame = self._settings.frame if frame is None else frame
-        arrays.one_of(frame, "frame", arrays.FRAMES)
+        checks.one_of(frame, "frame", arrays.FRAMES)
         action = Action.APPLY_LOCAL_DELTA if frame == "local" else Action.APPLY_WORLD_DELTA
         self._take(action, delta, "delta", entities)
 
@@ -286,7 +286,7 @@ class Simulation:
             >>> simulation.tick
             0
         """
-        saved, count = arrays.instance(state, "state", State)._contents, len(self._flags)
+        saved, count = checks.instance(state, "state", State)._contents, len(self._flags)
         if (saved.settings, len(saved.flags)) != (self._settings, count):
             raise InvalidInputError(
                 f"state must have {count} entities and {self._settings},"
@@ -332,7 +332,7 @@ class Simulation:
     def _run(self, tick: int, count: int, history: History | None) -> None:
         """Go `count` ticks on from `tick` and its `history`. Doing it twice changes nothing."""
         interval = self._settings.normalize_every
-        kernel = ticking.run_ticks(FLOAT64, local=self._settings.frame == "local")
+        kernel = kernels.run_ticks(FLOAT64, local=self._settings.frame == "local")
         state = self._padded_rotations, self._padded_spins, self._padded_excess, self._block_ticks
         arguments = *state, tick, count, interval - tick % interval, interval
         threads.run(kernel, len(self._block_ticks), _BLOCK_TICK_NS * count, 0, arguments)
@@ -349,7 +349,7 @@ class Simulation:
         refuse_display(value, name)
         chosen = None if entities is None else as_entities(entities, len(self._flags))
         shape = len(self._flags if chosen is None else chosen), action.components
-        values = arrays.as_floats(value, name, (..., shape[1]), FLOAT64)
+        values = checks.as_floats(value, name, (..., shape[1]), FLOAT64)
         if values.shape not in (shape, shape[1:], (1, shape[1])):
             raise InvalidInputError(
                 f"{name} must have shape {shape} or {shape[1:]}, got {values.shape}"
@@ -379,7 +379,7 @@ class Simulation:
         if (skipped := bad | ignored).any():
             if self._settings.on_invalid == "raise":
                 expected = _EXPECTED[action.components]
-                arrays.require(~bad, values, name, expected, InvalidRotationError)
+                checks.require(~bad, values, name, expected, InvalidRotationError)
             indices = np.arange(len(self._flags)) if entities is None else entities
             writes = self._faulted(indices[bad & ~ignored])
             rows, values, result = indices[~skipped], values[~skipped], result[~skipped]
@@ -430,7 +430,7 @@ def replay(log: InputLog) -> Replay:
         >>> replayed.tick, divergence
         (3, None)
     """
-    simulation = Simulation.from_state(arrays.instance(log, "log", InputLog).start)
+    simulation = Simulation.from_state(checks.instance(log, "log", InputLog).start)
     for record in records(log):
         if isinstance(record, Input):
             simulation._apply(record, f"the log's input after tick {simulation.tick}")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from versors import arrays, quat
+from versors import checks, quat
 from versors.arrays import Floats
 from versors.realtime.arguments import MOST_ENTITIES, whole
 
@@ -58,23 +58,23 @@ class Entities(NamedTuple):
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Entities":
-        ids = arrays.as_integers(snapshot.ids, "ids", ("entities",))
+        ids = checks.as_integers(snapshot.ids, "ids", ("entities",))
         count = whole(len(ids), "the number of entities", 0, MOST_ENTITIES)
         if ids.dtype == np.uint64:
-            arrays.require(ids < 2**63, ids, "ids", "under 2**63")
-        positions = arrays.as_floats(snapshot.positions, "positions", (count, 3))
-        rotations = arrays.as_floats(snapshot.rotations, "rotations", (count, 4))
+            checks.require(ids < 2**63, ids, "ids", "under 2**63")
+        positions = checks.as_floats(snapshot.positions, "positions", (count, 3))
+        rotations = checks.as_floats(snapshot.rotations, "rotations", (count, 4))
         dtype = np.result_type(positions, rotations)
         epochs: Any = np.zeros(count, np.int64) if snapshot.epochs is None else snapshot.epochs
         windings = snapshot.windings
         with np.errstate(invalid="ignore"):  # converting a signalling NaN
             if windings is not None:
-                windings = arrays.as_floats(windings, "windings", (count, 3)).astype(np.float64)
+                windings = checks.as_floats(windings, "windings", (count, 3)).astype(np.float64)
             entities = cls(
                 ids.astype(np.int64),
                 positions.astype(dtype, order="C"),
                 quat.normalize(rotations.astype(dtype, copy=False), on_invalid="nan"),
-                arrays.as_integers(epochs, "epochs", (count,)).astype(np.int64),
+                checks.as_integers(epochs, "epochs", (count,)).astype(np.int64),
                 windings,
             )
         rising = (ids[1:] > ids[:-1]).all()

@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from versors import arrays
+from versors import arrays, checks
 from versors.arrays import Floats, Frame
+from versors.engine.cpu import threads
 from versors.immutable import Immutable
-from versors.kernels import threads, ticking
-from versors.realtime import envelope, turning
+from versors.realtime import envelope, kernels, turning
 from versors.realtime.arguments import MOST_ENTITIES, tick_length, whole
 from versors.realtime.envelope import Reader, stored
 from versors.realtime.history import History
@@ -36,8 +36,8 @@ class Settings(NamedTuple):
 
     @classmethod
     def checked(cls, dt: Any, normalize_every: Any, frame: Any, on_invalid: Any) -> "Settings":
-        arrays.one_of(frame, "frame", arrays.FRAMES)
-        arrays.one_of(on_invalid, "on_invalid", POLICIES)
+        checks.one_of(frame, "frame", arrays.FRAMES)
+        checks.one_of(on_invalid, "on_invalid", POLICIES)
         interval = whole(normalize_every, "normalize_every", 1, 2**32 - 1)
         return cls(tick_length(dt), interval, frame, on_invalid)
 
@@ -56,7 +56,7 @@ class Contents(NamedTuple):
         """The hash, and the digest of each entity that went into it."""
         digests = np.empty(len(self.flags), np.uint64)
         words = self.rotations.view(np.uint64), self.rates.view(np.uint64), self.flags
-        kernel = ticking.digest_entities(digests.dtype)
+        kernel = kernels.digest_entities(digests.dtype)
         threads.run(kernel, len(digests), _DIGEST_NS, 0, (*words, digests))
         whole_state = hashlib.sha256(self._header() + stored(digests, "<u8")).digest()
         return int.from_bytes(whole_state[:8], "little"), digests
@@ -81,7 +81,7 @@ class Contents(NamedTuple):
         flags = arrays.frozen(reader.array("<u8", count), np.uint64)
         with np.errstate(all="ignore"):
             near_unit = np.abs(np.square(rotations).sum(axis=1) - 1) < 0.5
-            arrays.require(near_unit, rotations, "rotations", "near norm 1")
+            checks.require(near_unit, rotations, "rotations", "near norm 1")
             reader.require(((excess >= 0) & (excess < 1)).all(), "its drift is not from 0 to 1")
             reader.require(not rates[flags & INVALID > 0].any(), "an invalid entity is turning")
         turning.spin("raise", rates, dt)
@@ -110,7 +110,7 @@ class State(Immutable):
     """
 
     def __init__(self, contents: Contents, history: History | None = None) -> None:
-        self._contents = arrays.instance(contents, "State, which Simulation.save makes,", Contents)
+        self._contents = checks.instance(contents, "State, which Simulation.save makes,", Contents)
         self._history = history
         self.tick, self.rotations = contents.tick, contents.rotations
 

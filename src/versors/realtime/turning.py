@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import arrays, checks
 from versors.arrays import Floats, Frame, OnInvalid
-from versors.formulas import ticks
-from versors.kernels import kinds
-from versors.kernels.rowwise import Rowwise
+from versors.engine import kinds
+from versors.engine.rowwise import Rowwise
 from versors.realtime.arguments import refuse_display
+from versors.realtime.formulas import ticks
 
 EXACT_ROTATION = kinds.ROTATION._replace(accept=ticks.accept_rotation)
 _RATE = kinds.angles(3)._replace(accept=ticks.accept_rate)
@@ -71,13 +71,13 @@ def advance(
         >>> quat.to_rotvec(q).round(9)
         array([0. , 0. , 0.5])
     """
-    arrays.one_of(frame, "frame", arrays.FRAMES)
+    checks.one_of(frame, "frame", arrays.FRAMES)
     if type(q) is not np.ndarray or type(angular_velocity) is not np.ndarray:
         refuse_display(q, "q")
         refuse_display(angular_velocity, "angular_velocity")
     if type(dt) is not float:
         refuse_display(dt, "dt")
-        dt = arrays.as_seconds(dt, "dt", (...,))
+        dt = checks.as_seconds(dt, "dt", (...,))
     return _advance[frame](on_invalid, q, angular_velocity, dt)
 
 
@@ -104,7 +104,7 @@ def apply_delta(
         >>> realtime.apply_delta([0, 1, 0, 0], [0, 0, 1, 0])
         array([0., 0., 0., 1.])
     """
-    arrays.one_of(frame, "frame", arrays.FRAMES)
+    checks.one_of(frame, "frame", arrays.FRAMES)
     refuse_display(q, "q")
     refuse_display(delta, "delta")
     return _apply_delta[frame](on_invalid, q, delta)

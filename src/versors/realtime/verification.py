@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays, quat
+from versors import checks, quat
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
 
@@ -100,8 +100,8 @@ def verify_slerp(slerp: Slerp, *, tolerance: float = 1e-5) -> SlerpReport:
     """
     if not callable(slerp):
         raise InvalidInputError(f"slerp must be a function, got {type(slerp).__name__}")
-    limit = arrays.finite_floats(tolerance, "tolerance", ())
-    arrays.require(limit > 0, limit, "tolerance", "above zero")
+    limit = checks.finite_floats(tolerance, "tolerance", ())
+    checks.require(limit > 0, limit, "tolerance", "above zero")
     with np.errstate(all="ignore"):
         return SlerpReport(tuple(_cases(slerp, float(limit))))
 
@@ -137,7 +137,7 @@ def _call(slerp: Slerp, q0: Floats, q1: Floats, t: float) -> Floats:
         result = slerp(q0.copy(), q1.copy(), float(t))
     except Exception as error:  # whatever it raises is a finding
         raise _CallFailed(f"raises {type(error).__name__}") from error
-    return arrays.as_floats(result, "the result of slerp", (4,)).astype(np.float64)
+    return checks.as_floats(result, "the result of slerp", (4,)).astype(np.float64)
 
 
 def _turned(q: Floats, angle: ArrayLike) -> Floats:

@@ -11,17 +11,18 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
-from versors.rig import driving, unfixing, visibility
+from versors.rig import visibility
 from versors.rig.clip import Clip
-from versors.rig.constraints import Constraint, constrained_rotations, in_stages
-from versors.rig.correctives import Correctives
-from versors.rig.helpers import Helper
 from versors.rig.mesh import Mesh
 from versors.rig.pose import Pose
+from versors.rig.rules import driving, unfixing
+from versors.rig.rules.constraints import Constraint, constrained_rotations, in_stages
+from versors.rig.rules.correctives import Correctives
+from versors.rig.rules.helpers import Helper
 from versors.rig.skeleton import Skeleton
 
 
@@ -84,13 +85,13 @@ class Character(Immutable):
         vrm: Vrm | None = None,
         source: object = None,
     ) -> None:
-        self.skeleton = arrays.instance(skeleton, "skeleton", Skeleton)
-        self.meshes = arrays.instances(meshes, "meshes", Mesh)
-        self.helpers = arrays.instances(helpers, "helpers", Helper)
+        self.skeleton = checks.instance(skeleton, "skeleton", Skeleton)
+        self.meshes = checks.instances(meshes, "meshes", Mesh)
+        self.helpers = checks.instances(helpers, "helpers", Helper)
         self.correctives, self.spare_nodes = correctives, tuple(spare_nodes)
         self.vrm, self.source = vrm, source
-        self.hidden_nodes = frozenset(arrays.as_index(n, "hidden_nodes") for n in hidden_nodes)
-        self.constraints = arrays.instances(constraints, "constraints", Constraint)
+        self.hidden_nodes = frozenset(checks.as_index(n, "hidden_nodes") for n in hidden_nodes)
+        self.constraints = checks.instances(constraints, "constraints", Constraint)
         self._stages = in_stages(self.constraints, skeleton)
         for mesh in self.meshes:
             if mesh.last_node >= len(skeleton):
@@ -105,7 +106,7 @@ class Character(Immutable):
                 raise InvalidInputError(f"the skeleton lacks the helper bone at node {helper.node}")
         self._baked: dict[Clip, Clip] = {}
         self._unfixed: Character | None = None
-        given = arrays.instances(clips, "clips", Clip)
+        given = checks.instances(clips, "clips", Clip)
         for clip in given:
             clip.require_nodes_of(skeleton)
         switched = (switch.node for clip in given for switch in visibility.switches_of(clip))
@@ -208,7 +209,7 @@ class Character(Immutable):
         if clip is None and time is not None:
             raise InvalidInputError("a time needs a clip")
         chosen = Clip([]) if clip is None else self.clip(clip)
-        seconds = arrays.as_seconds(chosen.start if time is None else time, "time", (...,))
+        seconds = checks.as_seconds(chosen.start if time is None else time, "time", (...,))
         switches = visibility.switches_of(chosen)
         return visibility.visible_nodes(self.skeleton, self.hidden_nodes, switches, seconds)
 
@@ -310,7 +311,7 @@ class Character(Immutable):
             InvalidInputError: if the parts do not fit together.
         """
         rules = self.helpers if helpers is None else tuple(helpers)
-        given = arrays.instances(self.clips if clips is None else clips, "clips", Clip)
+        given = checks.instances(self.clips if clips is None else clips, "clips", Clip)
         # Baked keys are stale under other rules, and in a clip that was made from a baked one.
         stale = (
             skeleton not in (None, self.skeleton)

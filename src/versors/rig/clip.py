@@ -9,15 +9,15 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import arrays, checks
 from versors.arrays import Floats
+from versors.engine import tensors
+from versors.engine.cpu.flow import DONE
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
-from versors.kernels import tensors
-from versors.kernels.flow import DONE
-from versors.kernels.hierarchy import pose_from_curves
-from versors.rig import tensor_pose
 from versors.rig.pose import Pose
+from versors.rig.posing import tensors as tensor_pose
+from versors.rig.posing.cpu_kernels import pose_from_curves
 from versors.rig.skeleton import Skeleton
 from versors.tracks.curves import Curves, Keys, not_a_time
 
@@ -52,24 +52,24 @@ class Channel(Immutable):
         interpolation: Interpolation = "linear",
         tangents: ArrayLike | None = None,
     ) -> None:
-        arrays.one_of(path, "path", tuple(_COMPONENTS))
-        arrays.one_of(interpolation, "interpolation", _INTERPOLATIONS)
+        checks.one_of(path, "path", tuple(_COMPONENTS))
+        checks.one_of(interpolation, "interpolation", _INTERPOLATIONS)
         if (tangents is None) == (interpolation == "cubic"):
             raise InvalidInputError('tangents go with "cubic" interpolation, and only with it')
-        self.node = arrays.as_index(node, "node")
+        self.node = checks.as_index(node, "node")
         self.path, self.interpolation = path, interpolation
-        self.times: Floats = arrays.frozen(arrays.as_seconds(times, "times", ("keys",)))
+        self.times: Floats = arrays.frozen(checks.as_seconds(times, "times", ("keys",)))
         if not len(self.times):
             raise InvalidInputError("times must hold at least one key, got none")
         in_order = np.isfinite(self.times)
         in_order[1:] &= self.times[1:] >= self.times[:-1]
-        arrays.require(in_order, self.times, "times", "finite, and no earlier than the key before")
+        checks.require(in_order, self.times, "times", "finite, and no earlier than the key before")
 
         shape = len(self.times), _COMPONENTS[path]
-        self.values = _checked_values(arrays.as_floats(values, "values", shape), path)
+        self.values = _checked_values(checks.as_floats(values, "values", shape), path)
         self.tangents: Floats | None = None
         if tangents is not None:
-            slopes = arrays.finite_floats(tangents, "tangents", (shape[0], 2, self.values.shape[1]))
+            slopes = checks.finite_floats(tangents, "tangents", (shape[0], 2, self.values.shape[1]))
             self.tangents = arrays.frozen(slopes)
 
     @classmethod
@@ -80,13 +80,13 @@ class Channel(Immutable):
         than one at a time, and they share their times."""
         channels = [cls(nodes[0], path, times, values[0])] if len(nodes) else []
         if len(nodes) > 1:
-            rest = arrays.as_floats(
+            rest = checks.as_floats(
                 values[1:], "values", (len(nodes) - 1, *channels[0].values.shape)
             )
             for node, own in zip(nodes[1:], _checked_values(rest, path), strict=True):
                 channels.append(channel := cls.__new__(cls))
                 vars(channel).update(
-                    vars(channels[0]), node=arrays.as_index(node, "node"), values=own
+                    vars(channels[0]), node=checks.as_index(node, "node"), values=own
                 )
         return channels
 
@@ -117,9 +117,9 @@ class Channel(Immutable):
 
 def _checked_values(values: Floats, path: Path) -> Floats:
     if path == "rotation":
-        arrays.require_rotations(values, "values")
+        checks.require_rotations(values, "values")
     else:
-        arrays.require(np.isfinite(values), values, "values", "finite")
+        checks.require(np.isfinite(values), values, "values", "finite")
     return arrays.frozen(values)
 
 
@@ -131,7 +131,7 @@ class Clip(Immutable):
     """
 
     def __init__(self, channels: Iterable[Channel], name: str | None = None) -> None:
-        self.channels = arrays.instances(channels, "channels", Channel)
+        self.channels = checks.instances(channels, "channels", Channel)
         self.name = name
         self.start = min((float(channel.times[0]) for channel in self.channels), default=0.0)
         self.end = max((float(channel.times[-1]) for channel in self.channels), default=0.0)
@@ -174,7 +174,7 @@ class Clip(Immutable):
             if tensors.among(time):
                 tensors.refuse_out(out)
                 return tensors.outside_graph(tensor_pose.sample)(self, skeleton, time)  # type: ignore[no-any-return]
-            time = arrays.as_seconds(time, "time", (...,))
+            time = checks.as_seconds(time, "time", (...,))
         transforms, morphs, columns = self._prepared.get(skeleton) or self._prepare(skeleton)
         times = np.array(time, np.float64, order="C")
         world, status = skeleton._to_world(

@@ -8,16 +8,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import arrays, checks
 from versors.arrays import Floats, Integers
+from versors.engine import tensors
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
-from versors.kernels import tensors
-from versors.rig import tensor_skin
-from versors.rig.deforming import Deformed, deform_arrays
 from versors.rig.pose import Pose
-from versors.rig.shortcuts import Shortcuts
-from versors.rig.skin import Method, Skin, checked_influences
+from versors.skinning.cpu.deforming import Deformed, deform_arrays
+from versors.skinning.cpu.shortcuts import Shortcuts
+from versors.skinning.skin import Method, Skin, checked_influences
+from versors.skinning.tensors import deforming
 
 
 class Mesh(Immutable):
@@ -49,37 +49,37 @@ class Mesh(Immutable):
         primitive: int = 0,
         original_weights: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None:
-        self.skin = arrays.instance(skin, "skin", Skin)
-        self.primitive = arrays.as_index(primitive, "primitive")
+        self.skin = checks.instance(skin, "skin", Skin)
+        self.primitive = checks.as_index(primitive, "primitive")
         self.name = name
         self.original_weights = original_weights and checked_influences(
             *original_weights, len(skin)
         )
         self.is_skinned = joint_nodes is not None
-        nodes = arrays.as_integers(
+        nodes = checks.as_integers(
             [0] if joint_nodes is None else joint_nodes, "joint_nodes", ("joints",)
         )
-        arrays.require((nodes >= 0) & (nodes < 2**31), nodes, "joint_nodes", "a node's index")
+        checks.require((nodes >= 0) & (nodes < 2**31), nodes, "joint_nodes", "a node's index")
         self.joint_nodes: Integers = arrays.frozen(nodes, np.int64)
         if len(nodes) < max(skin.joint_count, 1):
             known = (skin.joints < len(nodes)) | (skin.weights <= 0)
-            arrays.require(known, skin.joints, "joints", f"below the skin's {len(nodes)} joints")
+            checks.require(known, skin.joints, "joints", f"below the skin's {len(nodes)} joints")
             raise InvalidInputError("joint_nodes must hold at least one node, got none")
 
         if inverse_bind is None:
             inverse_bind = np.broadcast_to(np.eye(4), (len(nodes), 4, 4))
         elif not self.is_skinned:
             raise InvalidInputError("inverse_bind needs joint_nodes")
-        matrices = arrays.finite_floats(
+        matrices = checks.finite_floats(
             inverse_bind, "inverse_bind", (len(nodes), 4, 4), skin.dtype
         )
-        arrays.require_affine(matrices, "inverse_bind")
+        checks.require_affine(matrices, "inverse_bind")
         self.inverse_bind: Floats = arrays.frozen(matrices)
 
-        faces = arrays.as_integers(
+        faces = checks.as_integers(
             np.zeros((0, 3)) if triangles is None else triangles, "triangles", ("faces", 3)
         )
-        arrays.require(
+        checks.require(
             (faces >= 0) & (faces < len(skin)), faces, "triangles", f"a vertex below {len(skin)}"
         )
         self.triangles: Integers = arrays.frozen(faces, np.uint32)
@@ -87,12 +87,12 @@ class Mesh(Immutable):
 
     def _attach(self, node: int, morph_weights: ArrayLike | None) -> None:
         skin = self.skin
-        self.node = arrays.as_index(node, "node")
+        self.node = checks.as_index(node, "node")
         if not self.is_skinned:
             self.joint_nodes = arrays.frozen(np.array([self.node]))
         weights = np.zeros(skin.morph_count) if morph_weights is None else morph_weights
         self.morph_weights: Floats = arrays.frozen(
-            arrays.finite_floats(weights, "morph_weights", (skin.morph_count,), skin.dtype)
+            checks.finite_floats(weights, "morph_weights", (skin.morph_count,), skin.dtype)
         )
         self._listed_weights = self.morph_weights.tolist()
         self._binding = skin._bind(self.joint_nodes, self.inverse_bind)
@@ -120,7 +120,7 @@ class Mesh(Immutable):
             >>> Mesh(Skin.rigid([[1.0, 0, 0]]), node=0).replace(name="tip").name
             'tip'
         """
-        skin = arrays.instance(changes.get("skin", self.skin), "skin", Skin)
+        skin = checks.instance(changes.get("skin", self.skin), "skin", Skin)
         dropped: list[str] = []
         if changes.get("joint_nodes", self.joint_nodes) is None or not self.is_skinned:
             dropped += "joint_nodes", "inverse_bind"
@@ -176,14 +176,14 @@ class Mesh(Immutable):
         if not isinstance(pose, Pose):
             raise _not_a_pose(pose)
         if tensors.among(pose.world):
-            return tensors.call(tensor_skin.joint_matrices, self, pose.world)  # type: ignore[no-any-return]
+            return tensors.call(deforming.joint_matrices, self, pose.world)  # type: ignore[no-any-return]
         return self._checked(pose.world)[..., self.joint_nodes, :, :] @ self.inverse_bind
 
     def outward_triangles(self, pose: Pose) -> Integers:
         """`triangles` for one pose, reversed where it mirrors them, so that they face outward."""
         if pose.shape:
             raise InvalidInputError(f"expected a single pose, got poses of shape {pose.shape}")
-        matrices = arrays.as_floats(self.joint_matrices(pose), "pose.world", (...,), np.float64)
+        matrices = checks.as_floats(self.joint_matrices(pose), "pose.world", (...,), np.float64)
         mirrors = np.linalg.det(matrices[:, :3, :3]) < 0
         if not mirrors.any():
             return self.triangles
@@ -193,7 +193,7 @@ class Mesh(Immutable):
 
     def _checked(self, world: Floats) -> Floats:
         if world.dtype is not self.skin.dtype or world.shape[-2:] != (4, 4) or world.ndim < 3:
-            world = arrays.as_floats(world, "pose.world", (..., "nodes", 4, 4), self.skin.dtype)
+            world = checks.as_floats(world, "pose.world", (..., "nodes", 4, 4), self.skin.dtype)
         if world.shape[-3] <= self.last_node:
             self._require_nodes(world.shape)
         return world

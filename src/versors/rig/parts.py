@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from versors.rig.clip import Clip
-from versors.rig.constraints import Constraint
-from versors.rig.correctives import Correctives
-from versors.rig.helpers import Helper
 from versors.rig.mesh import Mesh
+from versors.rig.rules.constraints import Constraint
+from versors.rig.rules.correctives import Correctives
+from versors.rig.rules.helpers import Helper
 from versors.rig.skeleton import Skeleton
 from versors.rig.visibility import Flags, visible_nodes
 

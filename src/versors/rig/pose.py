@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays, quat
+from versors import arrays, checks, quat
 from versors.arrays import Floats
+from versors.engine import tensors
 from versors.immutable import FrozenDict, Immutable
-from versors.kernels import tensors
 
 if TYPE_CHECKING:
     from versors.rig.skeleton import Skeleton
@@ -111,7 +111,7 @@ class Pose(Immutable):
         rows = []
         for name in ("translations", "rotations", "scales"):
             rest = getattr(self.skeleton, name)  # a kernel trusts the shape
-            part = arrays.as_floats(getattr(self, name), name, self.shape + rest.shape, rest.dtype)
+            part = checks.as_floats(getattr(self, name), name, self.shape + rest.shape, rest.dtype)
             rows.append(arrays.as_rows(part, leading, 2))
         return rows
 
@@ -139,5 +139,5 @@ def read_only_weights(weights: Mapping[int, Floats]) -> FrozenDict[int, Floats]:
     return FrozenDict(weights)
 
 
-def _broadcast(home: Any, _: None, values: Any, shape: tuple[int, ...]) -> Any:
-    return home.xp.broadcast_to(values, shape)
+def _broadcast(backend: Any, _: None, values: Any, shape: tuple[int, ...]) -> Any:
+    return backend.xp.broadcast_to(values, shape)

@@ -10,17 +10,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import arrays, checks
 from versors.arrays import Floats, Integers
+from versors.engine import tensors
+from versors.engine.cpu import threads
+from versors.engine.cpu.flow import DONE
+from versors.engine.cpu.kernel import Kernel
 from versors.errors import InvalidInputError
 from versors.formulas import conversions, quaternion
 from versors.immutable import Immutable
-from versors.kernels import tensors, threads
-from versors.kernels.flow import DONE
-from versors.kernels.hierarchy import SCRATCH_BYTES_PER_SLOT, Tree, pose_from_arrays
-from versors.kernels.kernel import Kernel
-from versors.rig import tensor_pose
 from versors.rig.pose import Pose
+from versors.rig.posing import tensors as tensor_pose
+from versors.rig.posing.cpu_kernels import SCRATCH_BYTES_PER_SLOT, Tree, pose_from_arrays
 
 _NODE_NS = 3.0
 
@@ -49,10 +50,10 @@ class Skeleton(Immutable):
         names: Sequence[str] | None = None,
         shears: ArrayLike | None = None,
     ) -> None:
-        given_parents = arrays.as_integers(parents, "parents", ("nodes",))
+        given_parents = checks.as_integers(parents, "parents", ("nodes",))
         count = len(given_parents)
         in_range = (given_parents >= -1) & (given_parents < count)
-        arrays.require(in_range, given_parents, "parents", f"-1 or a node below {count}")
+        checks.require(in_range, given_parents, "parents", f"-1 or a node below {count}")
         self.parents: Integers = arrays.frozen(given_parents, np.int64)
         self.names = tuple(map(default_name, range(count)) if names is None else map(str, names))
         if len(self.names) != count:
@@ -65,7 +66,7 @@ class Skeleton(Immutable):
             "shears": (shears, (0.0, 0.0, 0.0)),
         }
         given = {
-            name: arrays.as_floats(value, name, (count, len(default)))
+            name: checks.as_floats(value, name, (count, len(default)))
             for name, (value, default) in parts.items()
             if value is not None
         }
@@ -75,7 +76,7 @@ class Skeleton(Immutable):
             for name, (_, default) in parts.items()
         )
         _require_transforms(self.translations, self.rotations, self.scales)
-        arrays.finite_floats(self.shears, "shears", (count, 3))
+        checks.finite_floats(self.shears, "shears", (count, 3))
         steps = _depth_first(self.parents, self.names)
         self._tree = Tree(steps, self.shears)
         self._scratch_bytes = SCRATCH_BYTES_PER_SLOT * (int(steps[:, 2].max(initial=0)) + 2)
@@ -85,8 +86,8 @@ class Skeleton(Immutable):
         cls, parents: ArrayLike, matrices: ArrayLike, *, names: Sequence[str] | None = None
     ) -> Skeleton:
         """From (nodes, 4, 4) affine transforms, each relative to the node's parent."""
-        given = arrays.finite_floats(matrices, "matrices", ("nodes", 4, 4))
-        arrays.require_affine(given, "matrices")
+        given = checks.finite_floats(matrices, "matrices", ("nodes", 4, 4))
+        checks.require_affine(given, "matrices")
         translations, rotations, scales, shears = decompose(given)
         return cls(parents, translations, rotations, scales, names=names, shears=shears)
 
@@ -113,7 +114,7 @@ class Skeleton(Immutable):
         """The first node of this name."""
         if name not in self.names:
             raise InvalidInputError(
-                f"no node is named {name!r}; there are {arrays.listed(self.names)}"
+                f"no node is named {name!r}; there are {checks.listed(self.names)}"
             )
         return self.names.index(name)
 
@@ -152,13 +153,13 @@ class Skeleton(Immutable):
             local.items(), (translations, rotations, scales), strict=True
         ):
             if value is not None:
-                local[name] = arrays.as_floats(value, name, (..., *rest.shape), self.dtype).copy()
-        leading = arrays.broadcast_shapes(**{name: a.shape[:-2] for name, a in local.items()})
+                local[name] = checks.as_floats(value, name, (..., *rest.shape), self.dtype).copy()
+        leading = checks.broadcast_shapes(**{name: a.shape[:-2] for name, a in local.items()})
         items = [arrays.as_items(array, leading, 2) for array in local.values()]
         world, status = self._to_world(pose_from_arrays(self.dtype), leading, 0, items, out)
         if status != DONE:
             _require_transforms(*local.values())
-            raise arrays.borderline_rotation("rotations")
+            raise checks.borderline_rotation("rotations")
         return Pose(self, world, tuple(local.values()).__getitem__, weights)
 
     def _to_world(
@@ -170,7 +171,7 @@ class Skeleton(Immutable):
         out: Floats | None,
     ) -> tuple[Floats, int]:
         poses, nodes = math.prod(leading), len(self.parents)
-        world = arrays.output(out, "out", (*leading, nodes, 4, 4), self.dtype)
+        world = checks.output(out, "out", (*leading, nodes, 4, 4), self.dtype)
         status = threads.run(
             kernel,
             poses,
@@ -191,7 +192,7 @@ def _morph_weights(node: int, value: Any) -> Any:
     name, shape = f"morph_weights[{node}]", (..., "targets")
     if tensors.among(value):
         return 1.0 * value  # a copy; deforming checks it
-    return arrays.finite_floats(value, name, shape).copy()
+    return checks.finite_floats(value, name, shape).copy()
 
 
 def default_name(node: int) -> str:
@@ -213,9 +214,9 @@ def decompose(matrices: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 
 
 def _require_transforms(translations: Floats, rotations: Floats, scales: Floats) -> None:
-    arrays.finite_floats(translations, "translations", (..., 3))
-    arrays.require_rotations(rotations, "rotations")
-    arrays.finite_floats(scales, "scales", (..., 3))
+    checks.finite_floats(translations, "translations", (..., 3))
+    checks.require_rotations(rotations, "rotations")
+    checks.finite_floats(scales, "scales", (..., 3))
 
 
 def _depth_first(parents: Integers, names: Sequence[str]) -> Integers:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from versors import arrays
+from versors import checks
 from versors.rig.character import Character
 
 
@@ -21,7 +21,7 @@ def describe(character: Character) -> dict[str, Any]:
         >>> versors.describe(twisting_arm())["joints"]
         2
     """
-    arrays.instance(character, "character", Character)
+    checks.instance(character, "character", Character)
     skinned = [mesh for mesh in character.meshes if mesh.is_skinned]
     return {
         "nodes": len(character.skeleton),

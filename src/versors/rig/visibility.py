@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from versors import arrays
+from versors import arrays, checks
 from versors.arrays import Floats
 from versors.immutable import Immutable
 from versors.rig.clip import Channel, Clip
@@ -30,7 +30,7 @@ class Switch(Immutable):
         states = np.asarray(shown, bool).astype(np.float32)[..., None]
         # As a step channel, it reaches each key at the same instant as the clip's other channels.
         self._steps = Clip([Channel(0, "weights", times, states, "step")])
-        self.node = arrays.as_index(node, "node")
+        self.node = checks.as_index(node, "node")
         self.times: Floats = self._steps.channels[0].times
         self.shown: Flags = arrays.frozen(states[:, 0] != 0)
 
@@ -50,7 +50,7 @@ class SwitchingClip(Clip):
         self, channels: Iterable[Channel], name: str | None, switches: Iterable[Switch]
     ) -> None:
         super().__init__(channels, name)
-        self.switches = arrays.instances(switches, "switches", Switch)
+        self.switches = checks.instances(switches, "switches", Switch)
         keyed: list[Channel | Switch] = [*self.channels, *self.switches]
         vars(self).update(
             start=min((float(keys.times[0]) for keys in keyed), default=0.0),

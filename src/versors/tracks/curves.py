@@ -8,12 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from versors import arrays, quat
-from versors.arrays import Floats, Integers, place
+from versors.arrays import Floats, Integers
+from versors.checks import place
+from versors.engine.cpu import threads
+from versors.engine.cpu.flow import DONE
 from versors.errors import InvalidInputError
 from versors.formulas import interpolation, vector
-from versors.kernels import threads
-from versors.kernels.flow import DONE
-from versors.kernels.sampling import SCRATCH_BYTES_PER_TIMELINE, Mode, PackedCurves, sample_curves
+from versors.tracks.kernels.sampling import (
+    SCRATCH_BYTES_PER_TIMELINE,
+    Mode,
+    PackedCurves,
+    sample_curves,
+)
 from versors.tracks.search import Knots, pack_timelines, start_times
 
 _MAX_GROWTH = 8

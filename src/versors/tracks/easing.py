@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats
 
 # Each speeds up from rest. The other two modes are made from it by symmetry.
@@ -43,9 +43,9 @@ def ease(t: ArrayLike, curve: str = "smoothstep", mode: str = "in_out") -> Float
         >>> ease([0, 0.2, 0.5, 0.8, 1], "quadratic", "in").round(3)
         array([0.  , 0.04, 0.25, 0.64, 1.  ])
     """
-    arrays.one_of(curve, "curve", tuple(_EASE_IN))
-    arrays.one_of(mode, "mode", ("in", "out", "in_out"))
-    fraction, ease_in = arrays.finite_floats(t, "t", (...,)).clip(0, 1), _EASE_IN[curve]
+    checks.one_of(curve, "curve", tuple(_EASE_IN))
+    checks.one_of(mode, "mode", ("in", "out", "in_out"))
+    fraction, ease_in = checks.finite_floats(t, "t", (...,)).clip(0, 1), _EASE_IN[curve]
     if mode == "in_out":
         half = ease_in(2 * np.minimum(fraction, 1 - fraction)) / 2
         return np.where(fraction < 0.5, half, 1 - half)[()]

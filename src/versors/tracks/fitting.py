@@ -1,4 +1,4 @@
-"""From keys to the rows of `formulas.segments`. The work is in float64, whatever is stored."""
+"""From keys to the rows of `tracks.segments`. The work is in float64, whatever is stored."""
 
 import math
 from typing import Any
@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from versors import arrays, quat
+from versors import arrays, checks, quat
 from versors.arrays import Floats
+from versors.engine.kinds import NUMBER, OPTIONAL_DIRECTION, ROTATION, VECTOR
+from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
-from versors.formulas import interpolation, quaternion, segments
-from versors.kernels.kinds import NUMBER, OPTIONAL_DIRECTION, ROTATION, VECTOR
-from versors.kernels.rowwise import Rowwise
+from versors.formulas import interpolation, quaternion
+from versors.tracks import segments
 from versors.tracks.tangents import Tangents
 from versors.tracks.timeline import Segments, Timeline
 
@@ -51,7 +52,7 @@ def fit_rotations(
             raise InvalidInputError(
                 f'turns need the method "slerp", "squad" or "spline", got {method!r}'
             )
-        arrays.require_whole(turns, "turns")
+        checks.require_whole(turns, "turns")
         counts = _per_segment(timeline, turns, "turns", rotations.shape, ()) * moving[..., 0]
         about = _per_segment(
             timeline, (0, 0, 0) if axis is None else axis, "axis", rotations.shape, (3,)
@@ -124,7 +125,7 @@ def _per_segment(
     timeline: Timeline, value: ArrayLike, name: str, keys: tuple[int, ...], item: tuple[int, ...]
 ) -> Floats:
     """One value for all, one for each pair of keys, or one for each pair and object."""
-    given = arrays.finite_floats(value, name, (..., *item), np.float64)
+    given = checks.finite_floats(value, name, (..., *item), np.float64)
     leading, full = given.shape[: given.ndim - len(item)], (keys[0] - 1, *keys[1:-1])
     if leading not in ((), full[:1], full):
         raise InvalidInputError(

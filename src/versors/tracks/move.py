@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats, Frame
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable, locked
@@ -278,7 +278,7 @@ class Move(Immutable):
 
     def _progress(self, t: ArrayLike) -> tuple[Floats, Floats, Floats]:
         """The track's time u at `t`, then du/dt and d2u/dt2."""
-        given = arrays.finite_floats(arrays.as_seconds(t, "t", (...,)), "t", (...,), np.float64)
+        given = checks.finite_floats(checks.as_seconds(t, "t", (...,)), "t", (...,), np.float64)
         cell = np.searchsorted(self._times[1:-1], given, "right")
         during = (given >= 0) & (given < self.duration)
         elapsed = given.clip(0, self.duration) - self._times[cell]
@@ -299,6 +299,6 @@ class Move(Immutable):
 
 
 def _limit(value: float | None, name: str) -> float:
-    given = arrays.as_floats(math.inf if value is None else value, name, (), np.float64)
-    arrays.require(given > 0, given, name, "above zero")
+    given = checks.as_floats(math.inf if value is None else value, name, (), np.float64)
+    checks.require(given > 0, given, name, "above zero")
     return float(given) / _MARGIN

@@ -1,4 +1,4 @@
-"""Preparing key times for `kernels.search`."""
+"""Preparing key times for `tracks.kernels.search`."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from versors.arrays import Floats
-from versors.kernels.search import Timelines, bucket_position
+from versors.tracks.kernels.search import Timelines, bucket_position
 
 _BUCKETS_PER_KEY = 2
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from versors.arrays import Floats
+from versors.engine.cpu.kernel import no_fork
+from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
-from versors.kernels.kernel import no_fork
-from versors.kernels.rowwise import Rowwise
 from versors.tracks.timeline import Timeline
 
 _BANDS = 5  # on each side of the diagonal, for 3x3 blocks that couple neighbouring knots

@@ -8,15 +8,15 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from versors import arrays
+from versors import arrays, checks
 from versors.arrays import Floats
 from versors.clock import Clock
+from versors.engine.cpu import threads
+from versors.engine.cpu.flow import DONE
 from versors.errors import InvalidInputError
-from versors.formulas.segments import Curve
-from versors.kernels import threads
-from versors.kernels.flow import DONE
-from versors.kernels.tracks import SCRATCH_BYTES, sample_track
+from versors.tracks.kernels.evaluation import SCRATCH_BYTES, sample_track
 from versors.tracks.search import Knots, pack_timelines, start_times
+from versors.tracks.segments import Curve
 
 Outside = Literal["clamp", "loop", "extrapolate", "raise"]
 """What a track does outside its keys: hold the end, repeat, keep the end's rate, or raise."""
@@ -25,7 +25,7 @@ _RESULT_NS = 5.0
 
 
 class Segments(NamedTuple):
-    """A curve of `formulas.segments` and its rows: before, between and after the knots."""
+    """A curve of `tracks.segments` and its rows: before, between and after the knots."""
 
     curve: Curve
     rows: Floats  # (knots + 1, objects, a multiple of 4)
@@ -45,7 +45,7 @@ class Timeline:
     def __init__(
         self, times: ArrayLike, breaks: ArrayLike | None, outside: Outside, steps: bool
     ) -> None:
-        arrays.one_of(outside, "outside", get_args(Outside))
+        checks.one_of(outside, "outside", get_args(Outside))
         self.outside, self.clock = outside, Clock(times)
         ticks, given = self.clock.ticks, self.clock.times
         starts = start_times(given) if given.dtype == np.float32 else ticks
@@ -69,7 +69,7 @@ class Timeline:
         """For each segment with a break, the key that ends it and the time of its first break."""
         ticks, given = self.clock.ticks, self.clock.times
         at = self.clock.to_ticks(breaks, "breaks").ravel()
-        arrays.require(np.isfinite(at), at, "breaks", "finite")
+        checks.require(np.isfinite(at), at, "breaks", "finite")
         # A break that misses a key only by rounding means that key, not the segment after it.
         slack = 2 * np.finfo(given.dtype).eps * np.abs(ticks) if given.dtype.kind == "f" else 0
         at = np.sort(at)
@@ -100,12 +100,12 @@ class Timeline:
     def sample(
         self, segments: Segments, time: ArrayLike, order: int = 0, frame: str = "local"
     ) -> Floats:
-        arrays.one_of(frame, "frame", arrays.FRAMES)
+        checks.one_of(frame, "frame", arrays.FRAMES)
         ticks = self.clock.to_ticks(time, "t")
         if self.outside == "loop" and len(self._ticks) > 1:
             ticks = self._wrap(ticks)
         rows, size = segments.rows, 3 if order else segments.size
-        out = arrays.output(None, "", (*ticks.shape, *segments.objects, size), rows.dtype)
+        out = checks.output(None, "", (*ticks.shape, *segments.objects, size), rows.dtype)
         kernel = sample_track(
             (rows.dtype, ticks.dtype),
             row_size=rows.shape[2],
@@ -126,7 +126,7 @@ class Timeline:
             index, given = np.unravel_index(status, ticks.shape), self.clock.times
             expected = f"from {given[0]} to {given[-1]}" if self.outside == "raise" else "finite"
             found = np.asarray(time)[index]
-            raise InvalidInputError(f"{arrays.place('t', index)} must be {expected}, got {found}")
+            raise InvalidInputError(f"{checks.place('t', index)} must be {expected}, got {found}")
         return out
 
     def _wrap(self, ticks: NDArray[Any]) -> NDArray[Any]:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, get_args
 
 from numpy.typing import ArrayLike, NDArray
 
-from versors import arrays
+from versors import arrays, checks
 from versors.arrays import Floats, Frame
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
@@ -34,17 +34,17 @@ class Track(Immutable):
         turns: ArrayLike | None = None,
         axis: ArrayLike | None = None,
     ) -> None:
-        arrays.one_of(method, "method", get_args(Method))
+        checks.one_of(method, "method", get_args(Method))
         self.method = method
         self._timeline = Timeline(times, breaks, outside, steps=method == "step")
         self.times: NDArray[Any] = self._timeline.clock.times
         self.rotations = self._keys(rotations, "rotations", 4)
-        arrays.require_rotations(self.rotations, "rotations")
+        checks.require_rotations(self.rotations, "rotations")
         self._rotation_segments = fit_rotations(self._timeline, self.rotations, method, turns, axis)
         self._options: dict[str, Any] = {"outside": outside}
         for name, value in (("breaks", breaks), ("turns", turns), ("axis", axis)):
             if value is not None:
-                value = arrays.as_array(value, name, (...,), "fiubmM", "numbers or times").copy()
+                value = checks.as_array(value, name, (...,), "fiubmM", "numbers or times").copy()
             self._options[name] = value
 
     def replace(self, **changes: Any) -> Self:
@@ -121,7 +121,7 @@ class Track(Immutable):
         return self._timeline.sample(self._rotation_segments, t, 2, frame)
 
     def _keys(self, value: ArrayLike, name: str, size: int) -> Floats:
-        given = arrays.as_floats(value, name, (..., size))
+        given = checks.as_floats(value, name, (..., size))
         if given.ndim < 2 or len(given) != len(self.times):
             raise InvalidInputError(
                 f"{name} must have shape ({len(self.times)}, ..., {size}), got {given.shape}"
@@ -247,13 +247,13 @@ class PoseTrack(Track):
         )
         self._options["path"] = path  # so that the default follows a replaced method
         self.path = path or ("spline" if method in ("squad", "spline") else "line")
-        arrays.one_of(self.path, "path", get_args(Path))
+        checks.one_of(self.path, "path", get_args(Path))
         if self.path == "screw" and (method != "slerp" or turns is not None):
             raise InvalidInputError(
                 'a screw rotates at constant speed the short way: use "slerp", and no turns'
             )
         self.positions = self._keys(positions, "positions", 3)
-        arrays.finite_floats(self.positions, "positions", (*self.rotations.shape[:-1], 3))
+        checks.finite_floats(self.positions, "positions", (*self.rotations.shape[:-1], 3))
         self._position_segments = fit_positions(
             self._timeline, self.positions, self.path, method, self.rotations
         )

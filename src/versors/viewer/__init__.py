@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from versors import arrays, doctor
+from versors import checks, doctor
 from versors.errors import InvalidInputError
 from versors.rig.character import Character
 from versors.viewer.page import Page, assemble
@@ -35,9 +35,9 @@ def view(
         >>> from versors.demo import twisting_arm
         >>> versors.view(twisting_arm()).save("arm.html")
     """
-    characters = [arrays.instance(character, "character", Character)]
+    characters = [checks.instance(character, "character", Character)]
     if other is not None:
-        characters.append(arrays.instance(other, "other", Character))
+        characters.append(checks.instance(other, "other", Character))
     if titles is None:
         titles = [""] * len(characters)
     if isinstance(titles, str) or len(titles) != len(characters):
@@ -47,5 +47,5 @@ def view(
         )
     if report is None:
         report = doctor.check(character)
-    arrays.instance(report, "report", doctor.Report)
+    checks.instance(report, "report", doctor.Report)
     return assemble(pack_scene(characters, [str(title) for title in titles], report))

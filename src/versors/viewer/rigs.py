@@ -7,16 +7,16 @@ import numpy as np
 from versors.arrays import Integers
 from versors.formats.gltf.appearance import Appearance, Texture
 from versors.formats.playback import ever_drawn
-from versors.kernels.ranking import NO_JOINT
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
-from versors.rig.constraints import in_stages
-from versors.rig.correctives import TERMS, Correctives
-from versors.rig.helpers import Helper
 from versors.rig.mesh import Mesh
-from versors.rig.packing import by_weight
-from versors.rig.skin import Skin
+from versors.rig.rules.constraints import in_stages
+from versors.rig.rules.correctives import TERMS, Correctives
+from versors.rig.rules.helpers import Helper
 from versors.rig.visibility import switches_of
+from versors.skinning.cpu.packing import by_weight
+from versors.skinning.cpu.ranking import NO_JOINT
+from versors.skinning.skin import Skin
 from versors.viewer.archive import Archive, Json
 
 

@@ -13,7 +13,6 @@ import numpy as np
 from versors import quat
 from versors.arrays import Floats, Integers
 from versors.formats.bvh.header import END_SUFFIX, Channels, Node
-from versors.motion import matching
 from versors.motion.frames import (
     Frames,
     finite_world,
@@ -21,6 +20,7 @@ from versors.motion.frames import (
     parents_first,
     world_rotations,
 )
+from versors.motion.retargeting import matching
 from versors.rig.bones import bone_tips
 from versors.rig.character import Character
 from versors.rig.clip import Clip

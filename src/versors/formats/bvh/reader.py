@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TextIO, get_args
 
 import numpy as np
 
-from versors import arrays, quat
+from versors import checks, quat
 from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.bvh.header import LARGEST, Header, Node, Words, read_header
@@ -32,7 +32,7 @@ class Source(NamedTuple):
 
 
 def read(path: Path, offsets: Offsets, encoding: str | None = None) -> Character:
-    arrays.one_of(offsets, "offsets", get_args(Offsets))
+    checks.one_of(offsets, "offsets", get_args(Offsets))
     with open_text(path, encoding) as text:
         words = Words(text)
         header = read_header(words)

@@ -24,7 +24,7 @@ from versors.formats.gltf.reader import Source
 from versors.formats.gltf.rules import put
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
-from versors.rig.driving import ConstrainedChannel
+from versors.rig.rules.driving import ConstrainedChannel
 from versors.rig.visibility import Switch, switches_of
 
 _INTERPOLATION_NAMES = {ours: theirs for theirs, ours in INTERPOLATIONS.items()}

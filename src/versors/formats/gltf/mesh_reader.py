@@ -13,7 +13,7 @@ from versors.formats.gltf.accessors import Accessors, Data, Geometry
 from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.rules import ORIGINAL
 from versors.rig.mesh import Mesh
-from versors.rig.skin import MorphTargets, Skin
+from versors.skinning.skin import MorphTargets, Skin
 
 MOST_MESHES = 200_000
 _JSON_BYTES = 32  # what an entry counts for, each time that shared JSON is gone through

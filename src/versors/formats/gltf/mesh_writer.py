@@ -23,7 +23,7 @@ from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.influence_writer import InfluenceWriter, is_influence
 from versors.formats.gltf.mesh_reader import ATTRIBUTES, POINTS
 from versors.rig.mesh import Mesh
-from versors.rig.skin import Skin
+from versors.skinning.skin import Skin
 
 
 class MeshWriter:

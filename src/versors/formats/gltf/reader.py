@@ -15,9 +15,9 @@ from versors.formats.gltf.rules import read_correctives, read_helpers
 from versors.formats.gltf.vrm import read_constraints, read_vrm
 from versors.formulas.quaternion import SMALLEST_NORM
 from versors.rig.character import Character
-from versors.rig.constraints import in_stages
-from versors.rig.driving import with_constraints
 from versors.rig.parts import Parts
+from versors.rig.rules.constraints import in_stages
+from versors.rig.rules.driving import with_constraints
 from versors.rig.skeleton import Skeleton, decompose, default_name
 
 MOST_NODES = 1_000_000

@@ -12,10 +12,10 @@ from versors.formats.gltf.document import Document, Json, set_or_drop
 from versors.formats.gltf.extensions import CONSTRAINT, declare
 from versors.formats.gltf.fields import Fields
 from versors.rig.character import Character
-from versors.rig.correctives import TERMS, Correctives, Look
-from versors.rig.helpers import Helper, Kind
 from versors.rig.mesh import Mesh
 from versors.rig.parts import Parts
+from versors.rig.rules.correctives import TERMS, Correctives, Look
+from versors.rig.rules.helpers import Helper, Kind
 from versors.rig.skeleton import Skeleton
 
 VERSION = 1

@@ -16,7 +16,7 @@ from versors.formats.gltf.rules import KEY, put
 from versors.formats.gltf.writer import Writer
 from versors.rig.character import Character
 from versors.rig.pose import Pose
-from versors.rig.skin import Method
+from versors.skinning.skin import Method
 
 _APPEARANCE = ("asset", "extras", "images", "materials", "samplers", "textures")
 _PLAIN_COORDINATES = ((5126, None), (5121, True), (5123, True))

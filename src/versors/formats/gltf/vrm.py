@@ -6,7 +6,7 @@ from typing import Any
 from versors.formats.gltf.extensions import CONSTRAINT
 from versors.formats.gltf.fields import Fields
 from versors.rig.character import Vrm
-from versors.rig.constraints import Constraint
+from versors.rig.rules.constraints import Constraint
 
 _ROLL_AXES = {"X": (1.0, 0.0, 0.0), "Y": (0.0, 1.0, 0.0), "Z": (0.0, 0.0, 1.0)}
 _AIM_AXES = {

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Unpack
 
-from versors import arrays
+from versors import checks
 from versors.errors import FileError, InvalidInputError
 from versors.formats.files import as_path, naming, suffix_of
 from versors.formats.tables import reader, writer
@@ -34,7 +34,7 @@ def read_table(path: str | os.PathLike[str], **hints: Unpack[Hints]) -> Recordin
     """
     file = as_path(path)
     for name in hints:
-        arrays.one_of(name, "a hint", tuple(Hints.__annotations__))
+        checks.one_of(name, "a hint", tuple(Hints.__annotations__))
     with naming(file):
         return reader.read(file, TableOptions(**hints))
 
@@ -51,7 +51,7 @@ def write_table(
     Named columns hold each rotation as a "quaternion", a "matrix", or Euler angles in degrees, for
     a `form` such as "intrinsic-zyx".
     """
-    arrays.instance(recording, "recording", Recording)
+    checks.instance(recording, "recording", Recording)
     file = as_path(path)
     with naming(file):
         suffix_of(file, SUFFIXES)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from versors import arrays, quat
+from versors import checks, quat
 from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.tables.columns import Column, pick
@@ -40,7 +40,7 @@ def find_bodies(columns: Sequence[Column], options: TableOptions) -> list[Body]:
                 bodies.append(Body(name, *found, position, pick(own, ("break",), ("break",))))
                 break
     if not bodies:
-        headings = arrays.listed([column.heading for column in columns], 30)
+        headings = checks.listed([column.heading for column in columns], 30)
         raise FileError(
             f"found no rotation among the columns {headings}; expected qw, qx, qy and qz, or roll, "
             "pitch and yaw, or r11 to r33. Name them with --column qw=NAME, or give --layout"
@@ -62,7 +62,7 @@ def _quaternion(columns: Sequence[Column], options: TableOptions) -> _Found:
         bare = pick(columns, ("bare",), "wxyz")
         return (bare, np.asarray) if bare else None
     if options.order is None:
-        headings = arrays.listed([column.heading for column in numbered])
+        headings = checks.listed([column.heading for column in numbered])
         raise FileError(f"{headings} do not say which is the scalar; give --order wxyz or xyzw")
     return [numbered[options.order.index(part)] for part in "wxyz"], np.asarray
 
@@ -96,7 +96,7 @@ def _euler(columns: Sequence[Column], options: TableOptions) -> _Found:
     angles = by_axis or by_name or pick(columns, ("rotation",), "123")
     if not angles:
         return None
-    headings = arrays.listed([column.heading for column in angles])
+    headings = checks.listed([column.heading for column in angles])
     stated = convention(options.euler or angles[0].remark)
     units = [options.angle_unit or column.unit(("deg", "rad")) for column in angles]
     radians = np.array([np.pi / 180 if unit == "deg" else 1.0 for unit in units])

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from versors import arrays
+from versors import checks
 from versors.errors import FileError
 
 _WORDS = {
@@ -116,7 +116,7 @@ def pick(columns: Sequence[Column], kinds: Sequence[str], parts: Sequence[str]) 
         found = [[c for c in columns if c.kind == kind and c.part == part] for part in parts]
         if all(found):
             for rivals in (rivals for rivals in found if len(rivals) > 1):
-                headings = arrays.listed([column.heading for column in rivals])
+                headings = checks.listed([column.heading for column in rivals])
                 raise FileError(f"the columns {headings} mean the same; rename all but one")
             return [rivals[0] for rivals in found]
     return []

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from versors import arrays
+from versors import checks
 from versors.errors import FileError
 from versors.formats.tables.bodies import Body
 from versors.formats.tables.columns import Column, understand
@@ -16,7 +16,7 @@ def refuse(options: TableOptions, names: Sequence[str], cause: str) -> None:
 
 
 def require_rotation_hints_used(options: TableOptions, bodies: Sequence[Body]) -> None:
-    headings = arrays.listed([column.heading for column in bodies[0].rotation])
+    headings = checks.listed([column.heading for column in bodies[0].rotation])
     if not any(len(body.rotation) == 3 for body in bodies):
         refuse(options, ("euler", "angle_unit"), f"the rotations are in {headings}, not in angles")
     orders = [

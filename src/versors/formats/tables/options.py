@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypedDict, get_args
 
-from versors import arrays
+from versors import checks
 from versors.errors import InvalidInputError
 from versors.formats.tables.columns import METRES
 from versors.motion.frames import positive
@@ -60,7 +60,7 @@ class TableOptions:
         choices = {"layout": Layout, "order": Order, "angle_unit": AngleUnit, "time_unit": TimeUnit}
         for name, kind in choices.items():
             if getattr(self, name) is not None:
-                arrays.one_of(getattr(self, name), name, get_args(kind))
+                checks.one_of(getattr(self, name), name, get_args(kind))
         if self.euler is not None and str(self.euler) != ROTVEC:
             required_convention(self.euler)
         if self.rate is not None:
@@ -69,7 +69,7 @@ class TableOptions:
             raise InvalidInputError(
                 f"columns must map our names to the file's, got {self.columns!r}"
             )
-        arrays.instances([*self.columns, *self.columns.values()], "columns", str)
+        checks.instances([*self.columns, *self.columns.values()], "columns", str)
 
 
 class Convention(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.tables.bodies import Body
@@ -26,7 +26,7 @@ def require_unit_norms(body: Body, quaternions: Floats) -> None:
     norms = np.linalg.norm(quaternions[:: len(quaternions) // _SAMPLE + 1], axis=-1)
     norms = norms[norms > 0]
     if len(norms) and np.median(np.abs(norms - 1)) > _NORM_SLACK:
-        headings = arrays.listed([column.heading for column in body.rotation])
+        headings = checks.listed([column.heading for column in body.rotation])
         raise FileError(
             f"{headings} have a norm of about {np.median(norms):.3g}, so they hardly are a "
             "quaternion; check any --layout, and say what each is, as in --column qw=NAME "
@@ -42,6 +42,6 @@ def require_one_object(extras: Mapping[str, NDArray[Any]]) -> None:
             names, changes = list(dict.fromkeys(labels.tolist())), (labels[1:] != labels[:-1]).sum()
             if 2 * len(names) <= len(labels) and changes > max(len(names), len(labels) / 4):
                 raise FileError(
-                    f"its rows take turns between the objects {arrays.listed(names, 5)}; give each "
+                    f"its rows take turns between the objects {checks.listed(names, 5)}; give each "
                     f"its own columns or file, or, if they are one, --column other={heading}"
                 )

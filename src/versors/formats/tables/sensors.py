@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from versors import arrays, quat
+from versors import checks, quat
 from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.files import warn
@@ -17,7 +17,7 @@ from versors.formats.tables.reader import read_rows
 from versors.formats.tables.sheet import Sheet
 from versors.formats.tables.times import TimeColumn
 from versors.formats.text import open_text
-from versors.motion.ordering import merge_repeats
+from versors.motion.cleaning.ordering import merge_repeats
 from versors.motion.recording import Comment, Recording
 from versors.motion.takes import restarts
 
@@ -85,7 +85,7 @@ def _required(columns: list[Column], kind: str) -> list[Column]:
         return found
     raise FileError(
         f"expected the columns {kind}_x, {kind}_y and {kind}_z, got "
-        f"{arrays.listed([column.heading for column in columns], 30)}; "
+        f"{checks.listed([column.heading for column in columns], 30)}; "
         f"name them with --column {kind}_x=NAME"
     )
 
@@ -94,5 +94,5 @@ def _unit(columns: list[Column]) -> str | None:
     spellings = _UNITS[columns[0].kind].items()
     found = {unit for unit, words in spellings for c in columns if re.fullmatch(words, c.remark)}
     if len(found) > 1:
-        raise FileError(f"{arrays.listed([c.heading for c in columns])} differ in their units")
+        raise FileError(f"{checks.listed([c.heading for c in columns])} differ in their units")
     return next(iter(found), None)

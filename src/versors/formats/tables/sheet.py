@@ -10,9 +10,10 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Integers
 from versors.errors import FileError
+from versors.formats.decimals import MARK, START, STOP
 from versors.formats.tables.columns import TIME_UNITS, Column, renamed, understand
 from versors.formats.tables.comments import as_text, as_title, is_comment
 from versors.formats.tables.header import (
@@ -25,7 +26,6 @@ from versors.formats.tables.header import (
     words,
 )
 from versors.formats.text import SPACES, Block, blocks, read_line
-from versors.kernels.decimals import MARK, START, STOP
 
 MOST_COLUMNS = 100_000
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -89,7 +89,7 @@ class Sheet:
         for name, theirs in names.items():
             if name not in renamed(headings, {name: theirs}):
                 raise FileError(
-                    f"no column is named {theirs!r}; there are {arrays.listed(headings)}"
+                    f"no column is named {theirs!r}; there are {checks.listed(headings)}"
                 )
         self.columns = without_false_clocks(
             _understood(headings, units, names), rows[self._skipped :]

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.errors import FileError
+from versors.formats.decimals import DIGITS, EXPONENT
 from versors.formats.tables.columns import TIME_UNITS, Column
 from versors.formats.text import SPACES, Block, number_rows, split, to_number
-from versors.kernels.decimals import DIGITS, EXPONENT
 
 _ISO = re.compile(
     r"((?:1[7-9]|2[01])\d\d-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:[.,]\d{1,9})?)?))?"

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from versors import arrays, quat
+from versors import checks, quat
 from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.files import replacing, warn
@@ -34,12 +34,12 @@ _Cells = Callable[[slice], list[str]]
 
 
 def write(recording: Recording, path: Path, layout: Layout | None, form: Form) -> None:
-    arrays.instance(form, "form", str)
+    checks.instance(form, "form", str)
     style = recording.source if isinstance(recording.source, Style) else Style()
     suffix = path.suffix.lower()
     if layout is None:
         layout = _BY_SUFFIX.get(suffix) or _usual_layout(recording, style, suffix, form)
-    arrays.one_of(layout, "layout", get_args(Layout))
+    checks.one_of(layout, "layout", get_args(Layout))
     separator = " " if layout in ("tum", "kitti") else "\t" if suffix != ".csv" else ","
     if layout == "columns":
         headings, cells = _named(recording, style, form, separator)
@@ -54,7 +54,7 @@ def write(recording: Recording, path: Path, layout: Layout | None, form: Form) -
         for name, flags in zip(prefixes, recording.broken().T, strict=True):
             extras |= {f"{name}break": flags.astype(np.int8)} if flags.any() else {}
     if separator == " " and extras:
-        warn(f"the layout {layout} has no room for {arrays.listed(list(extras))}")
+        warn(f"the layout {layout} has no room for {checks.listed(list(extras))}")
     elif extras:
         units = {name: f" [{unit.strip('[]() ')}]" for name, unit in style.extra_units}
         headings += [_guarded(name + units.get(name, "")) for name in extras]

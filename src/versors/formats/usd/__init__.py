@@ -7,14 +7,14 @@ import os
 from pathlib import Path
 from typing import get_args
 
-from versors import arrays
+from versors import checks
 from versors.errors import InvalidInputError
 from versors.formats.files import as_path, naming, suffix_of
 from versors.formats.usd.source import Source
 from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.rig.parts import Parts
-from versors.rig.skin import Method
+from versors.skinning.skin import Method
 
 __all__ = ["SUFFIXES", "save", "skinning_methods"]
 
@@ -64,9 +64,9 @@ def save(
         FileError: if the file cannot be written, or USD cannot hold the character.
         InvalidInputError: if `method` or `clip` is unknown.
     """
-    arrays.instance(character, "character", Character)
+    checks.instance(character, "character", Character)
     if method is not None:
-        arrays.one_of(method, "method", get_args(Method))
+        checks.one_of(method, "method", get_args(Method))
     file, playing = as_path(path), None if clip is None else character.clip(clip)
     if playing and playing not in character.clips:
         raise InvalidInputError(f"clip must be one of the character's own, got {playing}")
@@ -84,7 +84,7 @@ def skinning_methods(character: Character) -> list[Method | None]:
     Returns:
         For each mesh, "dqs" or "lbs". None if it blends no joints, or did not come from USD.
     """
-    source = arrays.instance(character, "character", Character).source
+    source = checks.instance(character, "character", Character).source
     surfaces = source.surfaces if isinstance(source, Source) else {}
     return [
         surfaces[mesh.node].method

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats
 from versors.formats.usd import sampling
 from versors.formats.usd.library import EARLIEST, Usd
@@ -57,6 +57,6 @@ def _read(attribute: Any, rest: Floats, codes: Floats) -> tuple[Floats, NDArray[
             given[k] = False
         else:
             place = f"{name} at time code {code:g}" if moments else name
-            values[k] = arrays.as_floats(row, place, rest.shape)
-    arrays.require(np.isfinite(values), values, name, "finite")
+            values[k] = checks.as_floats(row, place, rest.shape)
+    checks.require(np.isfinite(values), values, name, "finite")
     return values, given

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from versors import arrays, quat
+from versors import checks, quat
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.formats.files import warn
@@ -68,7 +68,7 @@ class ClipReader:
             if value:
                 with blamed(prim.GetPath()):
                     names = library.tokens(prim.GetAttribute("blendShapes"))
-                    weights = arrays.finite_floats(value, "blendShapeWeights", (len(names),))
+                    weights = checks.finite_floats(value, "blendShapeWeights", (len(names),))
                 for keys in self._morphs(rig, names, None, weights[None]):
                     first = self._surfaces[keys.node].first_shape
                     found[keys.node] = np.pad(keys.values[0], (first, 0))
@@ -128,7 +128,7 @@ class ClipReader:
             for part, (times, values) in zip(ATTRIBUTES, played, strict=False):
                 if part == "rotation":
                     values = values[..., XYZW_TO_WXYZ]
-                    arrays.require_rotations(values, "rotations")
+                    checks.require_rotations(values, "rotations")
                 found += [
                     _Keys(nodes[token], part, times, values[:, k])
                     for k, token in enumerate(joints)

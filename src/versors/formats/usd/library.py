@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from versors import arrays, extras
+from versors import checks, extras
 from versors.arrays import Floats, Integers
 from versors.errors import FileError, InvalidInputError
 
@@ -67,14 +67,14 @@ def floats(attribute: Any, *shape: int | str, at: float | None = None) -> Floats
     value = value_of(attribute, at)
     if value is None:
         return None
-    return arrays.finite_floats(value, attribute.GetName(), shape).copy()
+    return checks.finite_floats(value, attribute.GetName(), shape).copy()
 
 
 def integers(attribute: Any) -> Integers:
     """The attribute's first value; empty if it has none."""
     value = value_of(attribute)
     name = attribute.GetName() if attribute else ""
-    return arrays.as_integers(() if value is None else value, name, ("count",)).astype(np.int64)
+    return checks.as_integers(() if value is None else value, name, ("count",)).astype(np.int64)
 
 
 def require_steady(attribute: Any) -> None:
@@ -92,7 +92,7 @@ def indices(attribute: Any, count: int) -> Integers:
     found = integers(attribute)
     if len(found):
         in_range = (found >= 0) & (found < count)
-        arrays.require(in_range, found, attribute.GetName(), f"an index below {count}")
+        checks.require(in_range, found, attribute.GetName(), f"an index below {count}")
     return found
 
 
@@ -111,7 +111,7 @@ def matrices(attribute: Any, *leading: int, at: float | None = None) -> Floats |
     if rows is None:
         return None
     found = rows.swapaxes(-1, -2).astype(np.float64)
-    arrays.require_affine(found, attribute.GetName())
+    checks.require_affine(found, attribute.GetName())
     found[..., 3, :] = 0, 0, 0, 1
     return found
 

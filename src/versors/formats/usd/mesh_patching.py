@@ -12,7 +12,7 @@ from versors.formats.usd.mesh_reader import moved
 from versors.formats.usd.names import Names, identifier, rename
 from versors.formats.usd.source import Space, Surface, Target
 from versors.rig.mesh import Mesh
-from versors.rig.skin import MorphTargets, Skin
+from versors.skinning.skin import MorphTargets, Skin
 
 
 def cannot(change: str) -> FileError:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats, Integers
 from versors.errors import FileError, InvalidInputError
 from versors.formats.usd import library, polygons, primvars
@@ -24,7 +24,7 @@ from versors.formats.usd.source import (
     Target,
 )
 from versors.rig.mesh import Mesh
-from versors.rig.skin import Method, MorphTargets, Skin
+from versors.skinning.skin import Method, MorphTargets, Skin
 
 _METHODS = {token: method for method, token in METHOD_TOKENS.items()}
 _BIND = "primvars:skel:geomBindTransform"
@@ -210,7 +210,7 @@ def moved(
             normals = normals / lengths
             if morphs and morphs.normals is not None:
                 morphs = morphs._replace(normals=morphs.normals @ across / lengths)
-    return arrays.as_floats(positions, "points", (...,), np.float32), normals, morphs
+    return checks.as_floats(positions, "points", (...,), np.float32), normals, morphs
 
 
 def _joint_order(rig: Rig, bindings: Bindings) -> tuple[list[int], dict[int, str]]:
@@ -230,7 +230,7 @@ def _without(unknown: dict[int, str], joints: Integers, weights: Floats) -> tupl
     strays = np.isin(joints, list(unknown))
     if used := [unknown[place] for place in np.unique(joints[strays & (weights != 0)]).tolist()]:
         raise InvalidInputError(
-            f"skel:joints with weight must be joints of its Skeleton, got {arrays.listed(used, 3)}"
+            f"skel:joints with weight must be joints of its Skeleton, got {checks.listed(used, 3)}"
         )
     return np.where(strays, 0, joints - np.searchsorted(list(unknown), joints)), weights
 
@@ -242,7 +242,7 @@ def _shared_path(prim: Any) -> Any:
 def _method(bindings: Bindings) -> Method:
     attribute = bindings.get("primvars:skel:skinningMethod")
     token = attribute.Get(library.EARLIEST) if attribute else METHOD_TOKENS["lbs"]
-    arrays.one_of(token, "skinningMethod", tuple(_METHODS))
+    checks.one_of(token, "skinningMethod", tuple(_METHODS))
     return _METHODS[token]
 
 

@@ -12,8 +12,8 @@ from versors.formats.usd.library import Sdf, UsdGeom, UsdSkel, as_vectors, assig
 from versors.formats.usd.names import Children, printable
 from versors.formats.usd.source import METHOD_TOKENS, ORIGINAL_INDICES, ORIGINAL_WEIGHTS
 from versors.rig.mesh import Mesh
-from versors.rig.packing import by_weight
-from versors.rig.skin import Method, MorphTargets
+from versors.skinning.cpu.packing import by_weight
+from versors.skinning.skin import Method, MorphTargets
 
 Influences = tuple[Integers, Floats]
 

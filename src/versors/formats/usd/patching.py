@@ -21,8 +21,8 @@ from versors.formats.usd.variants import editing_mesh, warn_of_overruling
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.key_times import key_times
-from versors.rig.skin import Method
 from versors.rig.visibility import switches_of
+from versors.skinning.skin import Method
 
 _WEIGHT_SLACK = 1e-3
 

@@ -20,8 +20,8 @@ from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.rig.mesh import Mesh
 from versors.rig.pose import Pose
-from versors.rig.skin import Method
 from versors.rig.visibility import Flags
+from versors.skinning.skin import Method
 
 MOST_TEXT_BYTES = 2**30
 _BATCH_BYTES = 2**21

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.formats.usd import library
@@ -77,7 +77,7 @@ def influences(attributes: list[Any], count: int) -> list[Any]:
     for attribute, whole in zip(attributes, (True, False), strict=True):
         primvar, name = UsdGeom.Primvar(attribute), attribute.GetName()
         kind = primvar.GetInterpolation()
-        arrays.one_of(kind, f"the interpolation of {name}", ("constant", "vertex"))
+        checks.one_of(kind, f"the interpolation of {name}", ("constant", "vertex"))
         library.require_steady(attribute)
         values = _flattened(attribute, whole=whole)
         rows = _in_rows(np.zeros(0) if values is None else values, primvar.GetElementSize(), name)

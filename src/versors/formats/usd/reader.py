@@ -16,9 +16,9 @@ from versors.rig.parts import Parts
 
 
 def read_character(path: Path, allow_outside: bool) -> Character:
-    content, home = read_file(path), path.parent.resolve() / path.name
+    content, backend = read_file(path), path.parent.resolve() / path.name
     with diagnosed():
-        layers = Layers(home, home, allow_outside)
+        layers = Layers(backend, backend, allow_outside)
         layers.note_inputs()
         rules = stored_rules(layers.root)
         scene = Scene(layers.stage, last=rules.child("helpers").json)
@@ -38,7 +38,7 @@ def read_character(path: Path, allow_outside: bool) -> Character:
         stored = tuple(clip for clip, _ in clips)
         parts = Parts(skeleton, tuple(meshes), stored, tuple(helpers), correctives, hidden)
         source = Source(
-            home,
+            backend,
             content,
             allow_outside,
             scene.space,

@@ -12,9 +12,9 @@ from versors.formats.gltf import rules
 from versors.formats.gltf.document import Document, Json
 from versors.formats.gltf.fields import Fields
 from versors.rig.character import Character
-from versors.rig.correctives import Correctives
-from versors.rig.helpers import Helper
 from versors.rig.mesh import Mesh
+from versors.rig.rules.correctives import Correctives
+from versors.rig.rules.helpers import Helper
 from versors.rig.skeleton import Skeleton
 
 

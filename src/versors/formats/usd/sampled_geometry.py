@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.formats.usd import library, primvars, sampling
 from versors.formats.usd.source import Curve, Sampled
 from versors.rig.key_times import distinct
-from versors.rig.skin import MorphTargets
+from versors.skinning.skin import MorphTargets
 
 _NEGLIGIBLE = 1e-7
 _WEIGHT_TOLERANCE = 1e-5  # the errors of several targets add up
@@ -111,7 +111,7 @@ def _point_samples(
                 raise InvalidInputError(
                     f"points must stay {count} in number, got {len(value)} at time code {code:g}"
                 )
-            positions = arrays.finite_floats(value, "points", (count, 3))[mesh.points]
+            positions = checks.finite_floats(value, "points", (count, 3))[mesh.points]
             if (positions != previous).any():
                 spend(48 * len(positions))
                 offsets.append((previous := positions) - mesh.positions)

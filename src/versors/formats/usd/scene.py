@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from versors import arrays
+from versors import checks
 from versors.arrays import Floats
 from versors.errors import FileError, InvalidInputError
 from versors.formats.files import warn
@@ -111,7 +111,7 @@ class Scene:
                 )
         if unbound:
             warn(
-                f"as in UsdSkel, the bindings of {arrays.listed(unbound, 3)} have no effect; "
+                f"as in UsdSkel, the bindings of {checks.listed(unbound, 3)} have no effect; "
                 "add SkelBindingAPI to their apiSchemas"
             )
 
@@ -178,14 +178,14 @@ class Scene:
 def local_transforms(xform: Any, codes: Collection[Any]) -> Floats:
     """(codes, 4, 4)"""
     rows = Vt.Matrix4dArray([xform.GetLocalTransformation(code) for code in codes])
-    found = arrays.finite_floats(rows, "its transform", (len(codes), 4, 4)).swapaxes(1, 2)
-    arrays.require_affine(found, "its transform")
+    found = checks.finite_floats(rows, "its transform", (len(codes), 4, 4)).swapaxes(1, 2)
+    checks.require_affine(found, "its transform")
     return found
 
 
 def split(transforms: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """`decompose` in float32, without the shear that comes from an exporter's rounding."""
-    single = arrays.finite_floats(transforms, "transforms", ("nodes", 4, 4), np.float32)
+    single = checks.finite_floats(transforms, "transforms", ("nodes", 4, 4), np.float32)
     translations, rotations, scales, shears = decompose(single)
     shears[np.abs(shears) < SHEAR_NOISE * np.abs(scales[:, [1, 2, 2]])] = 0
     return translations, rotations, scales, shears
@@ -193,7 +193,7 @@ def split(transforms: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 
 def _space(stage: Any) -> Space:
     space = Space(UsdGeom.GetStageUpAxis(stage), UsdGeom.GetStageMetersPerUnit(stage))
-    arrays.one_of(space.up_axis, "upAxis", ("Y", "Z"))
+    checks.one_of(space.up_axis, "upAxis", ("Y", "Z"))
     if not 1e-12 < space.metres_per_unit < 1e20:
         raise FileError(f"metersPerUnit must be a length above zero, got {space.metres_per_unit}")
     return space

@@ -9,7 +9,7 @@ import numpy as np
 from versors.arrays import Floats, Integers
 from versors.rig.clip import Clip
 from versors.rig.parts import Parts
-from versors.rig.skin import Method
+from versors.skinning.skin import Method
 
 METHOD_TOKENS: dict[Method, str] = {"dqs": "dualQuaternion", "lbs": "classicLinear"}
 ORIGINAL_INDICES, ORIGINAL_WEIGHTS = "versors:originalJointIndices", "versors:originalJointWeights"

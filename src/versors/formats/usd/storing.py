@@ -77,8 +77,13 @@ def store_copy(layers: Layers, draft: Path, path: Path) -> None:
     linked = (a for a in layers.assets if Path(a).is_absolute() and layers.may_look_at(a))
     if any(target in files_at(asset) for asset in linked):
         raise FileError("the loaded file links to this one, which would be lost; choose another")
-    if layers.is_package and layers.links and draft.suffix != ".usdz" and not layers.home.exists():
-        raise FileError(f"it would link into {layers.home}, which is gone; write .usdz")
+    if (
+        layers.is_package
+        and layers.links
+        and draft.suffix != ".usdz"
+        and not layers.backend.exists()
+    ):
+        raise FileError(f"it would link into {layers.backend}, which is gone; write .usdz")
     if draft.suffix == ".usdz" and layers.is_package:
         _relink(layers, layers.links)
         return _repack(layers, draft)
@@ -89,7 +94,7 @@ def store_copy(layers: Layers, draft: Path, path: Path) -> None:
                 raise FileError(
                     f"a .usdz holds all that it links to, and {asset!r} is missing; write .usdc"
                 )
-    elif layers.is_package or folder != layers.home.parent:
+    elif layers.is_package or folder != layers.backend.parent:
         _relink(layers, {link: _seen_from(folder, link, layers) for link in layers.links})
     else:
         _relink(layers, layers.links)
@@ -107,7 +112,7 @@ def _seen_from(folder: Path, link: str, layers: Layers) -> str:
     if link == layers.links[link]:
         return link
     outer, inner = Ar.SplitPackageRelativePathOuter(link)
-    file = layers.home if Path(outer) == layers.file else Path(outer)
+    file = layers.backend if Path(outer) == layers.file else Path(outer)
     moved = file.as_posix()
     if file.anchor == folder.anchor:
         moved = Path(os.path.relpath(file, folder)).as_posix()

@@ -20,8 +20,8 @@ from versors.formats.usd.storing import describe_stage, drafting, store
 from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.rig.mesh import Mesh
-from versors.rig.skin import Method
 from versors.rig.visibility import Flags
+from versors.skinning.skin import Method
 
 _SCALE_ROUNDING = 1e-5
 _LEAST_VOLUME = 1e-9  # USD cannot factor a matrix whose determinant is under 1e-10

@@ -1,0 +1,1 @@
+"""Formulas as vector machine code: lanes, control flow, the compiler and threads."""

@@ -1,0 +1,65 @@
+"""The `kernel` decorator: compile on first use, once, whichever threads and forks are about."""
+
+import logging  # noqa: F401 (see below)
+import os
+import threading
+from collections.abc import Callable, Hashable
+from enum import Enum, auto
+from functools import cache, partial
+from typing import Any
+
+from versors.engine.cache import describe
+
+# Held across a fork, so that no child inherits a half-finished import or compilation. A fork must
+# take it before logging's own lock, which compiling needs, so logging has to register first.
+no_fork = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=no_fork.acquire,
+        after_in_parent=no_fork.release,
+        after_in_child=no_fork.release,
+    )
+
+
+class Arguments(Enum):
+    """How arrays reach a kernel's body. After the first call, only `CHECKED` ones are checked."""
+
+    CHECKED = auto()  # C-ordered, with their shapes
+    TRUSTED = auto()  # the same, which the caller vouches for, and so a call is very cheap
+    FLAT = auto()  # only the first element's address, whatever the shape and strides
+    OBJECTS = auto()  # every argument as an `ArrayObject`
+
+
+class Kernel:
+    """One build of a kernel. The first call fixes the types of its arguments."""
+
+    def __init__(self, body: Callable[..., None], options: dict[str, Hashable], how: Arguments):
+        self._recipe = body, options, how
+        self.run: Callable[..., int] = self._compile_and_run
+
+    def _compile_and_run(self, *arguments: Any) -> int:
+        with no_fork:
+            if self.run == self._compile_and_run:
+                from versors.engine.cpu.compiler import build  # Numba is slow to import
+
+                self.run = build(*self._recipe, arguments)
+        return self.run(*arguments)
+
+
+def kernel(body: Callable[..., None], how: Arguments = Arguments.CHECKED) -> Callable[..., Kernel]:
+    """Turn `body(*arguments, **options)` into `build(dtype, **options)`.
+
+    Arrays arrive in the body as `Buffer`, numbers as `Lanes`, and options as themselves. A
+    parameter annotated with a named tuple collects the fields that the caller passed with `*`.
+    """
+    describe(body)  # reads the sources now, while they are still those that were imported
+
+    @cache
+    def build(dtype: Hashable, **options: Hashable) -> Kernel:
+        return Kernel(body, options, how)
+
+    return build
+
+
+trusted_kernel = partial(kernel, how=Arguments.TRUSTED)
+flat_kernel = partial(kernel, how=Arguments.FLAT)

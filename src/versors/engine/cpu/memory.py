@@ -1,0 +1,207 @@
+"""Arrays inside a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+from llvmlite import ir
+
+from versors.arrays import CACHE_LINE
+from versors.engine.cpu.lanes import (
+    INDEX,
+    INT32,
+    Lanes,
+    Operand,
+    as_lanes,
+    builder,
+    call,
+    constants,
+    shaped,
+    type_name,
+)
+from versors.formulas.primitives import Vector, minimum
+
+_PREFETCH_DISTANCE = 1024
+
+
+class Buffer:
+    """A C-ordered array. Nothing checks its bounds: a kernel's caller vouches for every index.
+
+    Indexing gives a smaller buffer or, after the last axis, a number. Integers are unsigned.
+    """
+
+    def __init__(self, pointer: Any, element: Any, shape: Sequence[Any], register_bytes: int):
+        self._pointer = pointer
+        self._register_bytes = register_bytes
+        self.element = element
+        self.shape = tuple(shape)
+
+    @property
+    def itemsize(self) -> int:
+        if isinstance(self.element, ir.IntType):
+            return int(self.element.width) // 8
+        return 4 if self.element == ir.FloatType() else 8
+
+    @property
+    def width(self) -> int:
+        """How many elements fill one of this processor's vector registers."""
+        return self._register_bytes // self.itemsize
+
+    def view(self, *item_shape: Any, offset: Operand = 0) -> Buffer:
+        """The same memory as items of `item_shape`. Sizes known now make faster code."""
+        pointer = builder.get().gep(self._pointer, [as_lanes(offset).ir], inbounds=True)
+        return Buffer(pointer, self.element, (None, *item_shape), self._register_bytes)
+
+    def carve(self, element: Any, *shape: Any) -> tuple[Buffer, Buffer]:
+        """Split scratch bytes into an array that starts on a cache line, and what is left."""
+        address = Lanes(builder.get().ptrtoint(self._pointer, INDEX))
+        aligned = self.view(offset=-address & (CACHE_LINE - 1))
+        pointer = builder.get().bitcast(aligned._pointer, element.as_pointer())
+        array = Buffer(pointer, element, shape, self._register_bytes)
+        return array, aligned.view(offset=prod(shape) * array.itemsize)
+
+    def on_stack(self, *shape: int) -> Buffer:
+        """A small array of this one's type, which lasts as long as the call."""
+        with builder.get().goto_entry_block():
+            pointer = builder.get().alloca(self.element, prod(shape))
+            pointer.align = self._register_bytes
+        return Buffer(pointer, self.element, shape, self._register_bytes)
+
+    def or_else(self, condition: Lanes, other: Buffer) -> Buffer:
+        """This memory if `condition` holds, and otherwise that of `other`."""
+        pointer = builder.get().select(condition.ir, self._pointer, other._pointer)
+        return Buffer(pointer, self.element, self.shape, self._register_bytes)
+
+    def __getitem__(self, index: Operand | tuple[Operand, ...]) -> Any:
+        part = self._part(index)
+        if part.shape:
+            return part
+        value = builder.get().load(part._pointer, align=1)
+        is_integer = isinstance(self.element, ir.IntType)
+        return Lanes(builder.get().zext(value, INDEX) if is_integer else value)
+
+    def __setitem__(self, index: Operand | tuple[Operand, ...], value: Lanes) -> None:
+        """Store one number, or all its lanes from there on."""
+        stored = value.ir if value.is_float else builder.get().trunc(value.ir, self.element)
+        builder.get().store(stored, self._part(index)._typed(value.width), align=1)
+
+    def _part(self, index: Operand | tuple[Operand, ...]) -> Buffer:
+        indices = index if isinstance(index, tuple) else (index,)
+        offset = sum(i * prod(self.shape[axis + 1 :]) for axis, i in enumerate(indices))
+        pointer = self.view(offset=offset)._pointer
+        return Buffer(pointer, self.element, self.shape[len(indices) :], self._register_bytes)
+
+    def _typed(self, width: int, offset: Operand = 0) -> Any:
+        pointer = self.view(offset=offset)._pointer
+        return builder.get().bitcast(pointer, shaped(self.element, width).as_pointer())
+
+    def per_lane(self, first: Lanes, stop: Lanes, width: int) -> list[Buffer]:
+        """Items from `first` on, one for each lane. Lanes from `stop` on repeat the last."""
+        last = minimum(stop, self.shape[0]) - 1
+        return [self[minimum(first + lane, last)] for lane in range(width)]
+
+    def constant(self, value: float) -> Lanes:
+        """A register of this buffer's type with `value` in every lane."""
+        return constants(self.element, [value] * self.width)
+
+    def load(self, offset: Operand = 0, width: int | None = None) -> Lanes:
+        """Consecutive elements: a register of them by default."""
+        return Lanes(builder.get().load(self._typed(width or self.width, offset), align=1))
+
+    def load_indices(self, count: int) -> list[Lanes]:
+        """Consecutive small integers, several to a load, since loads limit table look-ups."""
+        bits, code = 8 * self.itemsize, builder.get()
+        group = min(count, 64 // bits)
+        word = ir.IntType(group * bits)
+        indices = []
+        for start in range(0, count, group):
+            loaded = code.load(code.bitcast(self._typed(1, start), word.as_pointer()), align=1)
+            parts = (
+                code.trunc(code.lshr(loaded, word(k * bits)), self.element) for k in range(group)
+            )
+            indices += [Lanes(code.zext(part, INDEX)) for part in parts]
+        return indices
+
+    def prefetch(self) -> None:
+        """Ask for the memory some way ahead of here. That is harmless past the end."""
+        pointer = builder.get().gep(self._pointer, [INDEX(_PREFETCH_DISTANCE)])
+        as_bytes = builder.get().bitcast(pointer, ir.IntType(8).as_pointer())
+        call("llvm.prefetch.p0", ir.VoidType(), as_bytes, INT32(0), INT32(3), INT32(1))
+
+    def load_components(self, count: int) -> Vector:
+        """A register from each of the first `count` items."""
+        return tuple(self[k].load() for k in range(count))
+
+    def store_components(self, components: Vector) -> None:
+        for k, component in enumerate(components):
+            self[k, 0] = component
+
+    def load_first(self, count: Lanes, width: int | None = None) -> Lanes:
+        """Like `load`, but reading only `count` elements, with zeros after them."""
+        width = width or self.width
+        zeros = ir.Constant(shaped(self.element, width), None)
+        name = f"llvm.masked.load.{type_name(self.element, width)}.p0"
+        mask = _first(count, width)
+        return Lanes(call(name, zeros.type, self._typed(width), INT32(1), mask, zeros))
+
+    def store_first(self, register: Lanes, count: Lanes) -> None:
+        """Write only the first `count` lanes."""
+        name = f"llvm.masked.store.{type_name(self.element, register.width)}.p0"
+        mask = _first(count, register.width)
+        call(name, ir.VoidType(), register.ir, self._typed(register.width), INT32(1), mask)
+
+
+class ArrayObject:
+    """The fields of NumPy's `PyArrayObject`, which its binary interface fixes, or of a float."""
+
+    _HEADER = object.__basicsize__ // 8
+
+    def __init__(self, pointer: Any) -> None:
+        self._words = Buffer(builder.get().bitcast(pointer, INDEX.as_pointer()), INDEX, [None], 8)
+
+    @property
+    def type(self) -> Lanes:
+        return self._words.load(self._HEADER - 1, 1)
+
+    @property
+    def is_float(self) -> Lanes:
+        """Told from an array by its type's `tp_basicsize`, since addresses differ between runs."""
+        kind = Buffer(builder.get().inttoptr(self.type.ir, INDEX.as_pointer()), INDEX, [None], 8)
+        return kind.load(self._HEADER + 2, 1) == float.__basicsize__
+
+    @property
+    def ndim(self) -> Lanes:
+        return self._field(1, INT32, within=True)[0]  # type: ignore[no-any-return]
+
+    @property
+    def shape(self) -> Buffer:
+        return self._field(2, INDEX)
+
+    @property
+    def strides(self) -> Buffer:
+        return self._field(3, INDEX)
+
+    @property
+    def dtype(self) -> Lanes:
+        return self._words.load(self._HEADER + 5, 1)
+
+    def buffer(self, element: Any, ndim: int | None, register_bytes: int) -> Buffer:
+        """Its data. Without `ndim` that is flat, and a float stands for an array of one."""
+        data = self._field(0, element)
+        if ndim is None and element == ir.DoubleType():
+            data = self._field(0, element, within=True).or_else(self.is_float, data)
+        shape = [None] if ndim is None else [self.shape[axis] for axis in range(ndim)]
+        return Buffer(data._pointer, element, shape, register_bytes)
+
+    def _field(self, index: int, element: Any, *, within: bool = False) -> Buffer:
+        """What a field points to, or the field itself."""
+        field, kind = self._words.view(offset=self._HEADER + index), element.as_pointer()
+        code = builder.get()
+        pointer = code.bitcast(field._pointer, kind) if within else code.inttoptr(field[0].ir, kind)
+        return Buffer(pointer, element, [None], 8)
+
+
+def _first(count: Lanes, width: int) -> Any:
+    return (constants(INDEX, range(width)) < count).ir

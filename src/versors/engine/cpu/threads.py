@@ -1,0 +1,145 @@
+"""Run a kernel over a range of items, on several threads when that pays.
+
+Numba's own `parallel=True` does not survive a fork or concurrent callers; plain threads around
+kernels that release the interpreter lock do.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from itertools import pairwise
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from versors.arrays import CACHE_LINE
+from versors.engine.cpu.flow import DONE
+from versors.engine.cpu.kernel import Kernel
+from versors.errors import InvalidInputError
+
+MOST_THREADS = 1024
+_LEAST_SHARE_NS = 60_000  # about what it takes to wake a thread and hear back
+LEAST_SHARED_NS = 2 * _LEAST_SHARE_NS
+_BYTE = np.dtype(np.uint8)
+
+_chosen: int | None = None
+
+
+def set_threads(count: int | None) -> None:
+    """Use at most `count` threads for each call. The results do not depend on it.
+
+    `None` restores the default: `VERSORS_THREADS`, or else every core this process may use.
+    """
+    global _chosen
+    _chosen = None if count is None else _checked(count, "the thread count")
+
+
+def get_threads() -> int:
+    """The most threads that one call uses."""
+    if _chosen:
+        return _chosen
+    if setting := os.environ.get("VERSORS_THREADS", "").strip():
+        return _checked(int(setting) if setting.isdecimal() else setting, "VERSORS_THREADS")
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _checked(count: object, name: str) -> int:
+    if not isinstance(count, Integral) or not 1 <= int(count) <= MOST_THREADS:
+        raise InvalidInputError(
+            f"{name} must be a whole number from 1 to {MOST_THREADS}, got {count!r}"
+        )
+    return int(count)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="versors")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def run(
+    kernel: Kernel, count: int, item_ns: float, scratch_bytes: int, arguments: tuple[Any, ...]
+) -> int:
+    """Call `kernel(start, stop, scratch, *arguments)` on shares of `range(count)`.
+
+    `item_ns` is a rough cost of one item, and each share has its own scratch memory. Returns the
+    status of the first share that has one. After Ctrl-C, each share has run wholly or not at all,
+    and no thread is still writing.
+    """
+    if count * item_ns < LEAST_SHARED_NS:
+        return kernel.run(0, count, np.empty(scratch_bytes + CACHE_LINE, _BYTE), *arguments)
+    return _share_out(kernel, count, item_ns, scratch_bytes, arguments)
+
+
+def _share_out(
+    kernel: Kernel, count: int, item_ns: float, scratch_bytes: int, arguments: tuple[Any, ...]
+) -> int:
+    worthwhile = min(int(count * item_ns / _LEAST_SHARE_NS), count)
+    threads = min(worthwhile, get_threads())
+    # Several shares each let a thread that starts late, or is held up, simply do fewer.
+    shares = min(worthwhile, 4 * threads) if threads > 1 else 1
+    bounds = deque(enumerate(pairwise(count * share // shares for share in range(shares + 1))))
+    statuses = [DONE] * shares
+
+    # A lock for each helper, since Ctrl-C inside `submit` loses the future of one that does start.
+    locks = [threading.Lock() for _ in range(threads - 1)]
+
+    def work() -> None:
+        scratch = np.empty(scratch_bytes + CACHE_LINE, _BYTE)
+        while True:
+            try:
+                share, (start, stop) = bounds.popleft()
+            except IndexError:
+                return
+            statuses[share] = kernel.run(start, stop, scratch, *arguments)
+
+    def help_out(busy: threading.Lock) -> None:
+        with busy:
+            work()
+
+    def stop_helpers() -> None:
+        bounds.clear()
+        for busy in locks:
+            with busy:
+                pass
+
+    helpers = []
+    try:
+        with suppress(RuntimeError):  # no thread starts while the interpreter is shutting down
+            for busy in locks:
+                helpers.append(_pool().submit(help_out, busy))
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    except BaseException:
+        to_the_end(stop_helpers)
+        raise
+    finally:
+        arguments = ()  # a cancelled helper waits in the queue, and must not keep the arrays alive
+    return next((status for status in statuses if status != DONE), DONE)
+
+
+def to_the_end(work: Callable[..., object], *arguments: Any) -> None:
+    """Finish `work(*arguments)` even if Ctrl-C, or another signal's exception, lands in it.
+
+    The exception is raised afterwards. `work` is started again, so it must be idempotent.
+    """
+    try:
+        work(*arguments)
+    except BaseException:
+        while True:
+            try:
+                work(*arguments)
+                break
+            except KeyboardInterrupt:
+                continue
+        raise

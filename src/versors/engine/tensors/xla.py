@@ -1,0 +1,52 @@
+"""JAX arrays."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache
+from typing import Any
+
+import jax
+import numpy as np
+
+from versors.engine.tensors.backend import Backend
+
+
+class JaxBackend(Backend):
+    on_cuda = False  # XLA fuses the steps itself, and does not lend its streams
+
+    def __init__(self, tensors: Sequence[Any]) -> None:
+        self._model = tensors[0]
+        # Inside `jit`, any operation gives a tracer, even one on arrays from outside it.
+        watched = *tensors, jax.lax.stop_gradient(0.0)
+        self.traced = any(isinstance(x, jax.core.Tracer) for x in watched)
+        self.device = None  # which leaves a result free to follow the arrays that it meets
+        if not self.traced:
+            devices = {device for tensor in tensors for device in tensor.devices()}
+            self.on_cpu = len(devices) == 1 and next(iter(devices)).platform == "cpu"
+            if self.on_cpu and any(tensor.committed for tensor in tensors):
+                (self.device,) = devices
+
+    def to_numpy(self, value: Any) -> Any:
+        if not isinstance(value, jax.Array):
+            return value
+        array = np.asarray(value)
+        return array.astype(np.float32) if array.dtype.kind == "V" else array  # such as bfloat16
+
+    def from_numpy(self, array: Any) -> Any:
+        return jax.device_put(array, self.device)
+
+    def dtype(self, dtype: np.dtype[Any]) -> Any:
+        return jax.dtypes.canonicalize_dtype(dtype)
+
+    def detached(self, tensor: Any) -> Any:
+        return jax.lax.stop_gradient(tensor)
+
+    def _place(self) -> Hashable:
+        return self.device, self.dtype(np.dtype(np.float64))
+
+    def compiled(self, function: Callable[..., Any], *constants: Hashable) -> Callable[..., Any]:
+        return _jitted(function, *constants)
+
+
+@cache
+def _jitted(function: Callable[..., Any], *constants: Hashable) -> Callable[..., Any]:
+    return jax.jit(lambda *tensors: function(JaxBackend(tensors), *constants, *tensors))

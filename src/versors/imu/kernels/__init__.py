@@ -1,0 +1,1 @@
+"""The attitude filters as CPU kernels."""

@@ -1,0 +1,1 @@
+"""Mending a recording: order, spikes, gaps, noise and spare keys."""

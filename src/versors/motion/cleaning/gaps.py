@@ -1,0 +1,168 @@
+"""Short gaps are filled, and long ones become breaks."""
+
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from versors import checks, quat
+from versors.arrays import Floats, Integers
+from versors.motion.cleaning import prediction
+from versors.motion.recording import Change, Mask, Recording, in_order, seen, usual_step
+from versors.motion.steps import runs
+from versors.tracks.track import PoseTrack, RotationTrack
+
+_USUAL_MAX_GAP = 0.25
+_SPLINE_REACH = 4  # samples on each side that shape a gap's spline
+_LEAST_PREDICTED = 3
+_LEAST_TAKE = 20  # samples
+_FEW_ROWS = 1000
+_SHARED = 512  # gaps within this many samples share what was learnt
+
+
+def fill_gaps(recording: Recording, max_gap: float | None = None) -> Recording:
+    """Fill missing samples, and rows that an even recording lost, where the samples on both sides
+    are at most `max_gap` seconds apart. That is 0.25 by default, or four steps if that is longer.
+
+    A longer gap stays empty, with a break after it. Nothing is filled across a break, before an
+    object's first sample or after its last.
+    """
+    seconds = in_order(recording)
+    step = usual_step(seconds)
+    longest = max(_USUAL_MAX_GAP, 4.25 * step)
+    if max_gap is not None:
+        given = checks.as_seconds(max_gap, "max_gap", ())
+        checks.require(given >= 0, given, "max_gap", "zero or more")
+        longest = float(given) + 1e-3 * step
+    recording, too_long = _restore_rows(recording, seconds, step, longest)
+    seconds, parts, broken = recording.seconds, recording.parts(), recording.broken().copy()
+    filled, left = np.zeros_like(broken), np.zeros_like(broken)
+    broken[too_long] = True
+    cuts = broken.copy()
+    for index, part in enumerate(parts):
+        missing = ~seen(part)
+        if missing.any():
+            parts[index] = part = part.copy()
+        for k in np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)):
+            starts, stops = runs(missing[:, k])
+            inside = (starts > 0) & (stops < len(part))
+            starts, stops = starts[inside], stops[inside]
+            piece = np.cumsum(cuts[:, k])
+            short = (seconds[stops] - seconds[starts - 1] <= longest) & (
+                piece[stops] == piece[starts - 1]
+            )
+            broken[stops[~short], k] = True
+            if short.any():
+                _fill(part[:, k], seconds, step, broken[:, k], starts[short], stops[short])
+        filled |= missing & seen(part)
+        left |= ~seen(part) & (index == 0 or ~missing.all(axis=0))
+
+    never, report = left.all(axis=0), recording.for_each_object
+    changes: list[Change] = [
+        *report("filled", filled, "missing samples filled"),
+        *report("gap", broken & ~recording.broken(), "long gaps made breaks"),
+        *report("missing", left & ~never, "samples still missing"),
+        *report("unseen", left & never, "never seen, so samples missing"),
+    ]
+    return recording.changed(changes, parts, broken) if changes else recording
+
+
+def _restore_rows(
+    recording: Recording, seconds: Floats, step: float, longest: float
+) -> tuple[Recording, Integers]:
+    """With empty rows where a few were lost. Then the rows that come after a long silence."""
+    intervals = np.diff(seconds)
+    steps = intervals / step
+    cuts = np.flatnonzero(recording.broken()[1:].all(axis=1)).tolist()
+    for cut, last in pairwise([-1, *cuts, len(steps)] if cuts else ()):
+        if last - cut > _LEAST_TAKE:  # it may have a rate of its own
+            own = usual_step(seconds[cut + 1 : last + 1]) / step
+            steps[cut + 1 : last] /= own if abs(own - 1) > 0.25 else 1
+    is_even = np.count_nonzero(np.abs(steps - 1) < 0.25) >= 0.6 * len(steps)
+    wide = np.flatnonzero(steps > (1.6 if is_even else 10.0))
+    long = intervals[wide] > longest
+    # A late sample, with the next one hard behind it, means that none was lost.
+    beside = np.minimum(steps[np.maximum(wide - 1, 0)], steps[np.minimum(wide + 1, len(steps) - 1)])
+    lost = np.rint(steps[wide] + np.minimum(beside, 1) - 2).clip(0)
+    lost *= is_even & ~long & ~recording.broken()[wide + 1].all(axis=1)
+    # Samples that arrive in bursts look like a much faster recording that lost most of its rows.
+    lost *= lost.sum() <= max(2 * len(seconds), _FEW_ROWS)
+    counts = lost.astype(np.int64)
+    after_silence = (wide + 1 + np.cumsum(counts))[long]
+    if not counts.any():
+        return recording, after_silence
+    before = np.repeat(wide, counts)
+    nth = np.arange(1, len(before) + 1) - np.repeat(np.cumsum(counts) - counts, counts)
+    offsets = nth * np.repeat(intervals[wide] / (counts + 1), counts)
+    times = np.insert(
+        recording.times, before + 1, recording.later(recording.times[before], offsets)
+    )
+    rows = np.insert(np.arange(len(recording)), before + 1, -1)
+    return recording.at_rows(rows, times), after_silence
+
+
+def _fill(
+    values: Floats, seconds: Floats, step: float, broken: Mask, starts: Integers, stops: Integers
+) -> None:
+    """One object's gaps, in place: by a spline, bettered where there is enough to learn from."""
+    measured, turns = seen(values), values.shape[-1] == 4
+    gaps = _within(starts, stops, len(values))
+    known = np.flatnonzero(measured)
+    after = np.searchsorted(known, stops)
+    chosen = np.flatnonzero(_within(after - _SPLINE_REACH, after + _SPLINE_REACH, len(known)))
+    keys = known[chosen]
+    breaks = seconds[keys[1:]][(np.diff(chosen) > 1) | (np.diff(np.cumsum(broken)[keys]) > 0)]
+    if turns:
+        track = RotationTrack(seconds[keys], values[keys], "spline", breaks=breaks)
+        values[gaps] = track(seconds[gaps])
+    else:
+        still = quat.identity(len(keys))
+        path = PoseTrack(seconds[keys], values[keys], still, path="spline", breaks=breaks)
+        values[gaps] = path(seconds[gaps])[0]
+
+    regular = (np.abs(np.diff(seconds) / step - 1) < 0.25) & ~broken[1:]
+
+    def signal(part: slice) -> Floats:
+        given = values[part].astype(np.float64)
+        return (
+            quat.make_continuous(quat.normalize(given, on_invalid="identity")) if turns else given
+        )
+
+    @lru_cache(maxsize=len(prediction.ORDERS))
+    def model(group: int, order: int) -> prediction.Model | None:
+        middle, reach = group * _SHARED + _SHARED // 2, prediction.LEARNING_REACH
+        part = slice(max(middle - reach, 0), middle + reach)
+        steps, there = np.diff(signal(part), axis=0), measured[part]
+        steps[~(there[1:] & there[:-1] & regular[part][: len(steps)])] = np.nan
+        return prediction.learn(steps, order)
+
+    sizes = stops - starts
+    worthwhile = (sizes >= _LEAST_PREDICTED) & (sizes <= prediction.LONGEST_GAP)
+    for start, stop in zip(starts[worthwhile].tolist(), stops[worthwhile].tolist(), strict=True):
+        for order in prediction.ORDERS:
+            first, last = start - order - 1, stop + order + 1
+            whole = first >= 0 and last <= len(values) and seen(values[first:last]).all()
+            if (
+                whole
+                and regular[first : last - 1].all()
+                and (found := model(start // _SHARED, order))
+            ):
+                around = signal(slice(first, last))
+                before, ending = around[: order + 1], around[-order - 1 :]
+                # Fast motion may have gone the long way round, which the other sign stands for.
+                endings = np.array([ending, -ending] if turns else [ending])
+                fills, surprises = prediction.predict(found, before, stop - start, endings)
+                best = fills[np.argmin(surprises)]
+                values[start:stop] = quat.normalize(best) if turns else best
+                break
+    if turns:  # each fill starts on the side of the sample before it
+        agreement = np.einsum("ij,ij->i", values[starts], values[starts - 1])
+        values[gaps] *= np.repeat(np.where(agreement < 0, -1, 1), sizes)[:, None]
+
+
+def _within(starts: Integers, stops: Integers, count: int) -> Mask:
+    """(count,) whether each index is in one of these ranges."""
+    opened, closed = (
+        np.bincount(edges.clip(0, count), minlength=count + 1) for edges in (starts, stops)
+    )
+    return np.cumsum(opened - closed)[:-1] > 0

@@ -1,0 +1,135 @@
+"""All the cleaning steps in their order, for a recording or for a character's clips."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from versors import checks
+from versors.errors import InvalidInputError
+from versors.motion.cleaning import filtering, keyed
+from versors.motion.cleaning.gaps import fill_gaps
+from versors.motion.cleaning.ordering import align_signs, merge_repeats
+from versors.motion.cleaning.reduction import reduce_clip, reduce_keys
+from versors.motion.cleaning.spikes import find_spikes
+from versors.motion.frames import even_step, flag, positive, size_of
+from versors.motion.recording import Change, Recording
+from versors.rig.character import Character
+from versors.rig.clip import Channel, Clip
+
+_LONGEST_CAPTURED = 1 / 45  # slower keys are posed by hand, where a pose of one frame is meant
+
+
+class CleanedCharacter(NamedTuple):
+    character: Character
+    changes: tuple[Change, ...]
+
+
+def clean(
+    recording: Recording,
+    *,
+    fps: float | None = None,
+    smooth: float | None = None,
+    max_gap: float | None = None,
+    spikes: bool = True,
+    reduce: float | None = None,
+) -> Recording:
+    """Sort, merge repeated times, mend spikes and short gaps, and align signs. A clean recording
+    comes back unchanged. The result's `changes` say what was done.
+
+    Args:
+        fps: resample to this rate.
+        smooth: the cutoff of a low-pass filter, in Hz.
+        max_gap: the longest gap to fill, in seconds.
+        spikes: whether to look for spikes and jumps.
+        reduce: keep only the samples needed to stay within this many radians.
+    """
+    spikes = flag(spikes, "spikes")
+    recording = align_signs(merge_repeats(recording))
+    recording = align_signs(fill_gaps(find_spikes(recording) if spikes else recording, max_gap))
+    recording = _filtered(recording, fps, smooth)
+    return recording if reduce is None else reduce_keys(recording, reduce)
+
+
+def _filtered(recording: Recording, fps: float | None, smooth: float | None) -> Recording:
+    if smooth is not None:
+        recording = filtering.smooth(recording, smooth)
+    return recording if fps is None else filtering.resample(recording, fps)
+
+
+def clean_character(
+    character: Character,
+    *,
+    fps: float | None = None,
+    smooth: float | None = None,
+    spikes: bool = True,
+    reduce: float | None = None,
+) -> CleanedCharacter:
+    """`clean` for every clip. `reduce` is a distance in world space, as in `reduce_clip`.
+
+    Keys define a curve, so they have no gaps and their signs do not matter. Spikes are looked for
+    in even frames. In slow ones of a character with a mesh, which an animator has posed, they are
+    only reported.
+    Cubic channels become linear if they are smoothed or resampled.
+    """
+    checks.instance(character, "character", Character)
+    spikes = flag(spikes, "spikes")
+    fps = None if fps is None else positive(fps, "fps")
+    smooth = None if smooth is None else positive(smooth, "smooth")
+    skeleton, clips, changes = character.skeleton, [], []
+    filtered = bool(fps or smooth)
+    if (filtered or reduce is not None) and not any(clip.duration for clip in character.clips):
+        name = "fps" if fps else "smooth" if smooth else "reduce"
+        raise InvalidInputError(f"{name} has no effect, since the character has no motion")
+    for clip in character.clips:
+        results: dict[Channel, Channel] = {}
+        own: list[Change] = []
+        for group in keyed.groups(clip, character):
+            searched = spikes and keyed.moves(group[0]) and len(group[0].times) > 3
+            if not (searched or filtered):
+                continue
+            recording = given = keyed.as_recording(group, character, filtered, fps)
+            if searched:
+                recording, suspects = _without_spikes(given, group[0], character)
+                own += suspects
+            recording = _filtered(recording, fps, smooth)
+            if fps and len(recording) != len(group[0].times) and not _was_resampled(recording):
+                recording = recording.changed([filtering.resampling(recording.times, fps)])
+            for change in recording.changes:  # keys cannot hold a break, but no filter crossed it
+                own.append(change._replace(text="jumps, left") if change.kind == "jump" else change)
+            if any(change.kind != "jump" for change in recording.changes):
+                results |= dict(keyed.as_channels(group, given, recording, filtered))
+        result = Clip([results.get(c, c) for c in clip.channels], clip.name) if results else clip
+        if reduce is not None:
+            before, result = result, reduce_clip(skeleton, result, reduce)
+            lost = [
+                np.setdiff1d(old.times, new.times)
+                for old, new in zip(before.channels, result.channels, strict=True)
+            ]
+            own.append(Change("reduced", "", np.concatenate([[], *lost]), "keys not needed"))
+        clips.append(result)
+        prefix = f"{clip.name or len(clips) - 1}: " * (len(character.clips) > 1)
+        changes += [
+            c._replace(name=(prefix + c.name).removesuffix(": ")) for c in own if len(c.times)
+        ]
+    same = all(new is old for new, old in zip(clips, character.clips, strict=True))
+    return CleanedCharacter(character if same else character.replace(clips=clips), tuple(changes))
+
+
+def _was_resampled(recording: Recording) -> bool:
+    return any(change.kind == "resampled" for change in recording.changes)
+
+
+def _without_spikes(
+    frames: Recording, keys: Channel, character: Character
+) -> tuple[Recording, list[Change]]:
+    """The mended frames, and what looks like a spike but may be meant."""
+    step = even_step(np.unique(keys.times))
+    if step is None or (step > keyed.LONGEST_FRAME and keys.interpolation != "linear"):
+        return frames, []
+    found = find_spikes(frames, least_distance=0.02 * size_of(character.skeleton))
+    if character.meshes and step >= _LONGEST_CAPTURED:
+        text = "keys like spikes, left as posed by hand"
+        return frames, [
+            Change("posed", c.name, c.times, text) for c in found.changes if c.kind == "spike"
+        ]
+    return fill_gaps(found, np.inf) if found.changes else found, []

@@ -1,0 +1,164 @@
+"""Fewer keys, within a bound on the error that holds between the keys too."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from versors import checks, quat
+from versors.arrays import Floats
+from versors.motion.cleaning.reduction_kernel import PADDING, choose_keys
+from versors.motion.cleaning.sparser import at_keys, fewer_cubic_keys, fewer_steps
+from versors.motion.extras import marked
+from versors.motion.frames import finite_world, generations, positive, size_of
+from versors.motion.recording import Change, Mask, Recording, in_order, require_positions, seen
+from versors.motion.steps import lengths
+from versors.rig.clip import Channel, Clip
+from versors.rig.key_times import key_times
+from versors.rig.skeleton import Skeleton
+
+_CHECKS = 4  # parts into which the time between two keys is cut to measure the error
+_BATCH_NODES = 2**16
+_ROUNDS = 12
+
+
+def reduce_keys(recording: Recording, angle: float, distance: float | None = None) -> Recording:
+    """The samples that slerp and straight lines need in order to stay within `angle` radians and
+    `distance` of the whole recording. The distance is that angle of the path's extent by default.
+
+    Samples with a comment, an event or a change of state in the extras are kept too.
+    """
+    seconds, angle = in_order(recording), positive(angle, "angle")
+    parts = recording.parts()
+    if distance is not None:
+        distance = positive(distance, "distance")
+        require_positions(recording, "distance")
+    stops: Mask = np.asarray(recording.broken().any(axis=1))
+    for part in parts:
+        stops[1:] |= (seen(part[1:]) != seen(part[:-1])).any(axis=1)
+    stops[:-1] |= stops[1:]
+    stops |= marked(recording)
+    curves = []
+    for part in parts:
+        for own in part.swapaxes(0, 1):
+            turns, there = own.shape[-1] == 4, seen(own)
+            if there.any():
+                extent = 1.0 if turns else float(np.linalg.norm(np.ptp(own[there], axis=0)))
+                allowed = angle if turns else distance or angle * extent
+                values = quat.normalize(own, on_invalid="identity") if turns else np.nan_to_num(own)
+                curves.append((values, allowed))
+    stops = _needed(seconds, curves, stops)
+    change = Change("reduced", "", recording.times[~stops], "samples not needed")
+    return recording.at_rows(np.flatnonzero(stops)).changed([change])
+
+
+def _needed(times: Floats, curves: Sequence[tuple[Floats, Floats | float]], stops: Mask) -> Mask:
+    """`stops`, the ends, and what keeps each curve as near as allowed: in radians if it turns."""
+    count, tables = len(times), []
+    for size in (4, 3):
+        own = [curve for curve in curves if curve[0].shape[1] == size]
+        tables.append(np.ones((len(own), size + 1, count + PADDING)))
+        for rows, (values, allowed) in zip(tables[-1][..., :count], own, strict=True):
+            rows[0] = _chords(values, allowed) if size == 4 else allowed
+            rows[1:] = (quat.normalize(values.astype(np.float64)) if size == 4 else values).T
+    kept = stops.astype(np.uint8)
+    kept[[0, -1]] = 1
+    choose_keys(None).run(np.pad(times, (0, PADDING), "edge"), *tables, np.flatnonzero(kept), kept)
+    return kept.view(bool)
+
+
+def _chords(rotations: Floats, angle: Floats | float) -> Floats:
+    """Between keys, two arcs on a sphere part by more than at their ends, so leave room for it."""
+    angle = np.minimum(angle, 1.0)
+    arcs = np.pad(quat.angle_between(rotations[:-1], rotations[1:]) / 2, 1)
+    arcs = np.maximum(arcs[:-1], arcs[1:]) + angle
+    chords: Floats = 2 * np.sin(angle / 4) * np.maximum(1 - arcs**2 / 8, 0) / (1 + arcs / 2)
+    return chords
+
+
+@dataclass
+class _Thinned:
+    whole: Channel
+    allowed: Floats
+    result: Channel
+
+    def thin(self) -> None:
+        whole, times = self.whole, self.whole.times.astype(np.float64)
+        jumps = times[1:] == times[:-1]
+        stops = np.append(jumps, False) | np.append(False, jumps)
+        if whole.interpolation == "linear":
+            kept = _needed(times, [(whole.values, self.allowed)], stops)
+        else:
+            fewer = fewer_steps if whole.interpolation == "step" else fewer_cubic_keys
+            kept = fewer(whole, self.allowed, stops)
+        self.result = at_keys(whole, kept)
+
+
+def reduce_clip(
+    skeleton: Skeleton, clip: Clip, tolerance: float, *, margin: float | None = None
+) -> Clip:
+    """A clip with fewer keys, in which no point within `margin` of a joint is ever more
+    than `tolerance` from where it was, in world space. The margin stands for the skin: 5% of the
+    skeleton's size by default."""
+    checks.instance(skeleton, "skeleton", Skeleton)
+    checks.instance(clip, "clip", Clip).require_nodes_of(skeleton)
+    tolerance = positive(tolerance, "tolerance")
+    margin = 0.05 * size_of(skeleton) if margin is None else positive(margin, "margin")
+    levers, scales = _levers(skeleton, clip, margin)
+    curves = {}
+    for channel in clip.channels:
+        if channel.path != "weights":
+            lever = (scales if channel.path == "translation" else levers)[channel.node]
+            allowed = np.full(len(channel.times), 0.5 * tolerance / max(lever, 1e-30))
+            curves[channel] = _Thinned(channel, allowed, channel)
+
+    times, doubtful = key_times(clip.channels), list(curves.values())
+    for turn in range(_ROUNDS):
+        for curve in doubtful:
+            curve.thin()
+        reduced = Clip([curves[c].result if c in curves else c for c in clip.channels], clip.name)
+        excess = np.concatenate([*_errors(skeleton, clip, reduced, times, margin)]) / tolerance
+        if not (excess > 1).any():
+            return reduced
+        for nodes in list(generations(skeleton))[:0:-1]:  # a joint answers for all below it
+            np.maximum.at(excess.T, skeleton.parents[nodes], excess.T[nodes])
+        doubtful = [curve for curve in curves.values() if (excess[:, curve.whole.node] > 1).any()]
+        for curve in doubtful:
+            over = np.flatnonzero(excess[:, curve.whole.node] > 1)
+            near = np.searchsorted(curve.whole.times, times[over])[:, None] + np.arange(-2, 4)
+            curve.allowed[near.clip(0, len(curve.allowed) - 1)] *= 0.7 ** (1 + turn * turn / 4)
+    return clip  # the bound is finer than the skeleton's own rounding
+
+
+def _levers(skeleton: Skeleton, clip: Clip, margin: float) -> tuple[Floats, Floats]:
+    """For each node, how far the chains below it reach, and the scale of its parent."""
+    world = finite_world(clip.pose(skeleton, clip.start)).astype(np.float64)
+    parents = skeleton.parents
+    bones = lengths(world[:, :3, 3] - world[parents, :3, 3])
+    levers = np.full(len(skeleton), margin)
+    for nodes in list(generations(skeleton))[:0:-1]:
+        np.maximum.at(levers, parents[nodes], levers[nodes] + bones[nodes])
+    return levers, np.where(parents < 0, 1.0, lengths(world[parents, :3, :3].mT).max(axis=1))
+
+
+def _errors(
+    skeleton: Skeleton, clip: Clip, reduced: Clip, times: Floats, margin: float
+) -> Iterator[Floats]:
+    """(intervals, nodes) the most that a point near each node is off, from each key to the next."""
+    yield np.zeros((0, len(skeleton)))
+    batch = max(_BATCH_NODES // (_CHECKS * max(len(skeleton), 1)), 4)
+    for first in range(0, len(times) - 1, batch):
+        edges = times[first : first + batch + 1]
+        # Just inside the interval, since there may be a jump at its end.
+        at = edges[:-1, None] + np.diff(edges)[:, None] * np.linspace(0, 1 - 1e-4, _CHECKS + 1)
+        was = finite_world(clip.pose(skeleton, at))[..., :3, :]
+        off = reduced.pose(skeleton, at).world[..., :3, :] - was
+        scale = np.sqrt(np.einsum("...ij,...ij", was[..., :3], was[..., :3]).min(axis=1) / 3)
+
+        def size(part: Floats, scale: Floats = scale) -> Floats:
+            turned = np.sqrt(np.einsum("...ij,...ij", part[..., :3], part[..., :3]) / 2)
+            far = margin * turned / np.maximum(scale, 1e-12)[:, None]
+            return (lengths(part[..., 3]) + far).max(axis=1)  # type: ignore[no-any-return]
+
+        # A curve passes its chord by an eighth of its second difference; allow twice that.
+        yield size(off) + size(np.diff(off, 2, axis=1)) / 4

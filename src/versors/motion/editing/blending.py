@@ -1,0 +1,179 @@
+"""Mixing poses: by weight, by joint, and as layers that add."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from versors import arrays, checks, quat
+from versors.arrays import Floats
+from versors.engine import tensors
+from versors.engine.cpu import threads
+from versors.errors import InvalidInputError
+from versors.motion.editing.blending_kernel import mix
+from versors.motion.frames import generations, local_parts, node_index
+from versors.rig.pose import NO_WEIGHTS, Pose, read_only_weights
+from versors.rig.skeleton import Skeleton
+
+_NUMBER_NS = 0.05
+
+
+class _Blended(Pose):
+    """It is often only the input of another blend, so `world` waits until it is asked for."""
+
+    def __init__(
+        self,
+        skeleton: Skeleton,
+        shape: tuple[int, ...],
+        rows: list[Floats],
+        weights: dict[int, Floats],
+    ) -> None:
+        morphs = read_only_weights(weights) if weights else NO_WEIGHTS
+        vars(self).update(skeleton=skeleton, _shape=shape, _rows=rows, morph_weights=morphs)
+
+    _shape: tuple[int, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @cached_property
+    def world(self) -> Floats:  # type: ignore[override]
+        return self.skeleton.pose(*local_parts(self)).world
+
+    def _local(self, part: int) -> Floats:
+        rows = self._rows[part]
+        leading = () if len(rows) == 1 else self._shape
+        return rows.reshape(*leading, len(self.skeleton), 4 if part == 1 else 3)
+
+
+def mask(skeleton: Skeleton, *nodes: str | int) -> Floats:
+    """(nodes,) 1 for these nodes and all below them, and 0 for the rest."""
+    weights = np.zeros(len(checks.instance(skeleton, "skeleton", Skeleton)))
+    weights[[node_index(skeleton, node, "nodes") for node in nodes]] = 1
+    for generation in list(generations(skeleton))[1:]:
+        weights[generation] = np.maximum(weights[generation], weights[skeleton.parents[generation]])
+    return weights
+
+
+def blend(
+    poses: Sequence[Pose], weights: ArrayLike | None = None, *, masks: ArrayLike | None = None
+) -> Pose:
+    """The weighted mean of poses of one skeleton, node by node. Leading axes broadcast.
+
+    Rotations are summed the short way from the heaviest and normalised, as engines do.
+
+    Args:
+        weights: (..., len(poses)), divided by their sum. Equal by default.
+        masks: (len(poses), nodes) factors of each pose's weight. A node with none stays at rest.
+    """
+    poses = checks.instances(poses, "poses", Pose)
+    skeleton = _common_skeleton(poses)
+    count, nodes, dtype = len(poses), len(skeleton), skeleton.dtype
+    shares = checks.as_weights(weights, (count,))
+    leading = poses[0].shape
+    if shares.ndim > 1 or any(pose.shape != leading for pose in poses):
+        shapes = {f"poses[{k}]": pose.shape for k, pose in enumerate(poses)}
+        leading = checks.broadcast_shapes(weights=shares.shape[:-1], **shapes)
+    factors = None if masks is None else _as_mask(masks, "masks", (count, nodes))
+    table = arrays.as_items(shares.astype(dtype), leading, 1)
+    parts = zip(
+        *(p._rows if p.shape == leading else p._rows_for(leading) for p in poses), strict=True
+    )
+    rows = [_mixed(skeleton, part, layers, table, factors) for part, layers in enumerate(parts)]
+
+    morphs = {}
+    for node in _morphed_nodes(poses, leading):
+        own = shares if factors is None else shares * factors[:, node]
+        total = sum(
+            own[..., k, None] * pose.morph_weights.get(node, 0) for k, pose in enumerate(poses)
+        )
+        morphs[node] = total / np.maximum(own.sum(axis=-1, keepdims=True), 1e-300)
+    return _Blended(skeleton, leading, rows, morphs)
+
+
+def _mixed(
+    skeleton: Skeleton, part: int, layers: Sequence[Floats], weights: Floats, masks: Floats | None
+) -> Floats:
+    """The translations, rotations or scales, as in `Pose._rows`."""
+    counts, dtype = {len(weights), *map(len, layers)}, skeleton.dtype
+    out = checks.output(None, "", (max(counts) if min(counts) else 0, layers[0].shape[1]), dtype)
+    rest, spread, rows = weights, weights, out  # the first two are read only with masks
+    if masks is not None:
+        given = local_parts(skeleton)[part]
+        rest = (quat.normalize(given) if part == 1 else given).reshape(1, -1)
+        spread = np.repeat(masks, given.shape[1], axis=1).astype(dtype)
+    elif len(weights) == 1 < len(out) and all(len(layer) > 1 for layer in layers):
+        rows, *layers = (array.reshape(1, -1) for array in (out, *layers))  # one run, with one tail
+    kernel = mix(dtype, count=len(layers), turns=part == 1, masked=masks is not None)
+    cost = _NUMBER_NS * len(layers) * rows.shape[1]
+    threads.run(kernel, len(rows), cost, 0, (rows, rest, weights, spread, *layers))
+    return out
+
+
+def add_layer(
+    base: Pose,
+    layer: Pose,
+    reference: Pose,
+    weight: ArrayLike = 1.0,
+    *,
+    mask: ArrayLike | None = None,
+) -> Pose:
+    """`base`, changed as `layer` differs from `reference`: each node in its own frame.
+
+    `weight` (...) and `mask` (nodes,) scale the change.
+    """
+    poses = {"base": base, "layer": layer, "reference": reference}
+    skeleton = _common_skeleton([checks.instance(pose, name, Pose) for name, pose in poses.items()])
+    share = checks.finite_floats(weight, "weight", (...,))
+    shapes = {name: pose.shape for name, pose in poses.items()}
+    _morphed_nodes(list(poses.values()), checks.broadcast_shapes(weight=share.shape, **shapes))
+    factors = np.ones(len(skeleton)) if mask is None else _as_mask(mask, "mask", (len(skeleton),))
+    each = (share[..., None] * factors)[..., None].astype(skeleton.dtype)
+    turn = quat.to_rotvec(quat.relative(reference.rotations, layer.rotations))
+    growth = (layer.scales - reference.scales) / np.where(
+        reference.scales, reference.scales, np.inf
+    )
+    morphs = dict(base.morph_weights)
+    for node, weights in layer.morph_weights.items():
+        change = weights - reference.morph_weights.get(node, 0)
+        morphs[node] = morphs.get(node, 0) + each[..., node, :] * change
+    return skeleton.pose(
+        base.translations + each * (layer.translations - reference.translations),
+        quat.multiply(base.rotations, quat.from_rotvec(each * turn)),
+        base.scales * (1 + each * growth),
+        morph_weights=morphs,
+    )
+
+
+def _morphed_nodes(poses: Sequence[Pose], leading: tuple[int, ...]) -> list[int]:
+    """Those that have morph weights, once these are known to fit together."""
+    targets: dict[int, int] = {}
+    for pose in poses:
+        for node, weights in pose.morph_weights.items():
+            name = f"morph_weights[{node}]"
+            count = targets.setdefault(node_index(pose.skeleton, node, name), weights.shape[-1])
+            checks.as_floats(weights, name, (..., count))
+            checks.broadcast_shapes(poses=leading, morph_weights=weights.shape[:-1])
+    return list(targets)
+
+
+def _as_mask(value: ArrayLike, name: str, shape: tuple[int, ...]) -> Floats:
+    given = checks.as_floats(value, name, shape)
+    checks.require((given >= 0) & (given <= 1), given, name, "from 0 to 1")
+    return np.where(given < 1e-12, 0.0, given)
+
+
+def _common_skeleton(poses: Sequence[Pose]) -> Skeleton:
+    if not poses:
+        raise InvalidInputError("expected at least one pose, got none")
+    skeleton = poses[0].skeleton
+    if any(tensors.among(vars(pose).get("world")) for pose in poses):
+        raise InvalidInputError("expected poses of NumPy arrays, got one of tensors")
+    for other in (pose.skeleton for pose in poses if pose.skeleton is not skeleton):
+        if other.dtype != skeleton.dtype or not np.array_equal(other.parents, skeleton.parents):
+            raise InvalidInputError(
+                f"the poses must be of one skeleton, got {skeleton} and {other}; see `retarget`"
+            )
+    return skeleton

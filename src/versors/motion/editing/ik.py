@@ -1,0 +1,208 @@
+"""Inverse kinematics on poses. Targets are in world space, and broadcast with the pose's axes."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from versors import arrays, checks, quat
+from versors.arrays import Floats
+from versors.engine.cpu import threads
+from versors.engine.kinds import VECTOR
+from versors.engine.rowwise import Rowwise
+from versors.errors import InvalidInputError
+from versors.motion.editing import ik_formulas
+from versors.motion.editing.ik_kernel import LIMIT_SIZE, descend
+from versors.motion.editing.root_motion import (
+    in_parent_frame,
+    path_between,
+    turn_in_world,
+    with_nodes,
+)
+from versors.motion.frames import as_mapping, direction, node_index, positive
+from versors.rig.pose import Pose
+
+_POINTS: dict[str, Any] = dict.fromkeys(("root", "middle", "end", "target", "pole"), VECTOR)
+_VECTORS: dict[str, Any] = dict.fromkeys(("forward", "up", "direction", "pole"), VECTOR)
+_two_bones = {
+    flag: Rowwise(ik_formulas.two_bones, [(4,), (4,)], options={"has_pole": flag}, **_POINTS)
+    for flag in (False, True)
+}
+_aim = {
+    flag: Rowwise(ik_formulas.aim, (4,), options={"has_pole": flag}, **_VECTORS)
+    for flag in (False, True)
+}
+_SWEEPS = 400
+_RESTARTS = 6
+_JOINT_NS = 5000.0
+
+
+class Limit(NamedTuple):
+    """How far a joint may turn from its rest rotation, in radians.
+
+    `axis` is in the joint's own frame. With no `swing` it is a hinge; for a ball joint, give the
+    direction of the bone.
+    """
+
+    axis: ArrayLike
+    twist: tuple[float, float] = (-math.pi, math.pi)
+    swing: float = 0.0
+
+
+def two_bone_ik(
+    pose: Pose,
+    root: str | int,
+    middle: str | int,
+    end: str | int,
+    target: ArrayLike,
+    pole: ArrayLike | None = None,
+    *,
+    weight: ArrayLike = 1.0,
+) -> Pose:
+    """Turn `root` and `middle` so that `end` reaches `target`, or stretches toward it.
+
+    The middle joint points to the place `pole`. Without one, the limb keeps its plane.
+    """
+    nodes = _nodes(pose, root=root, middle=middle, end=end)
+    path_between(pose, *nodes[:2]), path_between(pose, *nodes[1:])
+    places = [pose.world[..., node, :3, 3] for node in nodes]
+    goal, hint = _points(pose, target=target, pole=target if pole is None else pole)
+    turns = _two_bones[pole is not None]("raise", *places, goal, hint)
+    rotations = {
+        node: turn_in_world(pose, node, turn) for node, turn in zip(nodes, turns, strict=False)
+    }
+    return _weighted(pose, rotations, weight)
+
+
+def aim_ik(
+    pose: Pose,
+    joint: str | int,
+    target: ArrayLike,
+    forward: ArrayLike,
+    *,
+    up: ArrayLike | None = None,
+    pole: ArrayLike | None = None,
+    weight: ArrayLike = 1.0,
+) -> Pose:
+    """Turn `joint` so that its own axis `forward` points at `target`, by the smallest turn.
+
+    If its own axis `up` is given, that stays as near to the world's direction `pole` as it can.
+    That is +y by default.
+    """
+    (node,) = _nodes(pose, joint=joint)
+    if up is None and pole is not None:
+        raise InvalidInputError("pole has no effect without up, the axis that is to follow it")
+    goal, toward = _points(pose, target=target, pole=(0, 1, 0) if pole is None else pole)
+    world = pose.world[..., node, :3, :]
+    axes = direction(forward, "forward"), direction(forward if up is None else up, "up")
+    given = (world[..., :3] @ axis for axis in axes)
+    turn = _aim[up is not None]("raise", *given, goal - world[..., 3], toward)
+    return _weighted(pose, {node: turn_in_world(pose, node, turn)}, weight)
+
+
+def chain_ik(
+    pose: Pose,
+    root: str | int,
+    end: str | int,
+    target: ArrayLike,
+    *,
+    limits: Mapping[str | int, Limit] | None = None,
+    tolerance: float | None = None,
+    weight: ArrayLike = 1.0,
+) -> Pose:
+    """Turn the joints from `root` down, within their `limits`, to bring `end` nearest to `target`.
+
+    It stops within `tolerance` of the chain's length, 1e-4 by default. The scales along the chain
+    must be uniform.
+    """
+    path = path_between(pose, *_nodes(pose, root=root, end=end))
+    joints = path[:-1]
+    (goal,) = _points(pose, target=target)
+    scales = pose.scales[..., joints, :].astype(np.float64)
+    uniform = np.ptp(scales, axis=-1) <= 1e-3 * np.abs(scales[..., 0])
+    checks.require(uniform, scales, "the chain's scales", "uniform")
+    bones = pose.translations[..., path[1:], :] * np.cumprod(scales[..., :1], axis=-2)
+    offsets: Floats = in_parent_frame(pose, path[0], goal) - pose.translations[..., path[0], :]
+    leading = np.broadcast_shapes(pose.shape, goal.shape[:-1])
+
+    def rows(array: Floats, *item: int) -> Floats:
+        return np.array(np.broadcast_to(array, leading + item), np.float64, order="C").reshape(
+            -1, *item
+        )
+
+    bones, offsets = rows(bones, len(joints), 3), rows(offsets, 3)
+    start = rows(pose.rotations[..., joints, :], len(joints), 4)
+    length = float(np.linalg.norm(bones, axis=-1).sum(axis=-1).max(initial=0))
+    enough = length * (1e-4 if tolerance is None else positive(tolerance, "tolerance"))
+    table = _limit_table(pose, joints, as_mapping(limits, "limits"))
+
+    def solve(chosen: arrays.Integers, rotations: Floats) -> Floats:
+        misses = np.empty(len(chosen))
+        arguments = table, bones[chosen], offsets[chosen], _SWEEPS, enough, rotations, misses
+        threads.run(
+            descend(None), len(chosen), _JOINT_NS * len(joints), 24 * len(joints) + 64, arguments
+        )
+        return misses
+
+    best = start.copy()
+    misses = solve(np.arange(len(best)), best)
+    least_misses = np.maximum(
+        np.linalg.norm(offsets, axis=-1) - np.linalg.norm(bones, axis=-1).sum(-1), 0
+    )
+    # A straight or blocked chain gets stuck, so try again from ever more bent ones.
+    nudges = np.random.default_rng(0).normal(size=(_RESTARTS, len(joints), 3))
+    for size, nudge in enumerate(nudges, 1):
+        stuck = np.flatnonzero(misses > least_misses + 2 * enough)
+        if not len(stuck):
+            break
+        trial = quat.multiply(start[stuck], quat.from_rotvec(0.25 * size * nudge))
+        others = solve(stuck, trial)
+        better = others < misses[stuck] - enough
+        best[stuck[better]], misses[stuck[better]] = trial[better], others[better]
+    solved = best.reshape(*leading, len(joints), 4)
+    return _weighted(pose, {node: solved[..., k, :] for k, node in enumerate(joints)}, weight)
+
+
+def _limit_table(pose: Pose, joints: list[int], limits: Mapping[str | int, Limit]) -> Floats:
+    skeleton, table = pose.skeleton, np.empty((len(joints), LIMIT_SIZE))
+    table[:, :4] = quat.normalize(skeleton.rotations[joints].astype(np.float64))
+    table[:, 4:] = 1, 0, 0, -math.pi, math.pi, math.pi
+    for joint, limit in limits.items():
+        node, name = node_index(skeleton, joint, "limits"), f"limits[{joint!r}]"
+        if node not in joints:
+            raise InvalidInputError(f"{name}: {skeleton.names[node]!r} is not a joint of the chain")
+        least, most = checks.finite_floats(
+            checks.instance(limit, name, Limit).twist, f"{name}.twist", (2,)
+        )
+        swing = checks.finite_floats(limit.swing, f"{name}.swing", ())
+        if least > most or swing < 0:
+            raise InvalidInputError(
+                f"{name} must have a rising twist and no negative swing, got {limit}"
+            )
+        table[joints.index(node), 4:] = *direction(limit.axis, f"{name}.axis"), least, most, swing
+    return table
+
+
+def _nodes(pose: Pose, **nodes: str | int) -> list[int]:
+    skeleton = checks.instance(pose, "pose", Pose).skeleton
+    return [node_index(skeleton, node, name) for name, node in nodes.items()]
+
+
+def _points(pose: Pose, **points: ArrayLike) -> list[Floats]:
+    given = {
+        name: checks.finite_floats(v, name, (..., 3), np.float64) for name, v in points.items()
+    }
+    for name, point in given.items():
+        checks.require(np.abs(point) < 1e100, point, name, "under 1e100")
+    checks.broadcast_shapes(pose=pose.shape, **{name: v.shape[:-1] for name, v in given.items()})
+    return list(given.values())
+
+
+def _weighted(pose: Pose, rotations: Mapping[int, Floats], weight: ArrayLike) -> Pose:
+    if not (type(weight) is float and weight == 1.0):
+        rotations = {
+            n: quat.slerp(pose.rotations[..., n, :], q, weight) for n, q in rotations.items()
+        }
+    return with_nodes(pose, rotations)

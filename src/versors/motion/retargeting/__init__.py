@@ -1,0 +1,1 @@
+"""Putting the motion of one skeleton on another."""

@@ -1,0 +1,1 @@
+"""The arithmetic of ticks, packing and display."""

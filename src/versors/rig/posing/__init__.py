@@ -1,0 +1,1 @@
+"""Sampling clips and local-to-world, on every backend."""

@@ -1,0 +1,1 @@
+"""Bones and morph targets that follow the pose."""

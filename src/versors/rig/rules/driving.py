@@ -1,0 +1,167 @@
+"""Baking constraints, helper bones and corrective morphs into clips, and taking them out again."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from versors import quat
+from versors.arrays import Floats
+from versors.rig.clip import NODE_PATHS, Channel, Clip
+from versors.rig.key_times import distinct, key_times
+from versors.rig.pose import Pose
+from versors.rig.rules.constraints import Constraint, constrained_rotations
+from versors.rig.rules.correctives import Correctives
+from versors.rig.rules.helpers import Helper
+from versors.rig.skeleton import Skeleton
+from versors.rig.visibility import remade
+from versors.rig.weight_curves import joined
+
+_TOLERANCE = 1e-3  # between keys: in quaternion components, scale, and weights
+_SHORTEST_STEP = 2.5e-4
+_MOST_HALVINGS = 12
+_BATCH_NODES = 2**19
+
+
+class ConstrainedChannel(Channel):
+    """Keys that a constraint made. They come after any of the clip's own, and so override them."""
+
+
+def with_constraints(
+    clip: Clip, skeleton: Skeleton, stages: Sequence[Sequence[Constraint]]
+) -> Clip:
+    """A clip that has those keys already is returned as it is."""
+    nodes = [constraint.node for stage in stages for constraint in stage]
+    if not nodes or not clip.moves_nodes:
+        return clip
+    if {c.node for c in clip.channels if isinstance(c, ConstrainedChannel)} == set(nodes):
+        return clip
+    own = without_constraints(clip)
+    times, values = _keyed(
+        own,
+        skeleton,
+        lambda pose: constrained_rotations(skeleton, stages, pose)[:, nodes],
+        lambda a, b: quat.slerp(a, b, 0.5),
+    )
+    keys = (quat.make_continuous(rows).astype(np.float32) for rows in values.swapaxes(0, 1))
+    made = (ConstrainedChannel(n, "rotation", times, k) for n, k in zip(nodes, keys, strict=True))
+    return remade(clip, [*own.channels, *made])
+
+
+def without_constraints(clip: Clip) -> Clip:
+    return _only(clip, [c for c in clip.channels if not isinstance(c, ConstrainedChannel)])
+
+
+def with_helpers(clip: Clip, skeleton: Skeleton, helpers: Sequence[Helper]) -> Clip:
+    """Every helper gets all three channels, so that no engine keeps another clip's values. A clip
+    of morphs alone gets none, since engines layer it over the others."""
+    own = without_nodes(clip, {helper.node for helper in helpers})
+    if not own.moves_nodes:
+        return own
+    reach = max(float(np.abs(helper.bind[:3, 3]).max()) for helper in helpers) or 1.0
+
+    def sample(pose: Pose) -> Floats:
+        rows = []
+        for helper in helpers:
+            shift, turn, stretch = helper.motion(pose.world)
+            translation, rotation, scale = helper.place(
+                helper.share((shift, _settle(turn), stretch))
+            )
+            rows.append(np.hstack([translation / reach, rotation, scale]))
+        return np.stack(rows, axis=1)
+
+    def halfway(a: Floats, b: Floats) -> Floats:
+        middle = (a + b) / 2
+        middle[..., 3:7] = quat.slerp(a[..., 3:7], b[..., 3:7], 0.5)
+        return middle
+
+    times, values = _keyed(own, skeleton, sample, halfway)
+    channels = list(own.channels)
+    for helper, rows in zip(helpers, values.swapaxes(0, 1), strict=True):
+        parts = rows[:, :3] * reach, quat.make_continuous(rows[:, 3:7]), rows[:, 7:]
+        for path, keys, noise in zip(NODE_PATHS, parts, (1e-5 * reach, 1e-6, 1e-5), strict=True):
+            count = len(times) if np.ptp(keys, axis=0).max() > noise else 1
+            channels.append(
+                Channel(helper.node, path, times[:count], keys[:count].astype(np.float32))
+            )
+    return remade(clip, channels)
+
+
+def with_correctives(
+    clip: Clip, skeleton: Skeleton, correctives: Correctives, defaults: Mapping[int, Floats]
+) -> Clip:
+    """`defaults` has each node's weights, for the targets before the correctives."""
+    own = without_correctives(clip, correctives)
+    if not own.channels:
+        return own
+    times, weights = _keyed(
+        own, skeleton, lambda pose: correctives.weights(pose.world), lambda a, b: (a + b) / 2
+    )
+    driven = Channel(0, "weights", times, weights)
+    morphs = {channel.node: channel for channel in own.channels if channel.path == "weights"}
+    for node, first in correctives.first_targets.items():
+        held = Channel(node, "weights", times[:1], defaults[node][None, :first])
+        morphs[node] = joined(node, [(0, morphs.get(node, held)), (first, driven)], times)
+    return remade(clip, [*(c for c in own.channels if c.path != "weights"), *morphs.values()])
+
+
+def without_nodes(clip: Clip, nodes: set[int]) -> Clip:
+    return _only(clip, [channel for channel in clip.channels if channel.node not in nodes])
+
+
+def _only(clip: Clip, kept: list[Channel]) -> Clip:
+    return clip if len(kept) == len(clip.channels) else remade(clip, kept)
+
+
+def without_correctives(clip: Clip, correctives: Correctives) -> Clip:
+    channels = []
+    for c in clip.channels:
+        first = correctives.first_targets.get(c.node) if c.path == "weights" else None
+        if first is None:
+            channels.append(c)
+        elif first:
+            tangents = None if c.tangents is None else c.tangents[..., :first]
+            channels.append(
+                Channel(c.node, c.path, c.times, c.values[:, :first], c.interpolation, tangents)
+            )
+    return remade(clip, channels)
+
+
+def _settle(turns: Floats) -> Floats:
+    """At half a turn, rounding must not choose the side: stay on that of the sample before."""
+    for k in np.flatnonzero(np.abs(turns[1:, 0]) < 1e-5) + 1:
+        turns[k] *= -1 if turns[k] @ turns[k - 1] < 0 else 1
+    return turns
+
+
+def _keyed(
+    clip: Clip,
+    skeleton: Skeleton,
+    sample: Callable[[Pose], Floats],
+    halfway: Callable[[Floats, Floats], Floats],
+) -> tuple[Floats, Floats]:
+    """Keys of a function of the pose: at the clip's own, and between them wherever it bends."""
+
+    def at(times: Floats) -> Floats:
+        batch = max(_BATCH_NODES // len(skeleton), 64)
+        parts = (times[k : k + batch] for k in range(0, len(times), batch))
+        return np.concatenate([sample(clip.pose(skeleton, part)) for part in parts])
+
+    times = distinct([key_times(clip.channels, before_jumps=True).astype(np.float32)])
+    times = times.astype(np.float32)  # as glTF has them
+    values, doubtful = at(times), np.arange(len(times) - 1)
+    for _ in range(_MOST_HALVINGS):
+        middles = (times[doubtful] + times[doubtful + 1]) / 2
+        room = (
+            np.minimum(middles - times[doubtful], times[doubtful + 1] - middles)
+            > _SHORTEST_STEP / 2
+        )
+        doubtful, middles = doubtful[room], middles[room]
+        if not len(doubtful):
+            break
+        exact = at(middles)
+        error = np.abs(exact - halfway(values[doubtful], values[doubtful + 1]))
+        off = error.reshape(len(error), -1).max(axis=1) > _TOLERANCE
+        times = np.insert(times, doubtful[off] + 1, middles[off])
+        values = np.insert(values, doubtful[off] + 1, exact[off], axis=0)
+        doubtful = ((doubtful[off] + np.arange(off.sum()))[:, None] + [0, 1]).ravel()
+    return times, values

@@ -1,0 +1,1 @@
+"""Deforming vertices by their joints, on every backend."""

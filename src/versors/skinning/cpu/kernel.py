@@ -1,0 +1,119 @@
+"""The skinning kernel: morph, blend and store, a block of vertices at a time."""
+
+from typing import Generic, NamedTuple, TypeVar
+
+from versors.engine.cpu.flow import Variable, either, loop, when
+from versors.engine.cpu.kernel import trusted_kernel
+from versors.engine.cpu.lanes import Lanes
+from versors.engine.cpu.memory import Buffer
+from versors.engine.cpu.rows import store_interleaved
+from versors.formulas import vector
+from versors.formulas.primitives import Vector, maximum, minimum
+from versors.skinning import methods
+from versors.skinning.influences import Influences, Scattered, Shared
+from versors.skinning.methods import Attributes
+from versors.skinning.palette import Binding, Palette, Posing
+
+T = TypeVar("T")
+
+BLOCK = 16
+"""Vertices stored together: a whole number of registers on every processor."""
+
+
+class PackedMesh(NamedTuple, Generic[T]):
+    """A mesh in blocks. Each block has only the influence slots and morph targets that it uses."""
+
+    rest: T  # (components, blocks, BLOCK) position, then any normal, then any tangent
+    starts: T  # (blocks + 1, 3) where each block begins in `joints`, `weights` and `morph_targets`
+    joints: (
+        T  # if `Shared`, one for each row of weights; if `Scattered`, a row more than of weights
+    )
+    weights: T  # (rows, BLOCK)
+    morph_targets: T  # (entries,)
+    morph_deltas: T  # (components, entries, BLOCK)
+
+
+class Outputs(NamedTuple, Generic[T]):
+    positions: T  # (poses, vertices, 3)
+    normals: T
+    tangents: T  # (poses, vertices, 4)
+
+
+@trusted_kernel
+def deform(
+    start: Lanes,
+    stop: Lanes,
+    scratch: Buffer,
+    mesh: PackedMesh[Buffer],
+    binding: Binding[Buffer],
+    posing: Posing[Buffer],
+    morph_weights: Buffer,
+    dual_share: Buffer,
+    vertices: Lanes,
+    out: Outputs[Buffer],
+    *,
+    method: str,
+    morphs: bool,
+    layout: tuple[tuple[str, int], ...],
+) -> None:
+    """Deform blocks `start` to `stop`, counted through all the poses.
+
+    `layout` names the attributes to deform, each with its first component in `mesh.rest`.
+    """
+    palette = Palette(scratch, binding, posing)
+    blocks, width = mesh.rest.shape[1], mesh.rest.width
+    rest, deltas = (a.view(a.shape[1], BLOCK) for a in (mesh.rest, mesh.morph_deltas))
+    starts = mesh.starts.view(3)
+
+    def read(source: Buffer, first: int, row: Lanes, lane: Lanes) -> Vector:
+        for axis in range(3):
+            source[first + axis, row].prefetch()
+        return tuple(source[first + axis, row].load(lane) for axis in range(3))
+
+    def morphed(pose: Lanes, block: Lanes, lane: Lanes) -> Attributes:
+        weights = morph_weights[minimum(pose, morph_weights.shape[0] - 1)]
+        values = {name: Variable(*read(rest, first, block, lane)) for name, first in layout}
+        for entry in loop(starts[block, 2], starts[block + 1, 2]) if morphs else ():
+            weight = weights[mesh.morph_targets[entry]]
+            with when(weight != 0.0):
+                for name, first in layout:
+                    delta = vector.scale(read(deltas, first, entry, lane), weight)
+                    values[name].set(*vector.add(values[name].get(), delta))
+        return {name: value.get() for name, value in values.items()}
+
+    def blend(influences: Influences, before: Attributes, vertex: Lanes, rigid: bool) -> Attributes:
+        def share() -> Lanes:
+            return dual_share.view(offset=vertex).load_first(vertices - vertex)
+
+        return methods.blend(method, palette, influences, before, rigid, share)
+
+    def deform_register(
+        pose: Lanes, block: Lanes, lane: Lanes, rigid: bool, kind: type[Influences]
+    ) -> None:
+        vertex, weight_rows = block * BLOCK + lane, starts[block + 1, 1] - starts[block, 1]
+        influences = kind(
+            mesh.joints.view(BLOCK, offset=starts[block, 0] + (0 if kind is Shared else lane)),
+            mesh.weights.view(BLOCK, offset=starts[block, 1] * BLOCK + lane),
+            weight_rows,
+        )
+        after = blend(influences, morphed(pose, block, lane), vertex, rigid)
+        for name, first in layout:
+            value = after[name]
+            if name != "positions":
+                value = vector.normalize_or(value, read(rest, first, block, lane))
+            if name == "tangents":
+                sign = rest[first + 3, block].load(lane)
+                value += (sign if rigid else sign * methods.handedness(palette, influences),)
+            rows = getattr(out, name).view(vertices, len(value))
+            store_interleaved(rows[pose, vertex], value, vertices - vertex)
+
+    for pose in loop(start // blocks, (stop + blocks - 1) // blocks):
+        all_rigid = palette.bind(pose)
+        for rigid in (False,) if method == "mix" else either(all_rigid):
+            palette.fill(pose, rigid=rigid, rotations=method != "lbs")
+            before = pose * blocks
+            for block in loop(maximum(start - before, 0), minimum(stop - before, blocks)):
+                joints, weight_rows = (starts[block + 1, k] - starts[block, k] for k in (0, 1))
+                for shared in either(joints == weight_rows):
+                    for lane in loop(0, BLOCK, width):
+                        deform_register(pose, block, lane, rigid, Shared if shared else Scattered)

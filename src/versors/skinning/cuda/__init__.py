@@ -1,0 +1,1 @@
+"""Skinning tensors on a GPU."""

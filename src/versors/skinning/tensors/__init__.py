@@ -1,0 +1,1 @@
+"""Skinning as array operations, for gradients and tracing."""

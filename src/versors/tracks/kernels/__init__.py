@@ -1,0 +1,1 @@
+"""Searching keys and evaluating curves, inside CPU kernels."""

@@ -1,0 +1,111 @@
+"""Keyed curves, evaluated with one time in each lane."""
+
+from enum import IntEnum
+from typing import Generic, NamedTuple, TypeVar
+
+from versors.engine.cpu.flow import Variable, leave, loop, when
+from versors.engine.cpu.kernel import kernel
+from versors.engine.cpu.lanes import INDEX, INT32, Lanes
+from versors.engine.cpu.memory import Buffer
+from versors.engine.cpu.rows import gather, scatter
+from versors.formulas import interpolation, vector
+from versors.formulas.primitives import Vector, maximum, minimum
+from versors.tracks.kernels.search import Search, Timelines
+
+T = TypeVar("T")
+
+SCRATCH_BYTES_PER_TIMELINE = 128
+
+
+class Mode(IntEnum):
+    CONSTANT = 0  # one row of `values`
+    STEP = 1  # a row for each key
+    LINEAR = 2  # a row for each key, and the last again
+    CUBIC = 3  # for each key its value, the slope leaving it and the slope arriving at the next
+
+
+class PackedCurves(NamedTuple, Generic[T]):
+    """Curves of four components. Those with the same key times share a timeline and its search."""
+
+    curves: T  # (curves, 3) mode, timeline, first row of `values`
+    values: T  # (rows, 4)
+
+
+class Sampler:
+    def __init__(
+        self,
+        scratch: Buffer,
+        packed: PackedCurves[Buffer],
+        timelines: Timelines[Buffer],
+        times: Buffer,
+    ) -> None:
+        self._packed, self._timelines, self._times = packed, timelines, times
+        self._width, count = packed.values.width, timelines.table.shape[0]
+        self._keys, scratch = scratch.carve(INT32, count, self._width)
+        self._fractions, self.spare_scratch = scratch.carve(
+            packed.values.element, count, self._width
+        )
+        # Lanes past the last time are never searched for, but they too must point at a key.
+        for timeline in loop(0, count):
+            self._fractions[timeline, 0] = packed.values.constant(0.0)
+            for lane in range(self._width):
+                self._keys[timeline, lane] = Lanes(INDEX(0))
+
+    def seek(self, first: Lanes, stop: Lanes) -> None:
+        """Find the keys around the times from `first` on. Leaves with the index of a NaN."""
+        times = self._times.view(offset=first)
+        lanes = minimum(stop - first, self._width)
+        for lane in loop(0, lanes):
+            with when(~(times[lane] == times[lane])):
+                leave(first + lane)
+        for timeline in loop(0, self._timelines.table.shape[0]):
+            search = Search(self._timelines, timeline)
+            for lane in loop(0, lanes):
+                self._keys[timeline, lane], fraction, _ = search.find(times[lane])
+                fraction = minimum(maximum(fraction, 0.0), 1.0)
+                self._fractions[timeline, lane] = fraction.astype(self._fractions.element)
+
+    def sample(self, curve: Lanes, *, rotation: bool) -> Vector:
+        mode, timeline, first_row = (self._packed.curves.view(3)[curve, k] for k in range(3))
+        values = self._packed.values.view(4, offset=4 * first_row)
+
+        def around_key(rows_per_key: int, count: int) -> list[Vector]:
+            found = [values[self._keys[timeline, k] * rows_per_key] for k in range(self._width)]
+            components = gather(found, 4 * count)
+            return [components[4 * k : 4 * k + 4] for k in range(count)]
+
+        result = Variable(*(values.constant(0.0).like(values[0, k]) for k in range(4)))
+        with when(mode == Mode.STEP.value):
+            result.set(*around_key(1, 1)[0])
+        with when(mode == Mode.LINEAR.value):
+            a, b = around_key(1, 2)
+            between = interpolation.slerp_aligned if rotation else vector.lerp
+            result.set(*between(a, b, self._fractions[timeline].load()))
+        with when(mode == Mode.CUBIC.value):
+            a, leaving, arriving, b = around_key(3, 4)
+            value = vector.hermite(a, leaving, arriving, b, self._fractions[timeline].load())
+            result.set(*(vector.normalize_or(value, vector.normalize(a)) if rotation else value))
+        return result.get()
+
+
+@kernel
+def sample_curves(
+    start: Lanes,
+    stop: Lanes,
+    scratch: Buffer,
+    packed: PackedCurves[Buffer],
+    timelines: Timelines[Buffer],
+    times: Buffer,
+    chosen: Buffer,
+    out: Buffer,
+    *,
+    rotation: bool,
+) -> None:
+    """Fill `out` (times, chosen, 4) for times `start` to `stop`."""
+    sampler = Sampler(scratch, packed, timelines, times)
+    for first in loop(start, stop, out.width):
+        sampler.seek(first, stop)
+        rows = out.per_lane(first, stop, out.width)
+        for k in loop(0, chosen.shape[0]):
+            value = sampler.sample(chosen[k], rotation=rotation)
+            scatter([row.view(4)[k] for row in rows], value)
