@@ -2,10 +2,10 @@
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import Any, TypeVar, cast
+from typing import Any, TypeGuard, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -16,6 +16,8 @@ from versors.formulas.accept import LAST_ROW_TOLERANCE
 from versors.formulas.quaternion import SMALLEST_NORM
 
 T = TypeVar("T")
+K = TypeVar("K")
+F = TypeVar("F", bound=Callable[..., Any])
 _MISSING = {"f": math.nan, "m": "NaT", "M": "NaT", "U": "", "T": ""}
 
 
@@ -88,8 +90,11 @@ def _fits(found: tuple[int, ...], shape: Shape) -> bool:
 
 
 def as_floats(value: ArrayLike, name: str, shape: Shape, dtype: DTypeLike | None = None) -> Floats:
-    """float32 and float64 stay as they are, unless `dtype` is given; the rest become float64."""
-    array = as_array(value, name, shape, "fiub", "real numbers")
+    """float32 and float64 stay as they are, unless `dtype` is given; the rest become float64.
+
+    Booleans count as 0 and 1 in an array, as in NumPy, but not where one number is wanted.
+    """
+    array = as_array(value, name, shape, "fiub" if shape else "fiu", "real numbers")
     if dtype is None:
         dtype = FLOAT32 if array.dtype.char in "ef" else FLOAT64
     if array.dtype == dtype:
@@ -219,15 +224,86 @@ def as_weights(value: ArrayLike | None, shape: tuple[int, ...]) -> Floats:
 
 def leading_axis(axis: object, count: int) -> int:
     """One of `count` leading axes. Negative ones count from the very end, as in NumPy."""
-    if not isinstance(axis, int | np.integer) or not -count - 1 <= axis < count or axis == -1:
+    if not _is_integer(axis) or not -count - 1 <= axis < count or axis == -1:
         raise InvalidInputError(f"axis must be one of the {count} before the last, got {axis!r}")
     return int(axis) % (count + 1)
 
 
+def _is_integer(value: object) -> TypeGuard[int]:
+    """Python counts booleans among its integers, and NumPy counts `timedelta64`."""
+    return isinstance(value, int | np.integer) and not isinstance(value, bool | np.timedelta64)
+
+
+def whole_number(value: object, name: str, low: int = 0, high: float = math.inf) -> int:
+    """An integer from `low` to `high`, both included."""
+    if (type(value) is int or _is_integer(value)) and low <= int(value) <= high:
+        return int(value)
+    span = f"from {low} to {high}" if high < math.inf else f"of {low or 'zero'} or more"
+    raise InvalidInputError(f"{name} must be a whole number {span}, got {value!r}")
+
+
 def as_index(value: object, name: str) -> int:
-    if not isinstance(value, int | np.integer) or isinstance(value, np.timedelta64) or value < 0:
-        raise InvalidInputError(f"{name} must be a whole number of zero or more, got {value!r}")
-    return int(value)
+    return whole_number(value, name)
+
+
+def number(
+    value: Any, name: str, low: float = -math.inf, high: float = math.inf, unit: str = ""
+) -> float:
+    """One finite number from `low` to `high`, both included."""
+    found = value if type(value) is float else float(as_floats(value, name, ()))
+    if low <= found <= high and math.isfinite(found):
+        return found
+    span = f"from {low:g} to {high:g}"
+    if high == math.inf:
+        span = "finite" if low == -math.inf else f"finite, and {low or 'zero'} or more"
+    raise InvalidInputError(f"{name} must be {span}{unit and ' ' + unit}, got {found}")
+
+
+def seconds(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
+    """Like `number`, and `timedelta64` is taken too."""
+    found = value if type(value) is float else float(as_seconds(value, name, ()))
+    return found if low < found < high else number(found, name, low, high, "seconds")
+
+
+def positive(value: Any, name: str, most: float = 1e100) -> float:
+    """One number from `1 / most` to `most`, so that its square and its inverse are finite."""
+    found = float(as_floats(value, name, ()))
+    if not 0 < found < math.inf:
+        raise InvalidInputError(f"{name} must be above zero, and finite, got {found}")
+    return number(found, name, 1 / most, most)
+
+
+def flag(value: object, name: str) -> bool:
+    if value is True or value is False or isinstance(value, np.bool_):
+        return bool(value)
+    raise InvalidInputError(f"{name} must be True or False, got {value!r}")
+
+
+def direction(value: ArrayLike, name: str) -> Floats:
+    """(3,) a float64 unit vector along `value`."""
+    axis = finite_floats(value, name, (3,), np.float64)
+    require(np.asarray(axis.any()), axis, name, "other than zero")
+    return axis / math.hypot(*axis)
+
+
+def mapping(value: Mapping[K, T] | None, name: str) -> dict[K, T]:
+    """A copy as a dictionary, which is empty for None."""
+    try:
+        return {} if value is None else dict(value)
+    except (TypeError, ValueError):
+        raise InvalidInputError(f"{name} must be a mapping, got {type(value).__name__}") from None
+
+
+def function(value: F, name: str) -> F:
+    if not callable(value):
+        raise InvalidInputError(f"{name} must be a function, got {type(value).__name__}")
+    return value
+
+
+def optional_text(value: object, name: str) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    raise InvalidInputError(f"{name} must be a string or None, got {type(value).__name__}")
 
 
 def as_shape(value: object) -> tuple[int, ...]:

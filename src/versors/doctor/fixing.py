@@ -114,13 +114,9 @@ def fix(
         2
     """
     checks.instance(character, "character", Character)
-    for name, value, least, most in (
-        ("max_bones", max_bones, 0, MOST_BONES),
-        ("max_influences", max_influences, 2, MOST_INFLUENCES),
-        ("correctives", correctives, 0, MOST_CORRECTIVES),
-    ):
-        if not least <= checks.as_index(value, name) <= most:
-            raise InvalidInputError(f"{name} must be from {least} to {most}, got {value}")
+    checks.whole_number(max_bones, "max_bones", 0, MOST_BONES)
+    checks.whole_number(max_influences, "max_influences", 2, MOST_INFLUENCES)
+    checks.whole_number(correctives, "correctives", 0, MOST_CORRECTIVES)
     checks.one_of(look, "look", get_args(Look))
     if look != "dqs" and not correctives:
         raise InvalidInputError(f"the look {look!r} needs correctives")

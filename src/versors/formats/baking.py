@@ -1,6 +1,5 @@
 """Skin a character and write the result."""
 
-import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -132,8 +131,7 @@ def _frame_times(clip: Clip | None, time: float | None, fps: float | None, most:
         return checks.finite_floats(clip.start if time is None else time, "time", (), np.float64)[
             None
         ]
-    if not 0 < checks.as_floats(fps, "fps", ()) < math.inf:
-        raise InvalidInputError(f"fps must be above zero and finite, got {fps}")
+    fps = checks.positive(fps, "fps")
     # Key times are rounded to float32, which must not cost the last frame.
     intervals = (clip.duration + 2e-7 * abs(clip.end)) * fps
     if intervals >= most:

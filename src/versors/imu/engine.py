@@ -27,6 +27,7 @@ _FROM_NWU = {
     "NWU": (1.0, 0.0, 0.0, 0.0),
 }
 
+LARGEST = 1e12  # rate or range
 FIRST_STEP = 1e-3
 """The weight of the first sample, in seconds. Nothing turns before it."""
 _ROWS_AT_ONCE = 16_384  # of arrays that need converting: the copies then stay in the cache
@@ -82,7 +83,7 @@ class Engine:
         self.settings[Settings.factors.place] = gyr, acc
         # Converters stop a count short of the nominal range, and calibration shifts that a little.
         self.settings[Settings.ranges.place] = [
-            default if given is None else 0.995 * positive(given, f"{name}_range")
+            default if given is None else 0.995 * checks.positive(given, f"{name}_range", LARGEST)
             for name, given, default in zip(Skipped._fields, ranges, widest, strict=True)
         ]
         self.settings[Settings.least_scales.place] = [
@@ -130,12 +131,6 @@ class Engine:
                 out[part] = result
             if status != DONE:
                 raise units.too_fast(self.unit_names[0])
-
-
-def positive(value: Any, name: str) -> float:
-    number = checks.as_array(value, name, (), "fiu", "a number")
-    checks.require((number > 1e-12) & (number < 1e12), number, name, "above zero and finite")
-    return float(number)
 
 
 def as_readings(shape: arrays.Shape, gyr: ArrayLike, **others: ArrayLike | None) -> list[Floats]:

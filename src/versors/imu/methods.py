@@ -13,9 +13,7 @@ class _Parameters:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            value = checks.finite_floats(getattr(self, field.name), field.name, ())
-            within = (value >= self._LEAST) & (value <= 1000)
-            checks.require(within, value, field.name, f"from {self._LEAST:g} to 1000")
+            checks.number(getattr(self, field.name), field.name, self._LEAST, 1000)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from versors.arrays import FLOAT64, Floats
 from versors.clock import Clock
 from versors.errors import InvalidInputError
 from versors.imu import units
-from versors.imu.engine import FIRST_STEP, Engine, WorldFrame, as_readings, positive
+from versors.imu.engine import FIRST_STEP, LARGEST, Engine, WorldFrame, as_readings
 from versors.imu.kernels.samples import Common
 from versors.imu.kernels.smoother import smooth
 from versors.imu.kernels.state import BLOCK_SECONDS, Summary, Trace
@@ -85,7 +85,9 @@ def estimate(
     if checks.instance(offline, "offline", bool) and not isinstance(engine.method, Kalman):
         raise InvalidInputError(f'offline=True needs method="kalman", got {engine.method}')
     if mag_times is not None:
-        own_clock = clock or Clock(np.arange(max(count, 1)) / positive(rate, "rate"))
+        own_clock = clock or Clock(
+            np.arange(max(count, 1)) / checks.positive(rate, "rate", LARGEST)
+        )
         spread, absent = _spread(mag, mag_times, own_clock, readings[0].shape)
         readings.append(spread)
         engine.states[:, Common.skipped.start + 2] = -absent  # those are not the user's samples
@@ -106,7 +108,7 @@ def estimate(
         bias = log.swapaxes(0, 1).reshape(count, *sensors, 3).astype(out.dtype, copy=False)
     else:
         engine.run(readings, steps, out)
-    timing = clock.times if clock else positive(1 if rate is None else rate, "rate")
+    timing = clock.times if clock else checks.positive(1 if rate is None else rate, "rate", LARGEST)
     return Estimate(rotations, engine.skipped, timing, summaries, bias)
 
 
@@ -116,7 +118,7 @@ def _timing(count: int, rate: float | None, times: ArrayLike | None) -> tuple[Cl
             f"give one of rate and times, got {'neither' if rate is None else 'both'}"
         )
     if times is None:
-        steps = np.full(count, 1 / positive(rate, "rate"))
+        steps = np.full(count, 1 / checks.positive(rate, "rate", LARGEST))
         steps[:1] = FIRST_STEP
         return None, steps
     given = checks.as_array(times, "times", (count,), "fiumM", "seconds, datetime64 or timedelta64")

@@ -15,7 +15,7 @@ from versors.engine.cpu.flow import DONE
 from versors.engine.cpu.layouts import laid_out_like
 from versors.errors import InvalidInputError
 from versors.imu import results, units
-from versors.imu.engine import FIRST_STEP, NO_LOG, Engine, WorldFrame, as_readings, positive
+from versors.imu.engine import FIRST_STEP, LARGEST, NO_LOG, Engine, WorldFrame, as_readings
 from versors.imu.kernels import complementary
 from versors.imu.kernels import state as imu_state
 from versors.imu.kernels.samples import Common
@@ -75,7 +75,7 @@ class Filter:
         options = (gyr_unit, acc_unit), (gyr_range, acc_range, mag_range), check_units
         self._engine = Engine(checks.as_shape(sensors), method, frame, initial, *options)
         self._timed = rate is None
-        self._step = np.array([0.0 if rate is None else 1 / positive(rate, "rate")])
+        self._step = np.array([0.0 if rate is None else 1 / checks.positive(rate, "rate", LARGEST)])
         self._time: Any = None
         self._opening: list[tuple[Floats, ...]] | None = [] if check_units else None
         self._usual: Callable[..., int] | None = None

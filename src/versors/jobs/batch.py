@@ -111,10 +111,9 @@ def run_many(
 def worker_count(workers: int | None, scheduler: str | None) -> int:
     if workers is not None and scheduler is not None:
         raise InvalidInputError("give workers or a scheduler, not both: a cluster has its own")
-    count = threads.get_threads() if workers is None else checks.as_index(workers, "workers")
-    if not 1 <= count <= threads.MOST_THREADS:
-        raise InvalidInputError(f"workers must be from 1 to {threads.MOST_THREADS}, got {count}")
-    return count
+    if workers is None:
+        return threads.get_threads()
+    return checks.whole_number(workers, "workers", 1, threads.MOST_THREADS)
 
 
 def _links(

@@ -7,7 +7,7 @@ from typing import Unpack
 
 import numpy as np
 
-from versors import formats, motion
+from versors import checks, formats, motion
 from versors.errors import FileError, InvalidInputError
 from versors.formats.bvh.reader import Offsets
 from versors.formats.files import as_path, refuse_overwriting
@@ -15,11 +15,12 @@ from versors.formats.tables.options import Hints, Layout
 from versors.formats.tables.writer import Form
 from versors.jobs.motion_io import Motion, as_character, file_to_file, read_motion, write_motion
 from versors.jobs.options import refuse_idle, require_a_clip, require_hints
-from versors.motion.frames import frame_times, positive, sampled
 from versors.motion.objects import Space
 from versors.motion.recording import Recording
+from versors.motion.sampling import sampled
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
+from versors.rig.frame_times import frame_times
 from versors.rig.skeleton import Skeleton
 
 
@@ -97,7 +98,7 @@ def convert(
             if fps is not None and not formats.is_text(out):
                 found = found.replace(clips=[_keyed_at(fps, each) for each in found.clips])
         if scale is not None:
-            found = _scaled(found, positive(scale, "scale"))
+            found = _scaled(found, checks.positive(scale, "scale"))
         if target is not None:
             found = _retargeted(as_character(found, file), target, joints, out)
         if isinstance(found, Character) and records:

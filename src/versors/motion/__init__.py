@@ -9,10 +9,10 @@ from versors.motion.cleaning.spikes import find_spikes
 from versors.motion.editing.blending import add_layer, blend, mask
 from versors.motion.editing.ik import Limit, aim_ik, chain_ik, two_bone_ik
 from versors.motion.editing.transitions import RootMotion, crossfade, extract_root_motion, loop
-from versors.motion.frames import to_clip
 from versors.motion.objects import record, to_character
 from versors.motion.recording import Change, Recording
 from versors.motion.retargeting.transfer import match_joints, retarget
+from versors.motion.sampling import to_clip
 
 __all__ = [
     "Change",

@@ -8,10 +8,11 @@ import numpy as np
 from versors import checks, quat
 from versors.errors import InvalidInputError
 from versors.immutable import locked
-from versors.motion.frames import frame_times, node_index, world_rotations
+from versors.motion.hierarchy import node_index, world_rotations
 from versors.motion.recording import Recording, in_order, seen
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip, Path
+from versors.rig.frame_times import frame_times
 from versors.rig.skeleton import Skeleton
 
 Space = Literal["world", "local"]

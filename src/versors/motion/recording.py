@@ -13,7 +13,6 @@ from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.formulas.quaternion import SMALLEST_NORM
 from versors.immutable import FrozenDict, Immutable, locked
-from versors.motion.frames import as_mapping, positive
 from versors.tracks.track import Method, PoseTrack, RotationTrack
 
 Mask = NDArray[np.bool_]
@@ -107,7 +106,7 @@ class Recording(Immutable):
             raise InvalidInputError(f"expected {objects} names, got {len(self.names)}")
         self.extras: Mapping[str, NDArray[Any]] = FrozenDict(
             (str(k), _owned(checks.as_array(v, f"extras[{k!r}]", (count,), "fiubUT", "values")))
-            for k, v in as_mapping(extras, "extras").items()
+            for k, v in checks.mapping(extras, "extras").items()
         )
         self.title = checks.instances([title] if isinstance(title, str) else title, "title", str)
         self.comments = _as_comments(comments, count)
@@ -152,7 +151,7 @@ class Recording(Immutable):
         Raises:
             InvalidInputError: if `factor` is not above zero, or there are no positions.
         """
-        factor, (rotations, *positions) = positive(factor, "factor"), self.parts()
+        factor, (rotations, *positions) = checks.positive(factor, "factor"), self.parts()
         require_positions(self, "scaling")
         if factor == 1:
             return self

@@ -54,7 +54,7 @@ def from_euler(
     """
     if type(angles) is not np.ndarray and tensors.among(angles):
         return _on_tensor(euler.from_euler, angles, sequence, intrinsic, degrees, on_invalid)
-    function = _function(euler.from_euler, str(sequence), _flag(intrinsic))
+    function = _function(euler.from_euler, str(sequence), checks.flag(intrinsic, "intrinsic"))
     if degrees or len(sequence) == 1:
         angles = np.atleast_1d(checks.as_floats(angles, "angles", (...,)))
     return function(on_invalid, np.radians(angles) if degrees else angles)
@@ -96,7 +96,9 @@ def to_euler(
     """
     if type(q) is not np.ndarray and tensors.among(q):
         return _on_tensor(euler.to_euler, q, sequence, intrinsic, degrees, on_invalid)
-    angles = _function(euler.to_euler, str(sequence), _flag(intrinsic))(on_invalid, q)
+    angles = _function(euler.to_euler, str(sequence), checks.flag(intrinsic, "intrinsic"))(
+        on_invalid, q
+    )
     return np.degrees(angles, out=angles) if degrees else angles
 
 
@@ -128,7 +130,9 @@ def gimbal_margin(
     """
     if type(q) is not np.ndarray and tensors.among(q):
         return _on_tensor(euler.gimbal_margin, q, sequence, intrinsic, False, on_invalid)
-    return _function(euler.gimbal_margin, str(sequence), _flag(intrinsic))(on_invalid, q)
+    return _function(euler.gimbal_margin, str(sequence), checks.flag(intrinsic, "intrinsic"))(
+        on_invalid, q
+    )
 
 
 def unwrap_euler(
@@ -162,7 +166,7 @@ def unwrap_euler(
     if tensors.among(angles):
         options = {"intrinsic": intrinsic, "axis": axis, "degrees": degrees}
         return tensors.on_host(unwrap_euler, angles, sequence, **options)
-    axes, intrinsic = _axes(str(sequence), (3,)), _flag(intrinsic)
+    axes, intrinsic = _axes(str(sequence), (3,)), checks.flag(intrinsic, "intrinsic")
     given = checks.finite_floats(angles, "angles", (..., "samples", 3))
     axis = checks.leading_axis(axis, given.ndim - 1)
     curves = np.moveaxis(given, axis, 0).astype(np.float64) * (np.pi / 180 if degrees else 1)
@@ -198,7 +202,7 @@ def _convert_tensor(
     degrees: bool,
     on_invalid: str,
 ) -> Any:
-    function = _function(formula, str(sequence), _flag(intrinsic))
+    function = _function(formula, str(sequence), checks.flag(intrinsic, "intrinsic"))
     if formula is not euler.from_euler:
         angles = function(on_invalid, x)
         return angles * (180 / np.pi) if degrees else angles
@@ -209,12 +213,6 @@ def _convert_tensor(
 def _handedness(axes: euler.Axes, intrinsic: bool) -> int:
     """1 if the outer angles add up when the middle one is at its pole, and -1 if they cancel."""
     return 1 if axes[0] == axes[2] or ((axes[1] - axes[0]) % 3 == 1) == intrinsic else -1
-
-
-def _flag(intrinsic: object) -> bool:
-    if not isinstance(intrinsic, bool | np.bool_):
-        raise InvalidInputError(f"intrinsic must be True or False, got {intrinsic!r}")
-    return bool(intrinsic)
 
 
 def _axes(sequence: str, lengths: tuple[int, ...]) -> euler.Axes:

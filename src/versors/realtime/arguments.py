@@ -35,22 +35,6 @@ def refuse_display(value: object, name: str, depth: int = 3) -> None:
                 refuse_display(item, name, depth - 1)
 
 
-def seconds(value: ArrayLike, name: str, low: float, high: float = LONGEST_TIME) -> float:
-    found = value if type(value) is float else float(checks.as_seconds(value, name, ()))
-    if not low <= found <= high:
-        raise InvalidInputError(f"{name} must be from {low:g} to {high:g} seconds, got {found}")
-    return found
-
-
 def tick_length(dt: ArrayLike) -> float:
     refuse_display(dt, "dt")
-    return seconds(dt, "dt", 1e-9)
-
-
-def whole(value: object, name: str, low: int, high: int) -> int:
-    is_time = isinstance(value, np.timedelta64)  # NumPy counts that among its integers
-    if is_time or not isinstance(value, int | np.integer) or not low <= int(value) <= high:
-        raise InvalidInputError(
-            f"{name} must be a whole number from {low} to {high}, got {value!r}"
-        )
-    return int(value)
+    return checks.seconds(dt, "dt", 1e-9, LONGEST_TIME)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from versors import arrays, checks, quat
 from versors.arrays import Frame
-from versors.realtime.arguments import LONGEST_TIME, DisplayArray, seconds, whole
+from versors.realtime.arguments import LONGEST_TIME, DisplayArray
 from versors.realtime.arrivals import DisplayClock, Sequences
 from versors.realtime.keys import Key, Way
 from versors.realtime.snapshot import Entities, Snapshot
@@ -108,14 +108,15 @@ class SnapshotBuffer:
     ) -> None:
         checks.one_of(frame, "frame", arrays.FRAMES)
         self._frame = frame
-        least = seconds(min_delay, "min_delay", 0.0)
-        self._clock = DisplayClock(least, seconds(max_delay, "max_delay", least))
-        self._reach = seconds(max_extrapolation, "max_extrapolation", 0.0, 60.0)
-        budget = checks.finite_floats(nlerp_error, "nlerp_error", ())
-        checks.require(budget >= 0, budget, "nlerp_error", "zero or more")
+        least = checks.seconds(min_delay, "min_delay", 0.0, LONGEST_TIME)
+        self._clock = DisplayClock(
+            least, checks.seconds(max_delay, "max_delay", least, LONGEST_TIME)
+        )
+        self._reach = checks.seconds(max_extrapolation, "max_extrapolation", 0.0, 60.0)
+        budget = checks.number(nlerp_error, "nlerp_error", 0)
         self._nlerp_angle = float(quat.nlerp_max_angle(budget))
-        self._capacity = whole(capacity, "capacity", 2, 2**16)
-        self._bits = whole(sequence_bits, "sequence_bits", 8, 64)
+        self._capacity = checks.whole_number(capacity, "capacity", 2, 2**16)
+        self._bits = checks.whole_number(sequence_bits, "sequence_bits", 8, 64)
         self._sequences = Sequences(self._bits)
         self._keys: list[Key] = []
         self._passed = -math.inf  # the time of the snapshot that the last frame started from
@@ -155,8 +156,8 @@ class SnapshotBuffer:
             ['accepted', 'repeated']
         """
         checks.instance(snapshot, "snapshot", Snapshot)
-        arrived = seconds(now, "now", -LONGEST_TIME)
-        number = whole(snapshot.sequence, "sequence", 0, 2**self._bits - 1)
+        arrived = checks.seconds(now, "now", -LONGEST_TIME, LONGEST_TIME)
+        number = checks.whole_number(snapshot.sequence, "sequence", 0, 2**self._bits - 1)
         time = float(checks.as_seconds(snapshot.time, "time", ()))
         verdict = self._admit(number, time, Entities.of(snapshot), arrived)
         setattr(self.counters, verdict, getattr(self.counters, verdict) + 1)
@@ -180,7 +181,7 @@ class SnapshotBuffer:
             >>> buffer.sample(now=100.01).positions.tolist()
             [[1.0, 2.0, 3.0]]
         """
-        now, keys = seconds(now, "now", -LONGEST_TIME), self._keys
+        now, keys = checks.seconds(now, "now", -LONGEST_TIME, LONGEST_TIME), self._keys
         if not keys:
             return self.at(0.0)
         time = self._clock.read(now, keys[-1].time + self._reach)
@@ -208,7 +209,7 @@ class SnapshotBuffer:
             >>> buffer.at(0.025).positions.tolist()
             [[0.25, 0.0, 0.0]]
         """
-        time = seconds(time, "time", -LONGEST_TIME)
+        time = checks.seconds(time, "time", -LONGEST_TIME, LONGEST_TIME)
         if self._keys:
             return self._frame_at(time)
         positions, rotations = (np.empty((0, size)).view(DisplayArray) for size in (3, 4))

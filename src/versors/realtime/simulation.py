@@ -13,7 +13,7 @@ from versors.engine.cpu import threads
 from versors.errors import InvalidInputError, InvalidRotationError
 from versors.formulas.quaternion import IDENTITY
 from versors.realtime import kernels, turning
-from versors.realtime.arguments import MOST_ENTITIES, refuse_display, whole
+from versors.realtime.arguments import MOST_ENTITIES, refuse_display
 from versors.realtime.history import History
 from versors.realtime.log import (
     Action,
@@ -76,7 +76,7 @@ class Simulation:
         refuse_display(rotations, "rotations")
         given = np.atleast_2d(checks.as_floats(rotations, "rotations", (..., 4)))
         given = checks.as_floats(given, "rotations", ("entities", 4))
-        count = whole(len(given), "the number of entities", 0, MOST_ENTITIES)
+        count = checks.whole_number(len(given), "the number of entities", 0, MOST_ENTITIES)
         blocks = -(-count // kernels.BLOCK)
         self._padded_rotations, self._padded_spins = (
             arrays.aligned_copy(quat.identity(blocks * kernels.BLOCK)) for _ in range(2)
@@ -87,7 +87,7 @@ class Simulation:
         self._longest_run = max(_LONGEST_RUN_NS // (_BLOCK_TICK_NS * max(blocks, 1)), 1)
         self._history: History | None = None
         self.set_rotations(given)
-        if checks.as_array(record, "record", (), "biu", "True or False"):
+        if checks.flag(record, "record"):
             self._history = History(self._live().body())
 
     @classmethod
@@ -229,7 +229,7 @@ class Simulation:
             >>> simulation.tick
             60
         """
-        count = whole(ticks, "ticks", 0, LAST_TICK - self._tick)
+        count = checks.whole_number(ticks, "ticks", 0, LAST_TICK - self._tick)
         most = self._longest_run
         if self._history is not None:
             self._history.require_room(count * Checkpoint.record_size(len(self._flags)))

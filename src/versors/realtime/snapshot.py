@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from versors import checks, quat
 from versors.arrays import Floats
-from versors.realtime.arguments import MOST_ENTITIES, whole
+from versors.realtime.arguments import MOST_ENTITIES
 
 # So that nothing overflows, even when it is extrapolated in float32:
 _FARTHEST, _MOST_WOUND = 1e15, 1e11
@@ -59,7 +59,7 @@ class Entities(NamedTuple):
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Entities":
         ids = checks.as_integers(snapshot.ids, "ids", ("entities",))
-        count = whole(len(ids), "the number of entities", 0, MOST_ENTITIES)
+        count = checks.whole_number(len(ids), "the number of entities", 0, MOST_ENTITIES)
         if ids.dtype == np.uint64:
             checks.require(ids < 2**63, ids, "ids", "under 2**63")
         positions = checks.as_floats(snapshot.positions, "positions", (count, 3))

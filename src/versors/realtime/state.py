@@ -12,7 +12,7 @@ from versors.arrays import Floats, Frame
 from versors.engine.cpu import threads
 from versors.immutable import Immutable
 from versors.realtime import envelope, kernels, turning
-from versors.realtime.arguments import MOST_ENTITIES, tick_length, whole
+from versors.realtime.arguments import MOST_ENTITIES, tick_length
 from versors.realtime.envelope import Reader, stored
 from versors.realtime.history import History
 
@@ -38,7 +38,7 @@ class Settings(NamedTuple):
     def checked(cls, dt: Any, normalize_every: Any, frame: Any, on_invalid: Any) -> "Settings":
         checks.one_of(frame, "frame", arrays.FRAMES)
         checks.one_of(on_invalid, "on_invalid", POLICIES)
-        interval = whole(normalize_every, "normalize_every", 1, 2**32 - 1)
+        interval = checks.whole_number(normalize_every, "normalize_every", 1, 2**32 - 1)
         return cls(tick_length(dt), interval, frame, on_invalid)
 
 
@@ -72,8 +72,8 @@ class Contents(NamedTuple):
         known = frame < len(arrays.FRAMES) and policy < len(POLICIES)
         reader.require(known, f"it has frame {frame} and policy {policy}")
         settings = Settings.checked(dt, interval, arrays.FRAMES[frame], POLICIES[policy])
-        whole(tick, "its tick", 0, LAST_TICK)
-        whole(count, "the number of entities", 0, MOST_ENTITIES)
+        checks.whole_number(tick, "its tick", 0, LAST_TICK)
+        checks.whole_number(count, "the number of entities", 0, MOST_ENTITIES)
         rotations, rates, excess = (
             arrays.frozen(reader.array("<f8", count * size).reshape(count, size), np.float64)
             for size in (4, 3, 1)

@@ -4,7 +4,8 @@ import math
 
 from numpy.typing import ArrayLike
 
-from versors.realtime.arguments import seconds, tick_length, whole
+from versors import checks
+from versors.realtime.arguments import LONGEST_TIME, tick_length
 
 _SLACK = 1e-6  # of a tick, so that frames of just one tick never round to none and then two
 
@@ -28,7 +29,7 @@ class Stepper:
 
     def __init__(self, dt: ArrayLike, *, max_catch_up: int = 8) -> None:
         self._dt = tick_length(dt)
-        self._max_catch_up = whole(max_catch_up, "max_catch_up", 1, 2**32)
+        self._max_catch_up = checks.whole_number(max_catch_up, "max_catch_up", 1, 2**32)
         self._owed = 0.0
         self.dropped = 0
 
@@ -47,7 +48,7 @@ class Stepper:
             >>> [stepper.due(0.15) for _ in range(4)]
             [0, 1, 0, 1]
         """
-        self._owed += seconds(elapsed, "elapsed", 0.0) / self._dt
+        self._owed += checks.seconds(elapsed, "elapsed", 0.0, LONGEST_TIME) / self._dt
         owed = max(math.floor(self._owed + _SLACK), 0)
         self._owed -= owed
         self.dropped += max(owed - self._max_catch_up, 0)

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from versors import checks, quat
 from versors.arrays import Floats
-from versors.errors import InvalidInputError
 
 Slerp: TypeAlias = Callable[[Floats, Floats, float], ArrayLike]
 
@@ -98,12 +97,10 @@ def verify_slerp(slerp: Slerp, *, tolerance: float = 1e-5) -> SlerpReport:
         >>> "90 degrees" in realtime.verify_slerp(quat.nlerp).failures
         True
     """
-    if not callable(slerp):
-        raise InvalidInputError(f"slerp must be a function, got {type(slerp).__name__}")
-    limit = checks.finite_floats(tolerance, "tolerance", ())
-    checks.require(limit > 0, limit, "tolerance", "above zero")
+    checks.function(slerp, "slerp")
+    limit = checks.positive(tolerance, "tolerance")
     with np.errstate(all="ignore"):
-        return SlerpReport(tuple(_cases(slerp, float(limit))))
+        return SlerpReport(tuple(_cases(slerp, limit)))
 
 
 def _cases(slerp: Slerp, tolerance: float) -> Iterator[SlerpCase]:

@@ -12,15 +12,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from versors import checks
 from versors.arrays import CACHE_LINE
 from versors.engine.cpu.flow import DONE
 from versors.engine.cpu.kernel import Kernel
-from versors.errors import InvalidInputError
 
 MOST_THREADS = 1024
 _LEAST_SHARE_NS = 60_000  # about what it takes to wake a thread and hear back
@@ -36,7 +35,9 @@ def set_threads(count: int | None) -> None:
     `None` restores the default: `VERSORS_THREADS`, or else every core this process may use.
     """
     global _chosen
-    _chosen = None if count is None else _checked(count, "the thread count")
+    _chosen = (
+        None if count is None else checks.whole_number(count, "the thread count", 1, MOST_THREADS)
+    )
 
 
 def get_threads() -> int:
@@ -44,16 +45,9 @@ def get_threads() -> int:
     if _chosen:
         return _chosen
     if setting := os.environ.get("VERSORS_THREADS", "").strip():
-        return _checked(int(setting) if setting.isdecimal() else setting, "VERSORS_THREADS")
+        count = int(setting) if setting.isdecimal() else setting
+        return checks.whole_number(count, "VERSORS_THREADS", 1, MOST_THREADS)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _checked(count: object, name: str) -> int:
-    if not isinstance(count, Integral) or not 1 <= int(count) <= MOST_THREADS:
-        raise InvalidInputError(
-            f"{name} must be a whole number from 1 to {MOST_THREADS}, got {count!r}"
-        )
-    return int(count)
 
 
 @cache

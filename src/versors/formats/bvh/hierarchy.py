@@ -13,14 +13,9 @@ import numpy as np
 from versors import quat
 from versors.arrays import Floats, Integers
 from versors.formats.bvh.header import END_SUFFIX, Channels, Node
-from versors.motion.frames import (
-    Frames,
-    finite_world,
-    local_parts,
-    parents_first,
-    world_rotations,
-)
+from versors.motion.hierarchy import finite_world, parents_first, world_rotations
 from versors.motion.retargeting import matching
+from versors.motion.sampling import Frames, local_parts
 from versors.rig.bones import bone_tips
 from versors.rig.character import Character
 from versors.rig.clip import Clip

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from versors import quat
+from versors import checks, quat
 from versors.arrays import Floats
 from versors.errors import FileError, InvalidInputError
 from versors.formats.bvh import hierarchy
@@ -17,10 +17,11 @@ from versors.formats.bvh.hierarchy import USUAL_ORDER, Hierarchy
 from versors.formats.bvh.reader import Source
 from versors.formats.files import replacing
 from versors.formats.text import number_rows
-from versors.motion.frames import MOST_FRAMES as MOST_NODE_FRAMES
-from versors.motion.frames import Frames, frame_times, positive
+from versors.motion.sampling import Frames
 from versors.rig.character import Character
 from versors.rig.clip import Clip
+from versors.rig.frame_times import MOST_FRAMES as MOST_NODE_FRAMES
+from versors.rig.frame_times import frame_times
 
 MOST_FRAMES = 10_000_000
 
@@ -59,7 +60,7 @@ def write(character: Character, clip: Clip | None, path: Path, fps: float | None
 
 def _frame_times(clip: Clip, fps: float | None, nodes: int) -> tuple[Floats, float]:
     """Only the times are held whole, so a few joints count as many."""
-    rate = None if fps is None else positive(fps, "fps")
+    rate = None if fps is None else checks.positive(fps, "fps")
     weight = max(nodes, MOST_NODE_FRAMES // MOST_FRAMES)
     try:
         return frame_times(clip, rate, weight)

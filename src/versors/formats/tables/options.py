@@ -9,7 +9,6 @@ from typing import Literal, NamedTuple, TypedDict, get_args
 from versors import checks
 from versors.errors import InvalidInputError
 from versors.formats.tables.columns import METRES
-from versors.motion.frames import positive
 
 Layout = Literal["columns", "tum", "euroc", "kitti"]
 Order = Literal["wxyz", "xyzw"]
@@ -64,7 +63,7 @@ class TableOptions:
         if self.euler is not None and str(self.euler) != ROTVEC:
             required_convention(self.euler)
         if self.rate is not None:
-            positive(self.rate, "rate")
+            checks.positive(self.rate, "rate")
         if not isinstance(self.columns, Mapping):
             raise InvalidInputError(
                 f"columns must map our names to the file's, got {self.columns!r}"

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from versors import quat
+from versors import checks, quat
 from versors.arrays import Floats
 from versors.motion import extras
-from versors.motion.frames import even_step, frame_count, positive
 from versors.motion.recording import Change, Recording, in_order, usual_step
 from versors.motion.steps import between, moved, pieces
+from versors.rig.frame_times import even_step, frame_count
 from versors.tracks.track import PoseTrack, RotationTrack
 
 _GENTLE, _STEEP = 4, 24  # powers of the frequency by which a filter's gain falls
@@ -27,7 +27,7 @@ def smooth(recording: Recording, cutoff: float) -> Recording:
 
     It reaches across neither breaks nor missing samples.
     """
-    cutoff = positive(cutoff, "cutoff")
+    cutoff = checks.positive(cutoff, "cutoff")
     parts = _filtered(recording, cutoff, _GENTLE)
     text = f"samples smoothed at {cutoff:g} Hz"
     return recording.changed([Change("smoothed", "", recording.times, text)], parts)
@@ -39,7 +39,7 @@ def resample(recording: Recording, fps: float) -> Recording:
     A jump stays a jump, and times inside a gap that is a break get no sample. In the extras,
     measurements are interpolated, and states and events go to the nearest new sample.
     """
-    seconds, fps = in_order(recording), positive(fps, "fps")
+    seconds, fps = in_order(recording), checks.positive(fps, "fps")
     step = usual_step(seconds)
     at = _even_times(recording, seconds, step, fps)
     if len(at) == len(seconds) and np.abs(at - seconds).max() < 1e-3 / fps:

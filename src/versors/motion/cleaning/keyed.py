@@ -7,10 +7,11 @@ import numpy as np
 
 from versors import quat
 from versors.arrays import Floats
-from versors.motion.frames import even_step, frame_times, sampled
 from versors.motion.recording import Mask, Recording, seen
+from versors.motion.sampling import sampled
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
+from versors.rig.frame_times import even_step, frame_times
 
 LONGEST_FRAME = 1 / 20
 """Seconds. Keys that are further apart are poses, and no frames."""

@@ -11,10 +11,11 @@ from versors.motion.cleaning.gaps import fill_gaps
 from versors.motion.cleaning.ordering import align_signs, merge_repeats
 from versors.motion.cleaning.reduction import reduce_clip, reduce_keys
 from versors.motion.cleaning.spikes import find_spikes
-from versors.motion.frames import even_step, flag, positive, size_of
+from versors.motion.hierarchy import size_of
 from versors.motion.recording import Change, Recording
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
+from versors.rig.frame_times import even_step
 
 _LONGEST_CAPTURED = 1 / 45  # slower keys are posed by hand, where a pose of one frame is meant
 
@@ -43,7 +44,7 @@ def clean(
         spikes: whether to look for spikes and jumps.
         reduce: keep only the samples needed to stay within this many radians.
     """
-    spikes = flag(spikes, "spikes")
+    spikes = checks.flag(spikes, "spikes")
     recording = align_signs(merge_repeats(recording))
     recording = align_signs(fill_gaps(find_spikes(recording) if spikes else recording, max_gap))
     recording = _filtered(recording, fps, smooth)
@@ -72,9 +73,9 @@ def clean_character(
     Cubic channels become linear if they are smoothed or resampled.
     """
     checks.instance(character, "character", Character)
-    spikes = flag(spikes, "spikes")
-    fps = None if fps is None else positive(fps, "fps")
-    smooth = None if smooth is None else positive(smooth, "smooth")
+    spikes = checks.flag(spikes, "spikes")
+    fps = None if fps is None else checks.positive(fps, "fps")
+    smooth = None if smooth is None else checks.positive(smooth, "smooth")
     skeleton, clips, changes = character.skeleton, [], []
     filtered = bool(fps or smooth)
     if (filtered or reduce is not None) and not any(clip.duration for clip in character.clips):

@@ -10,7 +10,7 @@ from versors.arrays import Floats
 from versors.motion.cleaning.reduction_kernel import PADDING, choose_keys
 from versors.motion.cleaning.sparser import at_keys, fewer_cubic_keys, fewer_steps
 from versors.motion.extras import marked
-from versors.motion.frames import finite_world, generations, positive, size_of
+from versors.motion.hierarchy import finite_world, generations, size_of
 from versors.motion.recording import Change, Mask, Recording, in_order, require_positions, seen
 from versors.motion.steps import lengths
 from versors.rig.clip import Channel, Clip
@@ -28,10 +28,10 @@ def reduce_keys(recording: Recording, angle: float, distance: float | None = Non
 
     Samples with a comment, an event or a change of state in the extras are kept too.
     """
-    seconds, angle = in_order(recording), positive(angle, "angle")
+    seconds, angle = in_order(recording), checks.positive(angle, "angle")
     parts = recording.parts()
     if distance is not None:
-        distance = positive(distance, "distance")
+        distance = checks.positive(distance, "distance")
         require_positions(recording, "distance")
     stops: Mask = np.asarray(recording.broken().any(axis=1))
     for part in parts:
@@ -102,8 +102,8 @@ def reduce_clip(
     skeleton's size by default."""
     checks.instance(skeleton, "skeleton", Skeleton)
     checks.instance(clip, "clip", Clip).require_nodes_of(skeleton)
-    tolerance = positive(tolerance, "tolerance")
-    margin = 0.05 * size_of(skeleton) if margin is None else positive(margin, "margin")
+    tolerance = checks.positive(tolerance, "tolerance")
+    margin = 0.05 * size_of(skeleton) if margin is None else checks.positive(margin, "margin")
     levers, scales = _levers(skeleton, clip, margin)
     curves = {}
     for channel in clip.channels:

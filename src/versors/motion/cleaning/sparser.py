@@ -7,8 +7,8 @@ keys that must stay. It gives the keys to keep.
 import numpy as np
 
 from versors.arrays import Floats
-from versors.motion.frames import sampled
 from versors.motion.recording import Mask
+from versors.motion.sampling import sampled
 from versors.motion.steps import between, lengths
 from versors.rig.clip import Channel
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from versors import checks
 from versors.arrays import Floats, Integers
-from versors.motion.frames import positive
 from versors.motion.recording import Mask, Recording, in_order, require_positions, seen, usual_step
 from versors.motion.steps import between, lengths
 
@@ -38,9 +38,9 @@ def find_spikes(
     default. A jump must be five times that.
     """
     seconds = in_order(recording)
-    least_angle = positive(least_angle, "least_angle")
+    least_angle = checks.positive(least_angle, "least_angle")
     if least_distance is not None:
-        least_distance = positive(least_distance, "least_distance")
+        least_distance = checks.positive(least_distance, "least_distance")
         require_positions(recording, "least_distance")
     parts, broken = recording.parts(), recording.broken().copy()
     spikes, step = np.zeros_like(broken), usual_step(seconds)

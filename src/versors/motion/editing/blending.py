@@ -12,7 +12,8 @@ from versors.engine import tensors
 from versors.engine.cpu import threads
 from versors.errors import InvalidInputError
 from versors.motion.editing.blending_kernel import mix
-from versors.motion.frames import generations, local_parts, node_index
+from versors.motion.hierarchy import generations, node_index
+from versors.motion.sampling import local_parts
 from versors.rig.pose import NO_WEIGHTS, Pose, read_only_weights
 from versors.rig.skeleton import Skeleton
 

@@ -21,7 +21,7 @@ from versors.motion.editing.root_motion import (
     turn_in_world,
     with_nodes,
 )
-from versors.motion.frames import as_mapping, direction, node_index, positive
+from versors.motion.hierarchy import node_index
 from versors.rig.pose import Pose
 
 _POINTS: dict[str, Any] = dict.fromkeys(("root", "middle", "end", "target", "pole"), VECTOR)
@@ -96,7 +96,10 @@ def aim_ik(
         raise InvalidInputError("pole has no effect without up, the axis that is to follow it")
     goal, toward = _points(pose, target=target, pole=(0, 1, 0) if pole is None else pole)
     world = pose.world[..., node, :3, :]
-    axes = direction(forward, "forward"), direction(forward if up is None else up, "up")
+    axes = (
+        checks.direction(forward, "forward"),
+        checks.direction(forward if up is None else up, "up"),
+    )
     given = (world[..., :3] @ axis for axis in axes)
     turn = _aim[up is not None]("raise", *given, goal - world[..., 3], toward)
     return _weighted(pose, {node: turn_in_world(pose, node, turn)}, weight)
@@ -135,8 +138,8 @@ def chain_ik(
     bones, offsets = rows(bones, len(joints), 3), rows(offsets, 3)
     start = rows(pose.rotations[..., joints, :], len(joints), 4)
     length = float(np.linalg.norm(bones, axis=-1).sum(axis=-1).max(initial=0))
-    enough = length * (1e-4 if tolerance is None else positive(tolerance, "tolerance"))
-    table = _limit_table(pose, joints, as_mapping(limits, "limits"))
+    enough = length * (1e-4 if tolerance is None else checks.positive(tolerance, "tolerance"))
+    table = _limit_table(pose, joints, checks.mapping(limits, "limits"))
 
     def solve(chosen: arrays.Integers, rotations: Floats) -> Floats:
         misses = np.empty(len(chosen))
@@ -181,7 +184,12 @@ def _limit_table(pose: Pose, joints: list[int], limits: Mapping[str | int, Limit
             raise InvalidInputError(
                 f"{name} must have a rising twist and no negative swing, got {limit}"
             )
-        table[joints.index(node), 4:] = *direction(limit.axis, f"{name}.axis"), least, most, swing
+        table[joints.index(node), 4:] = (
+            *checks.direction(limit.axis, f"{name}.axis"),
+            least,
+            most,
+            swing,
+        )
     return table
 
 

@@ -10,19 +10,11 @@ from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.motion.editing.blending import blend
 from versors.motion.editing.root_motion import in_parent_frame, turn_in_world, with_nodes
-from versors.motion.frames import (
-    direction,
-    flag,
-    frame_count,
-    frame_times,
-    local_parts,
-    node_index,
-    positive,
-    to_clip,
-    world_rotations,
-)
+from versors.motion.hierarchy import node_index, world_rotations
+from versors.motion.sampling import local_parts, to_clip
 from versors.motion.steps import between, moved
 from versors.rig.clip import Clip
+from versors.rig.frame_times import frame_count, frame_times
 from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
 from versors.tracks.track import PoseTrack
@@ -52,7 +44,9 @@ def extract_root_motion(
     if node is None:
         raise InvalidInputError(f"no node of clip {clip.name!r} travels; name the root")
     place, heading = _on_ground(pose, node, up)
-    turn = quat.make_continuous(heading if flag(turning, "turning") else quat.identity(len(times)))
+    turn = quat.make_continuous(
+        heading if checks.flag(turning, "turning") else quat.identity(len(times))
+    )
     shift = place - quat.rotate(turn, place[0])
     undo = quat.conjugate(turn)
     still = _carried(pose, node, undo, -quat.rotate(undo, shift))
@@ -75,7 +69,7 @@ def crossfade(
     """
     checks.instance(skeleton, "skeleton", Skeleton)
     clips = checks.instances((first, second), "first and second", Clip)
-    seconds = positive(seconds, "seconds")
+    seconds = checks.positive(checks.seconds(seconds, "seconds"), "seconds")
     begin = max(first.end - seconds, first.start)
     if start is not None:
         given = checks.as_seconds(start, "start", ())
@@ -90,7 +84,7 @@ def crossfade(
     leaving = first.pose(skeleton, times)
     arriving = second.pose(skeleton, times - begin + second.start)
     roots = [node for node in map(_root, (leaving, arriving)) if node is not None]
-    if flag(align, "align") and roots:
+    if checks.flag(align, "align") and roots:
         node = min(roots, key=skeleton.depths().__getitem__)
         here, _ = _on_ground(first.pose(skeleton, [begin]), node, up)
         there, _ = _on_ground(second.pose(skeleton, [second.start]), node, up)
@@ -112,7 +106,9 @@ def loop(skeleton: Skeleton, clip: Clip, seconds: float = 0.25) -> Clip:
         raise InvalidInputError(f"a loop needs at least 4 frames, got {len(times)}")
     frame = np.arange(len(times), dtype=np.float64)[:, None, None]
     step, last = times[1] - times[0], len(times) - 1
-    reach = np.clip(positive(seconds, "seconds") / step, 1.5, last / 2)
+    reach = np.clip(
+        checks.positive(checks.seconds(seconds, "seconds"), "seconds") / step, 1.5, last / 2
+    )
 
     def bump(frames: Floats) -> Floats:
         """Zero at an end and 1 a frame from it, then fading away."""
@@ -148,7 +144,7 @@ def _root(pose: Pose) -> int | None:
 
 def _on_ground(pose: Pose, node: int, up: ArrayLike) -> tuple[Floats, Floats]:
     """The point below the node, and its turn about `up` since the first frame."""
-    axis = direction(up, "up")
+    axis = checks.direction(up, "up")
     place, facing = pose.world[:, node, :3, 3], world_rotations(pose)[:, node]
     _, heading = quat.swing_twist(quat.relative(facing[0], facing, frame="world"), axis)
     return place - (place @ axis)[:, None] * axis, heading

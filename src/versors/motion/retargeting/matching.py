@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from versors.motion.frames import parents_first
+from versors.motion.hierarchy import parents_first
 from versors.rig.skeleton import Skeleton
 
 Role = tuple[str, str, int]

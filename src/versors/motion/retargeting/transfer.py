@@ -13,17 +13,12 @@ from versors import checks, quat
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.motion.editing.root_motion import in_parent_frame, with_nodes
-from versors.motion.frames import (
-    as_mapping,
-    frame_times,
-    node_index,
-    parents_first,
-    to_clip,
-    world_rotations,
-)
+from versors.motion.hierarchy import node_index, parents_first, world_rotations
 from versors.motion.retargeting.humanoid import AXES, Body
 from versors.motion.retargeting.matching import Role, match_nodes, roles
+from versors.motion.sampling import to_clip
 from versors.rig.clip import Clip
+from versors.rig.frame_times import frame_times
 from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
 
@@ -56,7 +51,7 @@ def retarget(
     times, _ = frame_times(checks.instance(clip, "clip", Clip), None, max(len(source), len(target)))
     pairs = match_nodes(source, target)
     if joints is not None:
-        given = as_mapping(joints, "joints").items()
+        given = checks.mapping(joints, "joints").items()
         pairs = {node_index(target, k, "joints"): node_index(source, v, "joints") for k, v in given}
     if not pairs:
         raise InvalidInputError(
