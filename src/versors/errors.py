@@ -2,15 +2,30 @@
 
 
 class VersorsError(Exception):
-    """Base of every error that input can cause."""
+    """Base of every error that input can cause.
+
+    Examples:
+        >>> import versors
+        >>> try:
+        ...     versors.quat.normalize([0, 0, 0, 0])
+        ... except versors.VersorsError as error:
+        ...     print(type(error).__name__)
+        InvalidRotationError
+    """
 
 
 class InvalidInputError(VersorsError, ValueError):
-    """An argument has the wrong shape, type or value."""
+    """An argument has the wrong shape, type or value. It is also a `ValueError`.
+
+    The message names the argument, and the first element at fault.
+    """
 
 
 class InvalidRotationError(InvalidInputError):
-    """A rotation is not finite, or its norm is under 1e-6."""
+    """A rotation is not finite, its norm is under 1e-6, or its matrix is a mirror or singular.
+
+    Functions that take `on_invalid` can give NaN or the identity for such a row instead.
+    """
 
 
 class FileError(VersorsError):
@@ -18,8 +33,14 @@ class FileError(VersorsError):
 
 
 class MissingExtraError(VersorsError, ImportError):
-    """The job needs an optional dependency that is not installed."""
+    """The job needs an optional dependency that is not installed.
+
+    The message says what to install. It is also an `ImportError`.
+    """
 
 
 class FileWarning(UserWarning):
-    """A file was read or written, but it disagrees with itself or cannot hold all it was given."""
+    """A file was read or written, but it disagrees with itself or cannot hold all it was given.
+
+    `warnings.simplefilter("error", versors.FileWarning)` turns it into an exception.
+    """

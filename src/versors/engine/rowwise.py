@@ -4,7 +4,6 @@ import math
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,10 @@ from numpy.typing import NDArray
 from versors import arrays, checks
 from versors.arrays import Floats
 from versors.engine import tensors
-from versors.engine.cpu import broadcast, threads
+from versors.engine.cpu import broadcast, fast_path, threads
 from versors.engine.cpu.broadcast import POLICIES
 from versors.engine.cpu.flow import DONE
 from versors.engine.cpu.kernel import Kernel
-from versors.engine.cpu.layouts import laid_out_like
 from versors.engine.kinds import Kind
 from versors.errors import InvalidInputError
 from versors.formulas.primitives import Vector
@@ -26,7 +24,7 @@ Shape = tuple[int, ...]
 
 _PLANS_KEPT = 256
 _MANY_ROWS = 2048
-_HABIT_USES = 32
+_USES_BEFORE_FAST_PATH = 32
 _COMPONENT_NS = 0.2
 _RAISE = sys.intern("raise")
 _NO_SCRATCH = np.empty(0, np.uint8)
@@ -46,10 +44,7 @@ class _Plan:
     small: bool
     empty: Callable[..., NDArray[Any]]
     uses: int = 0
-
-
-_Habit = tuple[Callable[..., int], Callable[..., int], Callable[..., Floats], Shape, np.dtype[Any]]
-"""For a small call that keeps coming: whether arguments fit it, its kernel, and its result."""
+    fast: fast_path.FastPath | None = None
 
 
 class Rowwise:
@@ -78,14 +73,14 @@ class Rowwise:
         shapes = [*self.returns, *(kind.shape for kind in kinds.values())]
         self._row_ns = _COMPONENT_NS * sum(map(math.prod, shapes))
         self._plans: dict[tuple[Any, ...], _Plan] = {}
-        self._habit: _Habit | None = None
+        self._fast_path: fast_path.FastPath | None = None
 
     def __call__(self, on_invalid: str, *values: Any) -> Floats:
         compiling = "torch._dynamo" in sys.modules and tensors.is_compiling()
-        if not compiling and self._habit and on_invalid is _RAISE:
-            fits, run, empty, shape, dtype = self._habit
-            if fits(*values) == DONE and run(*values, out := empty(shape, dtype)) == DONE:
-                return out if shape else out[()]
+        if not compiling and (fast := self._fast_path) and on_invalid is _RAISE:
+            result: Floats | None = fast(*values)
+            if result is not None:
+                return result
         return self._apply(on_invalid, values)
 
     def _apply(self, on_invalid: str, values: Sequence[Any]) -> Floats:
@@ -123,14 +118,10 @@ class Rowwise:
             result = results[0] if len(results) == 1 else tuple(part[()] for part in results)
         if status != DONE:
             raise self._error(status, plan.leading, values)
-        if plan.uses >= _HABIT_USES:
+        if plan.uses >= _USES_BEFORE_FAST_PATH:
             plan.uses = 0
-            floats = plan.dtype is arrays.FLOAT64  # a flat kernel takes those as they are
-            if all(floats and type(values[k]) is float for k in plan.to_convert):
-                run = partial(
-                    plan.kernel.run, 0, plan.rows, _NO_SCRATCH, plan.table, POLICIES[_RAISE]
-                )
-                self._habit = laid_out_like(*values), run, plan.empty, plan.shapes[0], plan.dtype
+            plan.fast = plan.fast or _fast_path(plan, values)
+            self._fast_path = plan.fast or self._fast_path
         return result if plan.shapes[0] or len(plan.shapes) > 1 else result[()]  # type: ignore[no-any-return]
 
     def _plan(self, key: tuple[Any, ...], values: Sequence[Any]) -> _Plan:
@@ -193,6 +184,16 @@ class Rowwise:
         return kind.error(
             f"{checks.place(name, index)} must be {kind.expected}, got {array[index].tolist()}"
         )
+
+
+def _fast_path(plan: _Plan, values: Sequence[Any]) -> fast_path.FastPath | None:
+    """None if an argument needs converting. A float64 kernel takes a float as it is."""
+    if not all(plan.dtype is arrays.FLOAT64 and type(values[k]) is float for k in plan.to_convert):
+        return None
+    inputs = [fast_path.Input(value) for value in values]
+    result = fast_path.Output(plan.shapes[0], plan.dtype)
+    arguments = 0, plan.rows, _NO_SCRATCH, plan.table, POLICIES[_RAISE], *inputs, result
+    return fast_path.prepare(plan.kernel, arguments, inputs, [result])
 
 
 def _on_tensors(*arguments: Any) -> Any:

@@ -1,6 +1,5 @@
 """Attitude as the samples arrive."""
 
-from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from typing import Any, Self
@@ -11,8 +10,7 @@ from numpy.typing import ArrayLike
 from versors import checks
 from versors.arrays import Floats
 from versors.clock import Clock
-from versors.engine.cpu.flow import DONE
-from versors.engine.cpu.layouts import laid_out_like
+from versors.engine.cpu import fast_path
 from versors.errors import InvalidInputError
 from versors.imu import results, units
 from versors.imu.engine import FIRST_STEP, LARGEST, NO_LOG, Engine, WorldFrame, as_readings
@@ -23,13 +21,8 @@ from versors.imu.methods import Kalman, Mahony, Method, MethodName
 from versors.imu.results import Skipped
 from versors.imu.units import AccUnit, GyrUnit
 
-_ONE_SAMPLE = [np.array([1, 1, with_mag, 0, 0], np.int64) for with_mag in (0, 1)]
-_NO_SCRATCH = np.empty(0, np.uint8)
-_empty = np.empty
 _SAMPLES_CHECKED = 100
-_LEAST_UNDONE = (
-    16  # samples: with fewer, copying many sensors' states costs more than updating them
-)
+_LEAST_UNDONE = 16  # samples: with fewer, copying many sensors' states costs more than the update
 
 
 class Filter:
@@ -78,7 +71,7 @@ class Filter:
         self._step = np.array([0.0 if rate is None else 1 / checks.positive(rate, "rate", LARGEST)])
         self._time: Any = None
         self._opening: list[tuple[Floats, ...]] | None = [] if check_units else None
-        self._usual: Callable[..., int] | None = None
+        self._fast_paths = fast_path.FastPaths()
 
     def update(
         self,
@@ -107,40 +100,41 @@ class Filter:
             >>> abs(stream.update([0, 0, 0], [0, 0, 9.81], times=0.0)).round(6)
             array([1., 0., 0., 0.])
         """
-        fits, field = self._usual, acc if mag is None else mag
-        if (
-            fits
-            and fits(gyr, acc, field) == DONE
-            and (self._takes(times) if self._timed else times is None)
-        ):
-            run = self._without_mag if mag is None else self._with_mag
-            if run(gyr, acc, field, rotation := _empty(4)) != DONE:
-                raise units.too_fast(self._engine.unit_names[0])
-            return rotation
+        fast = self._fast_paths.get(mag is None)
+        if fast and (self._set_step(times) if self._timed else times is None):
+            before, self._time = self._time, times
+            rotation: Floats | None = fast(gyr, acc, acc if mag is None else mag)
+            if rotation is not None:
+                return rotation
+            self._time = before
         return self._update(gyr, acc, mag, times)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Without the compiled shortcuts, which the next update prepares again."""
-        return vars(self) | dict.fromkeys(("_usual", "_without_mag", "_with_mag"))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _fast_paths=fast_path.FastPaths())
 
     def __copy__(self) -> Self:
         return deepcopy(self)  # two filters on one state would each see the other's samples
 
-    def _prepare_usual(self) -> None:
-        """The shortest way for one sample of one sensor in plain float64 arrays."""
+    def _prepare_fast_paths(self) -> None:
+        """For one sample of one sensor in plain float64 arrays, by whether `mag` is left out."""
         engine = self._engine
         state = engine.settings, engine.states, NO_LOG, self._step
-        self._without_mag, self._with_mag = (
-            partial(engine.kernel.run, 0, 1, _NO_SCRATCH, sizes, *state) for sizes in _ONE_SAMPLE
-        )
-        self._usual = laid_out_like(*np.empty((3, 3)))
+        readings = [fast_path.Input(reading) for reading in np.empty((3, 3))]
+        rotation = fast_path.Output((4,), np.float64)
+        too_fast = partial(units.too_fast, engine.unit_names[0])
+        for without_mag in (False, True):
+            sizes = np.array([1, 1, not without_mag, 0, 0], np.int64)
+            arguments = 0, 1, fast_path.scratch(0), sizes, *state, *readings, rotation
+            self._fast_paths[without_mag] = fast_path.prepare(
+                engine.kernel, arguments, readings, [rotation], error=too_fast
+            )
 
-    def _takes(self, time: object) -> bool:
-        """Move on to `time`, if it is plainly the next in seconds."""
+    def _set_step(self, time: object) -> bool:
+        """Tell the fast path the seconds until `time`, if that is plainly the next in seconds."""
         if isinstance(time, float) and isinstance(self._time, float):
             step = time - self._time
             if 0 < step < 1:
-                self._step[0], self._time = step, time
+                self._step[0] = step
                 return True
         return False
 
@@ -165,8 +159,8 @@ class Filter:
             if states is not None:
                 engine.states[:], (self._time, self._opening) = states, before
             raise
-        if not self._usual and self._started and self._opening is None and not engine.sensors:
-            self._prepare_usual()
+        if not self._fast_paths and self._started and self._opening is None and not engine.sensors:
+            self._prepare_fast_paths()
         return rotations
 
     @property

@@ -19,8 +19,10 @@ from numba.extending import NativeValue, intrinsic, models, register_model, unbo
 
 from versors.engine import cache
 from versors.engine.cpu import flow, lanes, primitives  # noqa: F401 (they register themselves)
-from versors.engine.cpu.kernel import Arguments
-from versors.engine.cpu.memory import ArrayObject, Buffer
+from versors.engine.cpu.memory import Buffer
+from versors.engine.cpu.objects import ArrayObject, require_known_layout
+from versors.engine.cpu.passing import Arguments
+from versors.engine.cpu.processor import Processor, target
 
 _log = logging.getLogger(__name__)
 
@@ -58,14 +60,16 @@ def build(
 ) -> Any:
     """A function that runs `body` on arguments of the same types as these."""
     context = cpu_target.target_context
-    processor = context.codegen().magic_tuple()
+    processor = Processor.from_llvm(*context.codegen().magic_tuple())
+    if how is not Arguments.CHECKED:
+        require_known_layout()
     signature = tuple(_type_of(argument, how) for argument in arguments)
     versions = sys.version, numba.__version__, llvmlite.__version__
     key = cache.describe((build, body, tuple(options.items()), signature, processor, versions))
     subject = getattr(options.get("formula"), "__name__", body.__name__).strip("<>")
     name = f"{subject}_{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
-    entry = _entry_point(name, len(signature), body, options, _register_bytes(processor[2]))
+    entry = _entry_point(name, len(signature), body, options, processor)
     dispatcher = CPUDispatcher(
         entry, targetoptions=_OPTIONS | {"nogil": how is not Arguments.OBJECTS}
     )
@@ -91,11 +95,6 @@ def _type_of(argument: Any, how: Arguments) -> Any:
     return Pointer(element, argument.ndim if how is Arguments.TRUSTED else None)
 
 
-def _register_bytes(features: str) -> int:
-    present = features.split(",")
-    return 64 if "+avx512f" in present else 32 if "+avx" in present else 16
-
-
 def _grouped(body: Callable[..., None], arguments: Iterator[Any]) -> Iterator[Any]:
     """Put back together the named tuples that the caller unpacked."""
     for parameter in inspect.signature(body).parameters.values():
@@ -108,7 +107,7 @@ def _grouped(body: Callable[..., None], arguments: Iterator[Any]) -> Iterator[An
 
 
 def _entry_point(
-    name: str, count: int, body: Callable[..., None], options: dict[str, Any], register_bytes: int
+    name: str, count: int, body: Callable[..., None], options: dict[str, Any], processor: Processor
 ) -> Any:
     """A function of `count` arguments for Numba to compile, whose code `body` writes."""
 
@@ -118,24 +117,21 @@ def _entry_point(
         function = ir.Function(caller.module, shape, f"{name}_body")
         function.linkage = "internal"
         function.attributes.add("noinline")
-        function.attributes.alignstack = register_bytes
+        function.attributes.alignstack = processor.register_bytes
         code = ir.IRBuilder(function.append_basic_block())
 
         def stand_in(kind: Any, value: Any) -> ArrayObject | Buffer | lanes.Lanes:
             if isinstance(kind, Pointer):
                 given, element = ArrayObject(value), context.get_data_type(kind.dtype)
-                return (
-                    given
-                    if kind.ndim == _ANY_OBJECT
-                    else given.buffer(element, kind.ndim, register_bytes)
-                )
+                return given if kind.ndim == _ANY_OBJECT else given.buffer(element, kind.ndim)
             if not isinstance(kind, types.Array):
                 return lanes.Lanes(value)
             array = context.make_array(kind)(context, code, value)
             sizes = [lanes.Lanes(size) for size in cgutils.unpack_tuple(code, array.shape)]
-            return Buffer(array.data, context.get_data_type(kind.dtype), sizes, register_bytes)
+            return Buffer(array.data, context.get_data_type(kind.dtype), sizes)
 
         lanes.builder.set(code)
+        target.set(processor)
         body(*_grouped(body, map(stand_in, signature.args[0], function.args)), **options)
         if not code.block.is_terminated:
             flow.leave(flow.DONE)

@@ -4,11 +4,11 @@ import logging  # noqa: F401 (see below)
 import os
 import threading
 from collections.abc import Callable, Hashable
-from enum import Enum, auto
 from functools import cache, partial
 from typing import Any
 
 from versors.engine.cache import describe
+from versors.engine.cpu.passing import Arguments
 
 # Held across a fork, so that no child inherits a half-finished import or compilation. A fork must
 # take it before logging's own lock, which compiling needs, so logging has to register first.
@@ -19,15 +19,6 @@ if hasattr(os, "register_at_fork"):
         after_in_parent=no_fork.release,
         after_in_child=no_fork.release,
     )
-
-
-class Arguments(Enum):
-    """How arrays reach a kernel's body. After the first call, only `CHECKED` ones are checked."""
-
-    CHECKED = auto()  # C-ordered, with their shapes
-    TRUSTED = auto()  # the same, which the caller vouches for, and so a call is very cheap
-    FLAT = auto()  # only the first element's address, whatever the shape and strides
-    OBJECTS = auto()  # every argument as an `ArrayObject`
 
 
 class Kernel:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 
+from versors.engine.cpu.processor import target
 from versors.formulas.rounding import may_fuse
 
 builder: ContextVar[Any] = ContextVar("builder")
@@ -41,9 +42,9 @@ class Lanes:
     """A float, an index or a condition: one of them, or one in each lane of a vector.
 
     A single value spreads across lanes when it meets them, and a Python number takes the type of
-    whatever it meets. A product that is added to something becomes one fused multiply-add here,
-    not in the optimiser, so that every copy of a loop body rounds alike. `rounding.unfused` turns
-    that off.
+    whatever it meets. A product that is added to something becomes one fused multiply-add, if the
+    processor has that. It happens here, not in the optimiser, so that every copy of a loop body
+    rounds alike. `rounding.unfused` turns it off.
     """
 
     def __init__(self, value: Any, factors: tuple[Lanes, Lanes] | None = None) -> None:
@@ -62,7 +63,7 @@ class Lanes:
         if _is_zero(other):
             return self
         for product, addend in ((other, self), (self, other)):
-            if isinstance(product, Lanes) and product._factors:
+            if isinstance(product, Lanes) and product._factors and target.get().fused_multiply_add:
                 return intrinsic("fmuladd", *product._factors, addend)
         return _binary("fadd", "add")(self, other)
 

@@ -21,6 +21,7 @@ from versors.engine.cpu.lanes import (
     shaped,
     type_name,
 )
+from versors.engine.cpu.processor import target
 from versors.formulas.primitives import Vector, minimum
 
 _PREFETCH_DISTANCE = 1024
@@ -32,9 +33,8 @@ class Buffer:
     Indexing gives a smaller buffer or, after the last axis, a number. Integers are unsigned.
     """
 
-    def __init__(self, pointer: Any, element: Any, shape: Sequence[Any], register_bytes: int):
+    def __init__(self, pointer: Any, element: Any, shape: Sequence[Any]) -> None:
         self._pointer = pointer
-        self._register_bytes = register_bytes
         self.element = element
         self.shape = tuple(shape)
 
@@ -47,32 +47,36 @@ class Buffer:
     @property
     def width(self) -> int:
         """How many elements fill one of this processor's vector registers."""
-        return self._register_bytes // self.itemsize
+        return target.get().register_bytes // self.itemsize
 
     def view(self, *item_shape: Any, offset: Operand = 0) -> Buffer:
         """The same memory as items of `item_shape`. Sizes known now make faster code."""
         pointer = builder.get().gep(self._pointer, [as_lanes(offset).ir], inbounds=True)
-        return Buffer(pointer, self.element, (None, *item_shape), self._register_bytes)
+        return Buffer(pointer, self.element, (None, *item_shape))
+
+    def cast(self, element: Any) -> Buffer:
+        """The same memory as a flat array of another type."""
+        return Buffer(builder.get().bitcast(self._pointer, element.as_pointer()), element, [None])
 
     def carve(self, element: Any, *shape: Any) -> tuple[Buffer, Buffer]:
         """Split scratch bytes into an array that starts on a cache line, and what is left."""
         address = Lanes(builder.get().ptrtoint(self._pointer, INDEX))
         aligned = self.view(offset=-address & (CACHE_LINE - 1))
         pointer = builder.get().bitcast(aligned._pointer, element.as_pointer())
-        array = Buffer(pointer, element, shape, self._register_bytes)
+        array = Buffer(pointer, element, shape)
         return array, aligned.view(offset=prod(shape) * array.itemsize)
 
     def on_stack(self, *shape: int) -> Buffer:
         """A small array of this one's type, which lasts as long as the call."""
         with builder.get().goto_entry_block():
             pointer = builder.get().alloca(self.element, prod(shape))
-            pointer.align = self._register_bytes
-        return Buffer(pointer, self.element, shape, self._register_bytes)
+            pointer.align = target.get().register_bytes
+        return Buffer(pointer, self.element, shape)
 
     def or_else(self, condition: Lanes, other: Buffer) -> Buffer:
         """This memory if `condition` holds, and otherwise that of `other`."""
         pointer = builder.get().select(condition.ir, self._pointer, other._pointer)
-        return Buffer(pointer, self.element, self.shape, self._register_bytes)
+        return Buffer(pointer, self.element, self.shape)
 
     def __getitem__(self, index: Operand | tuple[Operand, ...]) -> Any:
         part = self._part(index)
@@ -91,7 +95,7 @@ class Buffer:
         indices = index if isinstance(index, tuple) else (index,)
         offset = sum(i * prod(self.shape[axis + 1 :]) for axis, i in enumerate(indices))
         pointer = self.view(offset=offset)._pointer
-        return Buffer(pointer, self.element, self.shape[len(indices) :], self._register_bytes)
+        return Buffer(pointer, self.element, self.shape[len(indices) :])
 
     def _typed(self, width: int, offset: Operand = 0) -> Any:
         pointer = self.view(offset=offset)._pointer
@@ -151,56 +155,6 @@ class Buffer:
         name = f"llvm.masked.store.{type_name(self.element, register.width)}.p0"
         mask = _first(count, register.width)
         call(name, ir.VoidType(), register.ir, self._typed(register.width), INT32(1), mask)
-
-
-class ArrayObject:
-    """The fields of NumPy's `PyArrayObject`, which its binary interface fixes, or of a float."""
-
-    _HEADER = object.__basicsize__ // 8
-
-    def __init__(self, pointer: Any) -> None:
-        self._words = Buffer(builder.get().bitcast(pointer, INDEX.as_pointer()), INDEX, [None], 8)
-
-    @property
-    def type(self) -> Lanes:
-        return self._words.load(self._HEADER - 1, 1)
-
-    @property
-    def is_float(self) -> Lanes:
-        """Told from an array by its type's `tp_basicsize`, since addresses differ between runs."""
-        kind = Buffer(builder.get().inttoptr(self.type.ir, INDEX.as_pointer()), INDEX, [None], 8)
-        return kind.load(self._HEADER + 2, 1) == float.__basicsize__
-
-    @property
-    def ndim(self) -> Lanes:
-        return self._field(1, INT32, within=True)[0]  # type: ignore[no-any-return]
-
-    @property
-    def shape(self) -> Buffer:
-        return self._field(2, INDEX)
-
-    @property
-    def strides(self) -> Buffer:
-        return self._field(3, INDEX)
-
-    @property
-    def dtype(self) -> Lanes:
-        return self._words.load(self._HEADER + 5, 1)
-
-    def buffer(self, element: Any, ndim: int | None, register_bytes: int) -> Buffer:
-        """Its data. Without `ndim` that is flat, and a float stands for an array of one."""
-        data = self._field(0, element)
-        if ndim is None and element == ir.DoubleType():
-            data = self._field(0, element, within=True).or_else(self.is_float, data)
-        shape = [None] if ndim is None else [self.shape[axis] for axis in range(ndim)]
-        return Buffer(data._pointer, element, shape, register_bytes)
-
-    def _field(self, index: int, element: Any, *, within: bool = False) -> Buffer:
-        """What a field points to, or the field itself."""
-        field, kind = self._words.view(offset=self._HEADER + index), element.as_pointer()
-        code = builder.get()
-        pointer = code.bitcast(field._pointer, kind) if within else code.inttoptr(field[0].ir, kind)
-        return Buffer(pointer, element, [None], 8)
 
 
 def _first(count: Lanes, width: int) -> Any:

@@ -30,9 +30,24 @@ _chosen: int | None = None
 
 
 def set_threads(count: int | None) -> None:
-    """Use at most `count` threads for each call. The results do not depend on it.
+    """Set the most threads that one call may use, for the whole process.
 
-    `None` restores the default: `VERSORS_THREADS`, or else every core this process may use.
+    Results have the same bits for any count. A call with under about 0.1 ms of work stays on the
+    calling thread.
+
+    Args:
+        count: from 1 to 1024. None restores the default: the environment variable
+            `VERSORS_THREADS`, or else every core that this process may use.
+
+    Raises:
+        InvalidInputError: `count` is not a whole number in that range.
+
+    Examples:
+        >>> import versors
+        >>> versors.set_threads(1)
+        >>> versors.get_threads()
+        1
+        >>> versors.set_threads(None)
     """
     global _chosen
     _chosen = (
@@ -41,7 +56,20 @@ def set_threads(count: int | None) -> None:
 
 
 def get_threads() -> int:
-    """The most threads that one call uses."""
+    """The most threads that one call uses.
+
+    Returns:
+        The count given to `set_threads`; else the environment variable `VERSORS_THREADS`; else the
+        number of cores that this process may use.
+
+    Raises:
+        InvalidInputError: `VERSORS_THREADS` is not a whole number from 1 to 1024.
+
+    Examples:
+        >>> import versors
+        >>> versors.get_threads() >= 1
+        True
+    """
     if _chosen:
         return _chosen
     if setting := os.environ.get("VERSORS_THREADS", "").strip():

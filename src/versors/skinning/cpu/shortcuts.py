@@ -3,13 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from versors import arrays
 from versors.arrays import Floats
-from versors.engine.cpu.flow import DONE
+from versors.engine.cpu import fast_path
 from versors.engine.cpu.kernel import Kernel
-from versors.engine.cpu.layouts import laid_out_like
 
 Shortcut = Callable[[Any], list[Any] | None]
 
@@ -32,19 +28,8 @@ def shortcut(
 ) -> Shortcut:
     """For matrices laid out like `world`, new arrays like `results`. `around` are the kernel's
     arguments before and after the matrices. It gives None where the long way has to be taken."""
-    fits, run, (before, after) = laid_out_like(world), kernel.run, around
-    dtype, byte, size = world.dtype, np.dtype(np.uint8), scratch_bytes + arrays.CACHE_LINE
-    positions, normals, tangents = (() if part is None else part.shape for part in results)
-    empty: Any = arrays.allocator(positions)
-
-    def deform(world: Any) -> list[Any] | None:
-        if fits(world) != DONE:
-            return None
-        p = empty(positions, dtype)
-        n = empty(normals, dtype) if normals else None
-        t = empty(tangents, dtype) if tangents else None
-        outputs = p, p if n is None else n, p if t is None else t
-        status = run(0, blocks, np.empty(size, byte), *before, world, world, *after, *outputs)
-        return [p, n, t] if status == DONE else None
-
-    return deform
+    matrices, (before, after) = fast_path.Input(world), around
+    parts = [None if x is None else fast_path.Output(x.shape, x.dtype) for x in results]
+    outputs = [part or parts[0] for part in parts]
+    arguments = 0, blocks, fast_path.scratch(scratch_bytes), *before, matrices, matrices, *after
+    return fast_path.prepare(kernel, (*arguments, *outputs), [matrices], parts)

@@ -1,0 +1,12 @@
+"""The ways in which a kernel can take its arguments."""
+
+from enum import Enum, auto
+
+
+class Arguments(Enum):
+    """How arrays reach a kernel's body. After the first call, only `CHECKED` ones are checked."""
+
+    CHECKED = auto()  # C-ordered, with their shapes
+    TRUSTED = auto()  # the same, which the caller vouches for, and so a call is very cheap
+    FLAT = auto()  # only the first element's address, whatever the shape and strides
+    OBJECTS = auto()  # every argument as an `ArrayObject`
