@@ -13,8 +13,8 @@ from support import gltf_files, run_node, scipy_rotation, validator_errors, z
 import versors
 from versors import Channel, Clip, FileError, InvalidInputError, MorphTargets, Skin, quat
 from versors.demo import twisting_arm, volume
-from versors.doctor.assembly import extended_skeleton
-from versors.doctor.candidates import candidates
+from versors.doctor.vrm.assembly import extended_skeleton
+from versors.doctor.vrm.candidates import candidates
 
 
 def small_arm(degrees=150):

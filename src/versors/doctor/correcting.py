@@ -14,7 +14,7 @@ from versors import quat
 from versors.arrays import Floats, Integers
 from versors.doctor.body import Member
 from versors.doctor.survey import Errors, Survey
-from versors.doctor.training import training_poses
+from versors.doctor.vrm.training import training_poses
 from versors.rig.character import Character
 from versors.rig.mesh import Mesh
 from versors.rig.rules.correctives import Correctives, driver_terms

@@ -3,14 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
-import numpy as np
-
 from versors import checks
-from versors.doctor.assembly import Weights, with_helpers
 from versors.doctor.correcting import with_correctives
-from versors.doctor.placing import choose_helpers, fit_weights
 from versors.doctor.survey import DEFAULT_TOLERANCE, Errors, Progress, Survey, as_fraction
-from versors.doctor.training import training_poses
+from versors.doctor.vrm import fit_avatar
 from versors.errors import InvalidInputError
 from versors.rig.character import Character
 from versors.rig.rules.correctives import Look
@@ -132,9 +128,8 @@ def fix(
     if survey.bodies and before.worst > limit:
         if not driven:
             _require_a_driver(survey, correctives)
-        result, remaining = _add_bones(
-            survey, errors, max_bones, limit, max_influences, stage(0.05, 0.8)
-        )
+        result = fit_avatar(survey, max_bones, max_influences, limit, progress=stage(0.05, 0.75))
+        remaining = survey.measure(result, stage(0.75, 0.8))
         after = _summary(survey, remaining)
         if correctives and after.worst > limit:
             corrected = with_correctives(survey, result, remaining, correctives)
@@ -151,46 +146,6 @@ def fix(
         else _summary(survey, survey.measure(character, stage(1, 1)))
     )
     return Fixed(character, False, before, as_given, survey.size)
-
-
-def _add_bones(
-    survey: Survey,
-    errors: dict[int, Errors],
-    most: int,
-    limit: float,
-    slots: int,
-    progress: Progress,
-) -> tuple[Character, dict[int, Errors]]:
-    training = training_poses(survey, errors)
-    choices = choose_helpers(
-        survey, training, most, limit, slots, lambda fraction: progress(0.7 * fraction)
-    )
-    weights = []
-    for index, body in enumerate(survey.bodies):
-        own = [choice for choice in choices if choice.body == index]
-        crowded = np.count_nonzero(body.weights, axis=1) > slots
-        joints, shares = body.joints, body.weights
-        if own or crowded.any():
-            joints, shares = fit_weights(survey, index, own, training, slots)
-        # Elsewhere the painted weights stay as they are.
-        weights.append(
-            Weights(joints, shares, crowded | (joints >= len(body.nodes)).any(axis=1), crowded)
-        )
-    result = with_helpers(survey, choices, weights)
-    remaining = survey.measure(result, lambda fraction: progress(0.8 + 0.2 * fraction))
-
-    # The fit saw only some poses. A point that all the frames show to be worse off goes back.
-    worst, regrets = _summary(survey, errors).worst, False
-    for body, fitted in zip(survey.bodies, weights, strict=True):
-        for member in body.blending:
-            old, new = errors[member.mesh], remaining[member.mesh]
-            worse = ((new.squares > old.squares) | (new.worst > worst))[member.vertices]
-            points = member.points[worse & (fitted.changed & ~fitted.crowded)[member.points]]
-            fitted.changed[points], regrets = False, regrets or len(points) > 0
-    if regrets:
-        result = with_helpers(survey, choices, weights, result)
-        remaining = survey.measure(result, lambda fraction: None)
-    return result, remaining
 
 
 def _summary(survey: Survey, errors: dict[int, Errors]) -> Error:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from versors.arrays import Floats, Integers
-from versors.doctor.candidates import candidates, skinning_matrices
 from versors.doctor.survey import Progress, Survey
-from versors.doctor.training import Training
-from versors.doctor.weights import EMPTY, WeightFit
+from versors.doctor.vrm.candidates import candidates, skinning_matrices
+from versors.doctor.vrm.training import Training
+from versors.doctor.vrm.weights import EMPTY, WeightFit
 from versors.rig.bones import twist_axes
 from versors.rig.rules.helpers import Helper, seen_from
 from versors.skinning.skin import Skin

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from versors.arrays import Floats, Integers
 from versors.doctor.body import Body, Member
-from versors.doctor.candidates import inverse_bind
-from versors.doctor.placing import Choice
 from versors.doctor.survey import Survey
+from versors.doctor.vrm.candidates import inverse_bind
+from versors.doctor.vrm.placing import Choice
 from versors.rig.character import Character
 from versors.rig.mesh import Mesh
 from versors.rig.rules.helpers import Helper

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from versors.arrays import Floats, Integers
-from versors.doctor.simplex import UNUSED, best_with_newcomer
+from versors.doctor.vrm.simplex import UNUSED, best_with_newcomer
 from versors.engine.kinds import Kind
 from versors.engine.rowwise import Rowwise
 
