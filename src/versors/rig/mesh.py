@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +15,15 @@ from versors.engine import tensors
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
 from versors.rig.pose import Pose
+from versors.rig.segments import bones_in_bind_space
+from versors.rig.skeleton import Skeleton
+from versors.skinning.centres import find_centres
 from versors.skinning.cpu.deforming import Deformed, deform_arrays
 from versors.skinning.cpu.shortcuts import Shortcuts
 from versors.skinning.skin import Method, Skin, checked_influences
 from versors.skinning.tensors import deforming
+
+_centres: WeakKeyDictionary[Mesh, WeakKeyDictionary[Skeleton, Floats]] = WeakKeyDictionary()
 
 
 class Mesh(Immutable):
@@ -167,9 +173,24 @@ class Mesh(Immutable):
             request = world, method, mix, weights, normals, tangents, unscaled
             return skin._deform_tensors(self, request, out)
         world = self._checked(world)
+        centres = self.centres(pose.skeleton) if method == "natural" else None
         return deform_arrays(
-            skin, world, self, method, mix, weights, normals, tangents, out, unscaled
+            skin, world, self, method, mix, weights, normals, tangents, out, unscaled, centres
         )
+
+    def centres(self, skeleton: Skeleton) -> Floats:
+        """(vertices, 3) in bind space: the point that each vertex turns about under "natural"."""
+        skin = self.skin
+        if skin.centres is not None:
+            return skin.centres
+        self._require_nodes((len(checks.instance(skeleton, "skeleton", Skeleton)), 4, 4))
+        known = _centres.setdefault(self, WeakKeyDictionary())
+        if skeleton not in known:
+            bones = bones_in_bind_space(skeleton, self.joint_nodes, self.inverse_bind)
+            joints, weights = self.original_weights or (skin.joints, skin.weights)
+            found = find_centres(bones, skin.positions, joints, weights)
+            known[skeleton] = arrays.frozen(found, skin.dtype)
+        return known[skeleton]
 
     def joint_matrices(self, pose: Pose) -> Floats:
         """(..., joints, 4, 4) from the bind pose to `pose`: what `Skin.deform` takes."""

@@ -8,6 +8,11 @@ quaternions and applying the result to p simplifies to
 
 a quotient of quaternions. Directions blend the same way. For a rigid joint, p_j r_j is
 r_j p + t_j r_j, so the sums need only the joints' own dual quaternions.
+
+Natural skinning gives each vertex a centre c on its own bones. The centre blends linearly, and the
+arm p - c blends as any direction does above. With joint j's matrix M_j and its linear part A_j,
+
+    p' = sum of w_j M_j c + (sum of w_j (A_j (p - c)) r_j) / (sum of w_j r_j).
 """
 
 from versors.formulas import matrix, quaternion, vector
@@ -19,6 +24,13 @@ _ZERO = (0.0, 0.0, 0.0, 0.0)
 def doubled_dual(translation: Vector, rotation: Vector) -> Vector:
     """`t r`: twice the dual part of a rigid motion."""
     return quaternion.add_vector_product(_ZERO, translation, rotation)
+
+
+def rigid_shift(rotation: Vector, translation: Vector, point: Vector) -> Vector:
+    """How far a rigid motion moves `point`. A sum of these can add the point once, at the end."""
+    across = vector.cross(rotation[1:], vector.add(point, point))
+    turned = vector.add(translation, vector.scale(across, rotation[0]))
+    return vector.add(turned, vector.cross(rotation[1:], across))
 
 
 def aligned_weight(weight: Real, rotation: Vector, pivot: Vector) -> Real:

@@ -1,46 +1,128 @@
-"""The ways to blend a register of vertices between their joints.
+"""The skinning methods, as one table that every backend reads.
 
-Each takes the vertices' attributes (position, then any normal and tangent) and returns them
-deformed, with the directions not yet at unit length.
+A method's `blend` works on a register of vertices, or on one in a CUDA thread. It takes their
+attributes (position, then any normal and tangent) and returns them deformed, with the directions
+not yet at unit length.
 """
 
 from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 from versors.formulas import matrix, quaternion, vector
 from versors.formulas.primitives import Mask, Real, Vector
 from versors.skinning import formulas
 from versors.skinning.influences import Influences, LookUp
-from versors.skinning.palette import COLLAPSED, Palette
+from versors.skinning.palette import COLLAPSED, Palette, RigidRow
 
+Method = Literal["dqs", "lbs", "natural"]
 Attributes = dict[str, Vector]
 
 
-def blend(
-    method: str,
-    palette: Palette,
-    influences: Influences,
-    rest: Attributes,
-    rigid: bool,
-    dual_share: Callable[[], Real],
-) -> Attributes:
-    """By "lbs", "dqs" or, where the pose is not taken as `rigid`, a "mix" of the two."""
-    if method == "lbs":
-        images, share = _linear(palette, influences, rest, rigid)
-        return images | {"positions": vector.scale(images["positions"], share)}
-    if rigid:
-        return rigid_dual(palette, influences, rest)
-    dual = general_dual(palette, influences, rest)
-    if method == "dqs":
-        return dual
-    images, share = _linear(palette, influences, rest, rigid)
-    t = dual_share()
-    return {name: vector.lerp(vector.scale(images[name], share), dual[name], t) for name in rest}
+class Vertices(NamedTuple):
+    """What a method blends."""
+
+    palette: Palette
+    influences: Influences
+    rest: Attributes  # after morphing
+    rigid: bool  # whether every joint is
+    own: Callable[[int], Vector]  # reads so many components of the method's own input
 
 
-def _linear(
-    palette: Palette, influences: Influences, rest: Attributes, rigid: bool
-) -> tuple[Attributes, Real]:
-    """The weighted sums, and the factor that makes them means."""
+class Blending(NamedTuple):
+    """All that a backend knows of a method."""
+
+    blend: Callable[[Vertices], Attributes]
+    on_tensors: Callable[[Any, str, Any, Any], Any]
+    """The same from a `TensorBlend`, an attribute's name and values, and the method's own input."""
+    rotations: bool
+    """Whether it reads the joints' rotations."""
+    rigid_row: RigidRow | None = None
+    """What it reads of a joint in a rigid pose, if not the affine transform."""
+    has_rigid_path: bool = True
+    needs_centres: bool = False
+
+
+def _linear(vertices: Vertices) -> Attributes:
+    images, share = _weighted_sums(vertices)
+    return images | {"positions": vector.scale(images["positions"], share)}
+
+
+def _dual(vertices: Vertices) -> Attributes:
+    if not vertices.rigid:
+        return _general_dual(vertices, vertices.rest)[0]
+    rotation, dual = _rigid_sums(vertices, lambda row, _, aligned: vector.scale(row[4:], aligned))
+    carried = formulas.carry_rigidly(vertices.rest["positions"], rotation, dual)
+    return {"positions": formulas.quotient(carried, rotation)} | _turned(vertices.rest, rotation)
+
+
+def _natural(vertices: Vertices) -> Attributes:
+    centre = vertices.own(3)
+    arm = vector.subtract(vertices.rest["positions"], centre)
+    if vertices.rigid:
+
+        def shift(row: Vector, weight: Real, _: Real) -> Vector:
+            return (*vector.scale(formulas.rigid_shift(row[:4], row[4:7], centre), weight), weight)
+
+        rotation, sums = _rigid_sums(vertices, shift)
+        moved = vector.add(centre, vector.scale(sums[:3], 1.0 / sums[3]))
+        arm = formulas.quotient(formulas.carry_rigidly(arm, rotation), rotation)
+        directions = _turned(vertices.rest, rotation)
+    else:
+        directions, sums = _general_dual(
+            vertices, {"arm": arm} | _directions(vertices.rest), centre
+        )
+        moved, arm = vector.scale(sums[:3], 1.0 / sums[3]), directions.pop("arm")
+    return {"positions": vector.add(moved, arm)} | directions
+
+
+def _mixed(vertices: Vertices) -> Attributes:
+    dual, (images, share), (t,) = _dual(vertices), _weighted_sums(vertices), vertices.own(1)
+    return {name: vector.lerp(vector.scale(images[name], share), dual[name], t) for name in dual}
+
+
+def _natural_on_tensors(blend: Any, name: str, rest: Any, centres: Any) -> Any:
+    if name != "positions":
+        return blend.dual(name, rest)
+    return blend.linear(name, centres) + blend.dual("arm", rest - centres)
+
+
+def _mixed_on_tensors(blend: Any, name: str, rest: Any, shares: Any) -> Any:
+    return vector.lerp((blend.linear(name, rest),), (blend.dual(name, rest),), shares)[0]
+
+
+METHODS = {
+    "dqs": Blending(
+        _dual,
+        lambda blend, name, rest, _: blend.dual(name, rest),
+        rotations=True,
+        rigid_row=formulas.doubled_dual,
+    ),
+    "lbs": Blending(
+        _linear, lambda blend, name, rest, _: blend.linear(name, rest), rotations=False
+    ),
+    "natural": Blending(
+        _natural,
+        _natural_on_tensors,
+        rotations=True,
+        rigid_row=lambda translation, rotation: (*translation, rotation[0]),
+        needs_centres=True,
+    ),
+    "mix": Blending(_mixed, _mixed_on_tensors, rotations=True, has_rigid_path=False),
+}
+"""Each `Method`, and "mix", which is what "dqs" becomes with a share for each vertex."""
+
+
+def handedness(palette: Palette, influences: Influences) -> Real:
+    """-1 where the heaviest joint mirrors, else 1."""
+    (sign,) = influences.heaviest(
+        lambda look_up: look_up(palette.normal_matrices, 12)[9:10], (1.0,)
+    )
+    return sign
+
+
+def _weighted_sums(vertices: Vertices) -> tuple[Attributes, Real]:
+    """The weighted sums of each attribute's images, and the factor that makes them means."""
+    palette, influences, rest, rigid, _ = vertices
     affine, weight = influences.weighted_sum(palette.affines)
     normal_matrix = affine
     if "normals" in rest and not rigid:
@@ -49,28 +131,41 @@ def _linear(
     return images, 1.0 / weight
 
 
-def rigid_dual(palette: Palette, influences: Influences, rest: Attributes) -> Attributes:
-    table = palette.dual_quaternions
+def _rigid_sums(
+    vertices: Vertices, term: Callable[[Vector, Real, Real], Vector]
+) -> tuple[Vector, Vector]:
+    """The blended rotation, and the sum of the four components of `term(row, weight, aligned
+    weight)`. An aligned weight has the sign that puts its rotation on the side of the heaviest."""
+    table, influences = vertices.palette.rigid_rows, vertices.influences
     pivot = influences.heaviest(lambda look_up: look_up(table, 8)[:4], quaternion.IDENTITY)
 
     def add(total: Vector, weight: Real, look_up: LookUp) -> Vector:
-        row = look_up(table, 8)
+        row, aligned = look_up(table, 8), weight
         if not isinstance(total[0], float):  # else this is the pivot itself
-            weight = formulas.aligned_weight(weight, row[:4], pivot)
-        return vector.add(total, vector.scale(row, weight))
+            aligned = formulas.aligned_weight(weight, row[:4], pivot)
+        return vector.add(total, vector.scale(row[:4], aligned) + term(row, weight, aligned))
 
-    blend = influences.fold(8, add)
-    rotation, dual = blend[:4], blend[4:]
+    sums = influences.fold(8, add)
+    return sums[:4], sums[4:]
+
+
+def _turned(rest: Attributes, rotation: Vector) -> Attributes:
     return {
-        name: formulas.quotient(formulas.carry_rigidly(value, rotation, dual), rotation)
-        if name == "positions"
-        else formulas.quotient_direction(formulas.carry_rigidly(value, rotation), rotation)
-        for name, value in rest.items()
+        name: formulas.quotient_direction(formulas.carry_rigidly(value, rotation), rotation)
+        for name, value in _directions(rest).items()
     }
 
 
-def general_dual(palette: Palette, influences: Influences, rest: Attributes) -> Attributes:
-    table = palette.affines
+def _directions(rest: Attributes) -> Attributes:
+    return {name: value for name, value in rest.items() if name != "positions"}
+
+
+def _general_dual(
+    vertices: Vertices, rest: Attributes, point: Vector = ()
+) -> tuple[Attributes, Vector]:
+    """`rest` by dual quaternions. For a `point`, also its images' weighted sum, then the weight."""
+    palette, influences = vertices.palette, vertices.influences
+    table, size = palette.affines, 4 + 4 * len(rest)
     pivot = influences.heaviest(
         lambda look_up: look_up(table, 16)[12:], quaternion.IDENTITY, _is_regular
     )
@@ -85,17 +180,16 @@ def general_dual(palette: Palette, influences: Influences, rest: Attributes) -> 
         for name, value in rest.items():
             image = _image(name, value, row[:12], normal_matrix)
             sums += formulas.carry(total[len(sums) :][:4], image, weighted)
+        if point:
+            image = matrix.transform_point(row[:12], point)
+            sums += vector.add(total[size:], (*vector.scale(image, weight), weight))
         return sums
 
-    sums = influences.fold(4 + 4 * len(rest), add)
-    return {name: formulas.quotient(sums[4 * k :][:4], sums[:4]) for k, name in enumerate(rest, 1)}
-
-
-def handedness(palette: Palette, influences: Influences) -> Real:
-    """-1 where the heaviest joint mirrors, else 1."""
-    return influences.heaviest(lambda look_up: look_up(palette.normal_matrices, 12)[9:10], (1.0,))[
-        0
-    ]
+    sums = influences.fold(size + (4 if point else 0), add)
+    blends = {
+        name: formulas.quotient(sums[4 * k :][:4], sums[:4]) for k, name in enumerate(rest, 1)
+    }
+    return blends, sums[size:]
 
 
 def _is_regular(rotation: Vector) -> Mask:

@@ -1,5 +1,6 @@
 """Once a pose: from joint matrices to the table of rows that vertices look up."""
 
+from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from versors.engine.cpu.flow import Variable, leave, loop, when
@@ -9,9 +10,10 @@ from versors.engine.cpu.rows import gather, scatter
 from versors.formulas import conversions, matrix, vector
 from versors.formulas.accept import LAST_ROW_TOLERANCE
 from versors.formulas.primitives import Vector, flip_sign, precision, select
-from versors.skinning import formulas
 
 T = TypeVar("T")
+RigidRow = Callable[[Vector, Vector], Vector]
+"""From a translation and a rotation, the four components that follow the rotation in a row."""
 
 COLLAPSED = 2.0
 """In place of each component of the rotation of a joint that is scaled to zero."""
@@ -45,7 +47,7 @@ class Posing(NamedTuple, Generic[T]):
 class Palette:
     """The tables of one pose.
 
-    dual_quaternions: the rotation and twice the dual part; all that DQS needs in a rigid pose.
+    rigid_rows: the rotation, then the method's `RigidRow`; all that it needs in a rigid pose.
     affines: 12 components, then for DQS the rotation, or `COLLAPSED`.
     normal_matrices: 9 components, then the handedness; only where the pose is not rigid.
     """
@@ -59,7 +61,7 @@ class Palette:
         self._bound_affines = affines.view(12, self._width)
         self.affines, scratch = scratch.carve(element, self._count, 16)
         self.normal_matrices, _ = scratch.carve(element, self._count, 16)
-        self.dual_quaternions = self.affines.view(8)
+        self.rigid_rows = self.affines.view(8)
 
     def bind(self, pose: Lanes) -> Lanes:
         """Work out each joint's transform from bind to `pose`, and whether all are rigid."""
@@ -77,14 +79,16 @@ class Palette:
                 rigid.set(False)
         return rigid.get()[0]  # type: ignore[no-any-return]
 
-    def fill(self, pose: Lanes, *, rigid: bool, rotations: bool) -> None:
+    def fill(
+        self, pose: Lanes, *, rigid: bool, rotations: bool, rigid_row: RigidRow | None
+    ) -> None:
         for group in loop(0, self._count // self._width):
             affine = self._bound_affines[group].load_components(12)
             linear = matrix.linear_part(affine)
-            if rigid and rotations:
+            if rigid and rigid_row:
                 rotation = conversions.from_matrix(linear)
-                dual = formulas.doubled_dual(matrix.translation_part(affine), rotation)
-                scatter(self._rows(self.dual_quaternions, group), rotation + dual)
+                dual = rigid_row(matrix.translation_part(affine), rotation)
+                scatter(self._rows(self.rigid_rows, group), rotation + dual)
                 continue
             if rigid:
                 scatter(self._rows(self.affines, group), _padded(affine))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,11 +24,11 @@ from versors.skinning.cpu.packing import (
     used_joints,
 )
 from versors.skinning.cpu.shortcuts import Shortcuts
+from versors.skinning.methods import Method as Method
 from versors.skinning.palette import Binding
 from versors.skinning.tensors import deforming
 from versors.skinning.tensors.parts import Parts, parameters_behind, present_value, separate
 
-Method = Literal["dqs", "lbs"]
 Learnable = ArrayLike | Callable[[], Any]
 """An array, a tensor, or a function of no arguments that gives a tensor."""
 
@@ -76,6 +76,7 @@ class Skin(Immutable):
         normals: (vertices, 3).
         tangents: (vertices, 4), with the handedness last as in glTF.
         morphs: any morph targets.
+        centres: (vertices, 3) the point that each vertex turns about under "natural".
     """
 
     _ARGUMENT = "matrices"
@@ -93,6 +94,7 @@ class Skin(Immutable):
         tangents: Learnable | None = None,
         *,
         morphs: MorphTargets | None = None,
+        centres: ArrayLike | None = None,
     ) -> None:
         deltas = checks.instance(morphs, "morphs", MorphTargets)[:3] if morphs is not None else ()
         parts = Parts(positions, normals, tangents, *deltas)._replace(
@@ -107,6 +109,7 @@ class Skin(Immutable):
         self._count = count = len(given)
         self.normals = self._optional(parts.normals, "normals", (count, 3))
         self.tangents = self._optional(parts.tangents, "tangents", (count, 4))
+        self.centres = self._optional(centres, "centres", (count, 3))
         self.joints, self.weights = checked_influences(parts.joints, parts.weights, count)
         self.morphs = None if morphs is None else self._morph_targets(morphs)
         self.morph_count = len(self.morphs.positions) if self.morphs else 0

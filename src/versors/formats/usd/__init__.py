@@ -5,7 +5,6 @@ The modules that need `pxr` are imported only when a USD file is read or written
 
 import os
 from pathlib import Path
-from typing import get_args
 
 from versors import checks
 from versors.errors import InvalidInputError
@@ -66,7 +65,7 @@ def save(
     """
     checks.instance(character, "character", Character)
     if method is not None:
-        checks.one_of(method, "method", get_args(Method))
+        checks.one_of(method, "method", ("dqs", "lbs"))
     file, playing = as_path(path), None if clip is None else character.clip(clip)
     if playing and playing not in character.clips:
         raise InvalidInputError(f"clip must be one of the character's own, got {playing}")

@@ -18,6 +18,7 @@ from versors.engine.cpu.flow import DONE
 from versors.engine.cpu.kernel import Kernel
 from versors.errors import InvalidInputError
 from versors.skinning.cpu.kernel import BLOCK, deform
+from versors.skinning.cpu.packing import pack_columns
 from versors.skinning.cpu.shortcuts import shortcut
 from versors.skinning.palette import (
     ASK,
@@ -63,6 +64,7 @@ def deform_arrays(
     tangents: bool,
     out: Deformed | Floats | None,
     unscaled: Callable[[], Floats] | None,
+    centres: Floats | None = None,
 ) -> Deformed:
     """`world` has the mesh's type, and a matrix for each node of the owner's binding."""
     binding, key = owner._binding, (method, not normals, not tangents)
@@ -72,6 +74,11 @@ def deform_arrays(
     skin._require_method(method, mix)
     if mix is not None:
         shares, method = _shares(skin, mix), "mix"
+    if method == "natural":
+        centres = skin.centres if centres is None else centres
+        if centres is None:
+            raise InvalidInputError('"natural" needs centres: give them to Skin, or use a Mesh')
+        shares = pack_columns([centres])
     if morph_weights is not None:
         weights, leading = _morph_weights(skin, morph_weights, leading)
     kernel, normals, tangents = _kernel(
@@ -105,7 +112,7 @@ def deform_arrays(
             raise _bad_matrix(world, binding)
         spare = arrays.as_items(unscaled().astype(dtype), leading, 3).ravel()
         collapsed = UNSCALED
-    plain = mix is None and morph_weights is None and not leading and world.flags.c_contiguous
+    plain = shares is nothing and morph_weights is None and not leading and world.flags.c_contiguous
     if plain and 0 < blocks * _BLOCK_NS < threads.LEAST_SHARED_NS and not owner._shortcuts.get(key):
         parts = [result.positions, result.normals, result.tangents]
         again = key in owner._shortcuts
@@ -130,7 +137,7 @@ def _shares(skin: Skin, mix: ArrayLike) -> Floats:
     shares = checks.as_floats(mix, "mix", (...,), skin.dtype)
     skin._require_mix_shape(shares.shape)
     checks.require((shares >= 0) & (shares <= 1), shares, "mix", "from 0 to 1")
-    return np.ascontiguousarray(np.broadcast_to(shares, len(skin)))
+    return pack_columns([np.broadcast_to(shares, len(skin))[:, None]])
 
 
 @cache

@@ -48,7 +48,7 @@ def deform(
     binding: Binding[Buffer],
     posing: Posing[Buffer],
     morph_weights: Buffer,
-    dual_share: Buffer,
+    own_input: Buffer,
     vertices: Lanes,
     out: Outputs[Buffer],
     *,
@@ -59,16 +59,18 @@ def deform(
     """Deform blocks `start` to `stop`, counted through all the poses.
 
     `layout` names the attributes to deform, each with its first component in `mesh.rest`.
+    `own_input` is what the method takes for each vertex, laid out like `mesh.rest`.
     """
+    blending = methods.METHODS[method]
     palette = Palette(scratch, binding, posing)
     blocks, width = mesh.rest.shape[1], mesh.rest.width
     rest, deltas = (a.view(a.shape[1], BLOCK) for a in (mesh.rest, mesh.morph_deltas))
     starts = mesh.starts.view(3)
 
-    def read(source: Buffer, first: int, row: Lanes, lane: Lanes) -> Vector:
-        for axis in range(3):
+    def read(source: Buffer, first: int, row: Lanes, lane: Lanes, count: int = 3) -> Vector:
+        for axis in range(count):
             source[first + axis, row].prefetch()
-        return tuple(source[first + axis, row].load(lane) for axis in range(3))
+        return tuple(source[first + axis, row].load(lane) for axis in range(count))
 
     def morphed(pose: Lanes, block: Lanes, lane: Lanes) -> Attributes:
         weights = morph_weights[minimum(pose, morph_weights.shape[0] - 1)]
@@ -81,12 +83,6 @@ def deform(
                     values[name].set(*vector.add(values[name].get(), delta))
         return {name: value.get() for name, value in values.items()}
 
-    def blend(influences: Influences, before: Attributes, vertex: Lanes, rigid: bool) -> Attributes:
-        def share() -> Lanes:
-            return dual_share.view(offset=vertex).load_first(vertices - vertex)
-
-        return methods.blend(method, palette, influences, before, rigid, share)
-
     def deform_register(
         pose: Lanes, block: Lanes, lane: Lanes, rigid: bool, kind: type[Influences]
     ) -> None:
@@ -96,7 +92,12 @@ def deform(
             mesh.weights.view(BLOCK, offset=starts[block, 1] * BLOCK + lane),
             weight_rows,
         )
-        after = blend(influences, morphed(pose, block, lane), vertex, rigid)
+
+        def own(count: int) -> Vector:
+            return read(own_input.view(blocks, BLOCK), 0, block, lane, count)
+
+        before = morphed(pose, block, lane)
+        after = blending.blend(methods.Vertices(palette, influences, before, rigid, own))
         for name, first in layout:
             value = after[name]
             if name != "positions":
@@ -109,8 +110,10 @@ def deform(
 
     for pose in loop(start // blocks, (stop + blocks - 1) // blocks):
         all_rigid = palette.bind(pose)
-        for rigid in (False,) if method == "mix" else either(all_rigid):
-            palette.fill(pose, rigid=rigid, rotations=method != "lbs")
+        for rigid in either(all_rigid) if blending.has_rigid_path else (False,):
+            palette.fill(
+                pose, rigid=rigid, rotations=blending.rotations, rigid_row=blending.rigid_row
+            )
             before = pose * blocks
             for block in loop(maximum(start - before, 0), minimum(stop - before, blocks)):
                 joints, weight_rows = (starts[block + 1, k] - starts[block, k] for k in (0, 1))

@@ -48,16 +48,22 @@ def pack_mesh(
     parts = [_pack_influences(joints[part], weights[part], numbering, dtype) for part in chunks]
     sizes, packed_joints, packed_weights = map(np.concatenate, zip(*parts, strict=True))
 
-    rest = aligned_empty((sum(a.shape[1] for a in attributes), len(sizes), BLOCK), dtype)
-    rest[:, -1:] = 0
-    columns = [column for attribute in attributes for column in attribute.T]
-    for row, column in zip(rest, columns, strict=True):
-        row.reshape(-1)[: len(column)] = column
     morph_counts, targets, deltas = _pack_morphs(morphs, len(sizes), dtype)
     starts = np.zeros((len(sizes) + 1, 3), np.uint32)
     starts[1:] = np.cumsum(np.column_stack([sizes, morph_counts]), axis=0)
     arrays = starts, packed_joints, packed_weights, targets, deltas
-    return PackedMesh(rest, *map(aligned_copy, arrays))
+    return PackedMesh(pack_columns(attributes), *map(aligned_copy, arrays))
+
+
+def pack_columns(attributes: Sequence[Floats]) -> Floats:
+    """Arrays (vertices, components) as one of the shape (components, blocks, BLOCK)."""
+    columns = [column for attribute in attributes for column in attribute.T]
+    blocks = -(-len(columns[0]) // BLOCK)
+    packed: Floats = aligned_empty((len(columns), blocks, BLOCK), columns[0].dtype)
+    packed[:, -1:] = 0
+    for row, column in zip(packed, columns, strict=True):
+        row.reshape(-1)[: len(column)] = column
+    return packed
 
 
 def pack_binding(

@@ -14,7 +14,7 @@ from versors.skinning.influences import Influences, LookUp, Step
 from versors.skinning.palette import COLLAPSED, RIGID_NOISE
 
 # A joint's row holds the three tables of `skinning.palette.Palette`, from these places on.
-_PALETTE: Any = SimpleNamespace(affines=0, normal_matrices=16, dual_quaternions=28)
+_PALETTE: Any = SimpleNamespace(affines=0, normal_matrices=16, rigid_rows=28)
 ROW = 36
 POSES_PER_THREAD = 8
 HELD = 4
@@ -139,7 +139,8 @@ def deform(
 
     def deform_pose(pose: Scalar, before: methods.Attributes, rigid: bool) -> None:
         influences = _OneVertex(slots, lambda slot: read(pose, slot))
-        after = methods.blend(method, _PALETTE, influences, before, rigid, lambda: shares[vertex])
+        given = methods.Vertices(_PALETTE, influences, before, rigid, lambda _: (shares[vertex],))
+        after = methods.METHODS[method].blend(given)
         for name, value in after.items():
             if name != "positions":
                 value = vector.normalize_or(value, rest[name][:3])

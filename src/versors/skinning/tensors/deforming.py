@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from versors import checks
 from versors.formulas import accept, vector
 from versors.rig.posing import tensors
 from versors.skinning.cpu.deforming import ATTRIBUTES, deform_arrays
@@ -75,6 +76,7 @@ def _checked(
     world = backend.floats(world, owner._ARGUMENT, (..., "joints", 4, 4), skin.dtype)
     owner._require_nodes(tuple(world.shape))
     skin._require_method(method, mix)
+    checks.one_of(method, "method", ("dqs", "lbs"))
     if mix is not None:
         mix = backend.floats(mix, "mix", (...,), skin.dtype)
         skin._require_mix_shape(tuple(mix.shape))
