@@ -257,7 +257,7 @@ def test_a_centrifuge_is_not_taken_for_degrees():
         ({"rate": None}, "one of rate and times, got neither"),
         ({"times": TIMES}, "got both"),
         ({"rate": 0}, "rate must be above zero"),
-        ({"rate": "fast"}, "rate must hold a number"),
+        ({"rate": "fast"}, "rate must hold real numbers"),
         ({"rate": None, "times": TIMES[::-1]}, r"times\[1\] must be finite, and later"),
         ({"rate": None, "times": TIMES[1:]}, r"times must have shape \(1200,\)"),
         ({"acc": ACC[1:]}, r"acc must have shape \(1200, 3\), got \(1199, 3\)"),
@@ -285,7 +285,7 @@ def test_bad_arguments(changes, message):
 def test_bad_parameters():
     with pytest.raises(InvalidInputError, match="gain must be from 0"):
         imu.Madgwick(-1)
-    with pytest.raises(InvalidInputError, match="gyr_noise must be finite"):
+    with pytest.raises(InvalidInputError, match="gyr_noise must be from 1e-09 to 1000, got nan"):
         imu.Kalman(gyr_noise=np.nan)
     with pytest.raises(InvalidInputError, match="mag_noise must be from 1e-09"):
         imu.Kalman(mag_noise=0)

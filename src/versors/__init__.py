@@ -18,9 +18,9 @@ from versors.errors import (
 from versors.formats import load
 from versors.formats.baking import bake
 from versors.formats.tables import read_table, write_table
-from versors.jobs.cleaning import clean
-from versors.jobs.converting import convert
-from versors.jobs.imu_files import estimate_attitude
+from versors.jobs.clean import clean
+from versors.jobs.convert import convert
+from versors.jobs.imu import estimate_attitude
 from versors.motion.recording import Recording
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip

@@ -1,18 +1,14 @@
-import json
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-import versors
-from versors import formats
+from versors import formats, jobs
 from versors.cli import console, many
 from versors.cli.options import AllowOutside, AsJson, Tolerance, fraction
 from versors.doctor.findings import clip_label, counted
 from versors.doctor.survey import DEFAULT_TOLERANCE
-from versors.formats.files import guarding, naming, refuse_overwriting, replacing
-from versors.formats.usd import skinning_methods
 from versors.jobs.workers import Report
 
 FAILED = 3
@@ -50,37 +46,21 @@ def check(
     everything: Annotated[
         bool, typer.Option("--all", help="List every joint and finding.")
     ] = False,
-    workers: many.Workers = None,
-    scheduler: many.Scheduler = None,
+    *,
+    batch: many.Workers,
     allow_outside: AllowOutside = False,
     as_json: AsJson = False,
 ) -> None:
     """Find where linear blending collapses a character, and faults in its weights and keys."""
     gate = None if fail_above is None else fraction(fail_above, "--fail-above")
-    job = partial(_check, allow_outside=allow_outside, tolerance=fraction(tolerance, "--tolerance"))
+    job = partial(
+        jobs.check_file, allow_outside=allow_outside, tolerance=fraction(tolerance, "--tolerance")
+    )
     show = partial(_show, most=None if everything else _SHOWN)
     run = many.Run(job, show, formats.MESH_SUFFIXES, (".json",), "Checking", ".json")
-    reports = run(files, output, None, workers, scheduler, as_json)
+    reports = run(files, output, batch, as_json)
     if gate is not None and any(report["worst"] > gate for report in reports):
         raise typer.Exit(FAILED)
-
-
-def _check(file: Path, output: Path | None, *, allow_outside: bool, **options: Any) -> Report:
-    if output:
-        formats.require_writable(output, (".json",))
-    with guarding(file):
-        character = versors.load(file, allow_outside=allow_outside)
-        refuse_overwriting(output)
-    found = versors.check(character, **options)
-    report = found.as_dict() | {
-        "source": str(file),
-        "swept": len(found.clips) > len(character.clips),
-        "asks_for_dqs": "dqs" in skinning_methods(character),
-    }
-    if output:
-        with naming(output), replacing(output) as written:
-            written.write(json.dumps(report, indent=2).encode())
-    return report
 
 
 def _show(report: Report, most: int | None) -> None:

@@ -9,7 +9,7 @@ import versors
 from versors import formats
 from versors.cli import console, many, tables
 from versors.cli.convert import contents, describe
-from versors.cli.options import AllowOutside, AsJson, BvhOffsets, Encoding, Plot
+from versors.cli.options import AllowOutside, AsJson, BvhOffsets, Plot
 from versors.jobs import plots
 from versors.jobs.workers import Report
 
@@ -18,7 +18,7 @@ _TIMES_SHOWN = 3
 
 def clean(
     files: many.Files,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A file; a folder for many.")],
+    output: many.Output,
     fps: Annotated[float | None, typer.Option(help="Resample to this rate.")] = None,
     smooth: Annotated[
         float | None, typer.Option(metavar="HZ", help="Filter out what is faster than this.")
@@ -37,17 +37,9 @@ def clean(
     ] = None,
     plot: Plot = False,
     offsets: BvhOffsets = "replace",
-    layout: tables.Layout = None,
-    order: tables.Order = None,
-    euler: tables.Euler = None,
-    angle_unit: tables.AngleUnit = None,
-    time_unit: tables.TimeUnit = None,
-    rate: tables.Rate = None,
-    column: tables.Columns = None,
-    encoding: Encoding = None,
-    to: many.To = None,
-    workers: many.Workers = None,
-    scheduler: many.Scheduler = None,
+    *,
+    table: tables.RotationHints,
+    batch: many.Batch,
     allow_outside: AllowOutside = False,
     as_json: AsJson = False,
 ) -> None:
@@ -62,17 +54,10 @@ def clean(
         plot=plot,
         offsets=offsets,
         allow_outside=allow_outside,
-        layout=layout,
-        order=order,
-        euler=euler,
-        angle_unit=angle_unit,
-        time_unit=time_unit,
-        rate=rate,
-        columns=tables.column_names(column),
-        encoding=encoding,
+        **table.as_keywords(),
     )
     run = many.Run(job, _show, formats.SUFFIXES, formats.SUFFIXES, mixed=True)
-    run(files, output, to, workers, scheduler, as_json)
+    run(files, output, batch, as_json)
 
 
 def _clean(file: Path, output: Path, *, plot: bool, reduce: float | None, **options: Any) -> Report:

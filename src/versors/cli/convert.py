@@ -8,7 +8,7 @@ import typer
 import versors
 from versors import formats
 from versors.cli import console, many, tables
-from versors.cli.options import AllowOutside, AsJson, BvhOffsets, Encoding
+from versors.cli.options import AllowOutside, AsJson, BvhOffsets
 from versors.doctor.findings import counted
 from versors.formats.files import naming, read_file
 from versors.formats.tables.options import Layout
@@ -19,7 +19,7 @@ from versors.motion.objects import Space
 
 def convert(
     files: many.Files,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A file; a folder for many.")],
+    output: many.Output,
     clip: Annotated[str | None, typer.Option(help="The one clip to keep: a name or index.")] = None,
     node: Annotated[str | None, typer.Option(help="The one node to write to a table.")] = None,
     fps: Annotated[float | None, typer.Option(help="Frames, or keys, a second.")] = None,
@@ -35,17 +35,9 @@ def convert(
     ] = "quaternion",
     output_layout: Annotated[Layout | None, typer.Option(help="Of the table written.")] = None,
     offsets: BvhOffsets = "replace",
-    layout: tables.Layout = None,
-    order: tables.Order = None,
-    euler: tables.Euler = None,
-    angle_unit: tables.AngleUnit = None,
-    time_unit: tables.TimeUnit = None,
-    rate: tables.Rate = None,
-    column: tables.Columns = None,
-    encoding: Encoding = None,
-    to: many.To = None,
-    workers: many.Workers = None,
-    scheduler: many.Scheduler = None,
+    *,
+    table: tables.RotationHints,
+    batch: many.Batch,
     allow_outside: AllowOutside = False,
     as_json: AsJson = False,
 ) -> None:
@@ -63,18 +55,11 @@ def convert(
         output_layout=output_layout,
         offsets=offsets,
         allow_outside=allow_outside,
-        layout=layout,
-        order=order,
-        euler=euler,
-        angle_unit=angle_unit,
-        time_unit=time_unit,
-        rate=rate,
-        columns=tables.column_names(column),
-        encoding=encoding,
+        **table.as_keywords(),
     )
     outputs = partial(outputs_of, layout=output_layout)
     run = many.Run(job, _show, formats.SUFFIXES, formats.SUFFIXES, mixed=True, outputs=outputs)
-    run(files, output, to, workers, scheduler, as_json)
+    run(files, output, batch, as_json)
 
 
 def _joint_map(path: Path) -> Any:

@@ -1,16 +1,14 @@
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-import versors
-from versors import formats
+from versors import formats, jobs
 from versors.cli import console, many
 from versors.cli.options import AllowOutside, AsJson, Tolerance, fraction
 from versors.doctor.findings import counted
 from versors.doctor.survey import DEFAULT_TOLERANCE
-from versors.formats.files import guarding, refuse_overwriting
 from versors.jobs.workers import Report
 from versors.rig.rules.correctives import Look
 
@@ -35,15 +33,14 @@ def fix(
     driven: Annotated[
         bool, typer.Option("--driven", help="Your engine will run the helpers' rules.")
     ] = False,
-    to: many.To = None,
-    workers: many.Workers = None,
-    scheduler: many.Scheduler = None,
+    *,
+    batch: many.Batch,
     allow_outside: AllowOutside = False,
     as_json: AsJson = False,
 ) -> None:
     """Add helper bones and refit weights, so that linear blending looks like dual quaternions."""
     job = partial(
-        _fix,
+        jobs.fix_file,
         allow_outside=allow_outside,
         max_bones=max_bones,
         tolerance=fraction(tolerance, "--tolerance"),
@@ -53,24 +50,7 @@ def fix(
         driven=driven,
     )
     run = many.Run(job, _show, formats.MESH_SUFFIXES, formats.MESH_SUFFIXES, "Fixing")
-    run(files, output, to, workers, scheduler, as_json)
-
-
-def _fix(file: Path, output: Path, *, allow_outside: bool, **options: Any) -> Report:
-    formats.require_writable(output)
-    with guarding(file):
-        original = versors.load(file, allow_outside=allow_outside)
-        refuse_overwriting(output)
-        fixed = versors.fix(original, **options)
-        formats.copy_or_save(character := fixed.character, file, output)
-    by_vrm = character.vrm and character.vrm.version
-    return {
-        "file": str(output),
-        "source": str(file),
-        **fixed.as_dict(),
-        "tolerance": options["tolerance"],
-        "driven_by": "vrm" if by_vrm else "clips" if character.clips else "engine",
-    }
+    run(files, output, batch, as_json)
 
 
 def _show(report: Report) -> None:

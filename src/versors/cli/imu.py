@@ -7,7 +7,7 @@ import typer
 import versors
 from versors import formats
 from versors.cli import console, many, tables
-from versors.cli.options import AsJson, Encoding, Plot
+from versors.cli.options import AsJson, Plot
 from versors.doctor.findings import counted
 from versors.imu.engine import WorldFrame
 from versors.imu.methods import MethodName
@@ -20,7 +20,7 @@ _Range = Annotated[float | None, typer.Option(help="Where it saturates, in its o
 
 def imu(
     files: many.Files,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A file; a folder for many.")],
+    output: many.Output,
     offline: Annotated[
         bool, typer.Option("--offline", help="Let later samples improve earlier ones.")
     ] = False,
@@ -37,13 +37,9 @@ def imu(
     acc_range: _Range = None,
     check_units: Annotated[bool, typer.Option(help="Refuse data plainly in other units.")] = True,
     plot: Plot = False,
-    time_unit: tables.TimeUnit = None,
-    rate: tables.Rate = None,
-    column: tables.Columns = None,
-    encoding: Encoding = None,
-    to: many.To = None,
-    workers: many.Workers = None,
-    scheduler: many.Scheduler = None,
+    *,
+    table: tables.TableHints,
+    batch: many.Batch,
     as_json: AsJson = False,
 ) -> None:
     """Turn a table of gyroscope, accelerometer and magnetometer readings into rotations."""
@@ -59,13 +55,10 @@ def imu(
         acc_range=acc_range,
         check_units=check_units,
         plot=plot,
-        time_unit=time_unit,
-        rate=rate,
-        columns=tables.column_names(column),
-        encoding=encoding,
+        **table.as_keywords(),
     )
     run = many.Run(job, _show, formats.tables.SUFFIXES, formats.SUFFIXES)
-    run(files, output, to, workers, scheduler, as_json)
+    run(files, output, batch, as_json)
 
 
 def _imu(file: Path, output: Path, *, plot: bool, **options: Any) -> Report:

@@ -1,7 +1,6 @@
-import versors
+from versors import jobs
 from versors.cli import console
 from versors.cli.options import AllowOutside, AsJson, CharacterFile, Encoding
-from versors.formats.usd import skinning_methods
 
 _MESH_COLUMNS: tuple[str, ...] = (
     "node",
@@ -21,12 +20,7 @@ def info(
     as_json: AsJson = False,
 ) -> None:
     """List a character's meshes and clips."""
-    character = versors.load(file, allow_outside=allow_outside, encoding=encoding)
-    summary, columns = versors.describe(character), _MESH_COLUMNS
-    if any(methods := skinning_methods(character)):
-        columns += ("method",)
-        for mesh, method in zip(summary["meshes"], methods, strict=True):
-            mesh["method"] = method
+    summary = jobs.describe_file(file, encoding=encoding, allow_outside=allow_outside)
     if as_json:
         return console.print_json(summary)
     meshes, clips = summary["meshes"], summary["clips"]
@@ -35,6 +29,7 @@ def info(
         f"meshes {len(meshes):,}, vertices {summary['vertices']:,}, clips {len(clips):,}"
     )
     if meshes:
+        columns = _MESH_COLUMNS + ("method",) * ("method" in meshes[0])
         console.print_table(
             ["mesh", *(column.replace("_", " ") for column in columns)],
             ([mesh["name"] or "-", *(_or_dash(mesh[key]) for key in columns)] for mesh in meshes),

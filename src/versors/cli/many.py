@@ -11,6 +11,7 @@ import typer
 
 import versors
 from versors.cli import console
+from versors.cli.groups import OptionGroup
 from versors.doctor.findings import counted
 from versors.errors import InvalidInputError
 from versors.formats import no_effect
@@ -22,16 +23,30 @@ from versors.jobs.workers import Report, run_one
 
 _PANEL = "Many files"
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, or folders of them.")]
-To = Annotated[
-    str | None, typer.Option(metavar="SUFFIX", help="The outputs' format.", rich_help_panel=_PANEL)
-]
-Workers = Annotated[
-    int | None, typer.Option(help="Processes; one a core by default.", rich_help_panel=_PANEL)
-]
-Scheduler = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.", rich_help_panel=_PANEL),
-]
+Output = Annotated[Path, typer.Option("--output", "-o", help="A file; a folder for many.")]
+
+
+class Workers(OptionGroup):
+    """For a command whose outputs have one format."""
+
+    workers: Annotated[
+        int | None, typer.Option(help="Processes; one a core by default.", rich_help_panel=_PANEL)
+    ] = None
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.", rich_help_panel=_PANEL),
+    ] = None
+
+
+class _Format(OptionGroup):
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="SUFFIX", help="The outputs' format.", rich_help_panel=_PANEL),
+    ] = None
+
+
+class Batch(Workers, _Format):
+    """For a command that writes several formats."""
 
 
 @dataclass
@@ -51,14 +66,10 @@ class Run:
     outputs: Callable[[Task], list[Path]] = outputs_of
 
     def __call__(
-        self,
-        files: Sequence[Path],
-        output: Path | None,
-        to: str | None,
-        workers: int | None,
-        scheduler: str | None,
-        as_json: bool,
+        self, files: Sequence[Path], output: Path | None, batch: Workers, as_json: bool
     ) -> list[Report]:
+        workers, scheduler = batch.workers, batch.scheduler
+        to = batch.to if isinstance(batch, Batch) else None
         worker_count(workers, scheduler)
         into_folder = output is not None and output.is_dir()
         if len(files) == 1 and not (files[0].is_dir() or into_folder or to or scheduler):
@@ -138,6 +149,4 @@ def _settings(job: "partial[Report]") -> str:
         value for value in job.keywords.values() if isinstance(value, Path) and value.exists()
     ]
     ages = [path.stat().st_mtime_ns for path in others]
-    # Stored journals hold a hash of this text, with no word of an encoding that was not given.
-    options = {k: v for k, v in job.keywords.items() if (k, v) != ("encoding", None)}
-    return repr((versors.__version__, job.func.__module__, options, ages))
+    return repr((versors.__version__, job.func.__module__, job.keywords, ages))

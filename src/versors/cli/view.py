@@ -3,12 +3,9 @@ from typing import Annotated
 
 import typer
 
-import versors
-from versors import formats
+from versors import jobs
 from versors.cli import console
 from versors.cli.options import AllowOutside, AsJson, BvhOffsets, CharacterFile, Encoding
-from versors.formats.files import guarding, refuse_overwriting
-from versors.jobs.options import refuse_idle
 
 
 def view(
@@ -26,14 +23,10 @@ def view(
     as_json: AsJson = False,
 ) -> None:
     """Write a web page that plays LBS beside DQS, or FILE beside OTHER. It works offline."""
-    output = output or Path(f"{file.stem}.html")
-    paths = [file] if other is None else [file, other]
-    refuse_idle(file, output, {"onto": other, "offsets": offsets, "encoding": encoding})
-    with guarding(*paths):
-        characters = [formats.load_any(path, allow_outside, offsets, encoding) for path in paths]
-        refuse_overwriting(output)
-        versors.view(*characters, titles=[path.name for path in paths]).save(output)
+    report = jobs.view_file(
+        file, output, other=other, offsets=offsets, encoding=encoding, allow_outside=allow_outside
+    )
     if as_json:
-        console.print_json({"file": str(output), "bytes": output.stat().st_size})
+        console.print_json(report)
     else:
-        console.say(str(output))
+        console.say(report["file"])

@@ -1,4 +1,4 @@
-"""Which options mean nothing for a source and an output of certain kinds."""
+"""Options that jobs share, and which of them mean nothing for files of certain kinds."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +9,7 @@ from versors.errors import InvalidInputError
 from versors.formats.files import as_path
 from versors.formats.tables.options import Hints
 from versors.rig.character import Character
+from versors.rig.clip import Clip
 
 _DEFAULTS = {"offsets": "replace", "space": "world", "form": "quaternion", "columns": {}}
 
@@ -51,3 +52,11 @@ def require_a_clip(character: Character, file: Path, **options: float | None) ->
     for name, value in options.items():
         if value is not None and not character.clips:
             raise formats.no_effect(file, name, "a file that has a clip")
+
+
+def choose_clip(character: Character, which: str | int) -> Clip:
+    """Digits from a command line are an index, unless a clip has them as its name."""
+    named = any(clip.name == which for clip in character.clips)
+    return character.clip(
+        int(which) if isinstance(which, str) and which.isdecimal() and not named else which
+    )

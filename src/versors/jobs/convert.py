@@ -14,7 +14,7 @@ from versors.formats.files import as_path, refuse_overwriting
 from versors.formats.tables.options import Hints, Layout
 from versors.formats.tables.writer import Form
 from versors.jobs.motion_io import Motion, as_character, file_to_file, read_motion, write_motion
-from versors.jobs.options import refuse_idle, require_a_clip, require_hints
+from versors.jobs.options import choose_clip, refuse_idle, require_a_clip, require_hints
 from versors.motion.objects import Space
 from versors.motion.recording import Recording
 from versors.motion.sampling import sampled
@@ -108,14 +108,6 @@ def convert(
             )
         write_motion(found, file, out, fps, output_layout, form)
     return found
-
-
-def choose_clip(character: Character, which: str | int) -> Clip:
-    """Digits from a command line are an index, unless a clip has them as its name."""
-    named = any(clip.name == which for clip in character.clips)
-    return character.clip(
-        int(which) if isinstance(which, str) and which.isdecimal() and not named else which
-    )
 
 
 def _keyed_at(fps: float, clip: Clip) -> Clip:
