@@ -327,8 +327,8 @@ def test_stored_rules(tmp_path):
         return edited(path, lambda document: change(document["nodes"][3]["extras"]["versors"]))
 
     assert load(lambda ours: ours["helper"]["source"].update(node=0)).helpers[0].source == 1
-    with pytest.raises(FileError, match=r"nodes\[3\].extras.versors: is of version 2"):
-        load(lambda ours: ours.update(version=2))
+    with pytest.raises(FileError, match=r"nodes\[3\].extras.versors: is of version 3"):
+        load(lambda ours: ours.update(version=3))
     with pytest.raises(FileError, match="bind must be an affine matrix"):
         load(lambda ours: ours["helper"].update(bind=[0] * 16))
 

@@ -10,9 +10,9 @@ from support import affine, gltf_files, z_matrix
 
 import versors
 from versors import FileError
+from versors.formats.fields import Fields
 from versors.formats.gltf.accessors import Accessors
 from versors.formats.gltf.document import Document
-from versors.formats.gltf.fields import Fields
 
 
 @pytest.fixture

@@ -20,8 +20,8 @@ from versors import Channel, Character, Clip, Mesh, MorphTargets, Skeleton, Skin
 from versors.demo import twisting_arm
 from versors.formats.gltf.appearance import Appearance, appearances
 from versors.rig.bones import twist_axes
-from versors.rig.rules.correctives import Correctives
-from versors.rig.rules.helpers import Helper
+from versors.rig.rules.cubic import CubicCorrectives
+from versors.rig.rules.fractional import FractionalHelper
 from versors.rig.visibility import Switch, with_switches
 
 MARKUP = "</script><!--<img src=x onerror=\"document.title='run'\">&amp; $script \x1b[31m"
@@ -237,11 +237,11 @@ def test_every_kind_of_rule_is_driven_live(show, rng):
     skeleton = Skeleton([-1, 0, 1, 0, 0, 0], offsets, unit(rng.normal(size=(6, 4))))
     rest = skeleton.pose().world
     helpers = [
-        Helper(node, 0, 2, kind, 0.4, 0.3, *(np.linalg.inv(rest[[0, 2]]) @ rest[node]))
+        FractionalHelper(node, 0, 2, kind, 0.4, 0.3, *(np.linalg.inv(rest[[0, 2]]) @ rest[node]))
         for node, kind in enumerate(["blend", "twist", "bend"], 3)
     ]
     pairs, binds = np.array([[0, 1], [1, 2]]), skeleton.rotations[1:3]
-    correctives = Correctives({0: 1}, pairs, binds, rng.normal(size=(2, 19, 2)))
+    correctives = CubicCorrectives({0: 1}, pairs, binds, rng.normal(size=(2, 19, 2)))
     given = random_mesh(rng, 60, 6)
     skin = Skin(**given, morphs=MorphTargets(rng.normal(size=(3, 60, 3))))
     mesh = Mesh(skin, 0, range(6), np.linalg.inv(rest), morph_weights=[0.5, 0, 0])

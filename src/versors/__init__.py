@@ -26,6 +26,8 @@ from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.mesh import Mesh
 from versors.rig.pose import Pose
+from versors.rig.rules.correctives import Correctives
+from versors.rig.rules.helpers import Helper
 from versors.rig.skeleton import Skeleton
 from versors.rig.summary import describe
 from versors.skinning.cpu.deforming import Deformed
@@ -39,11 +41,13 @@ __all__ = [
     "Channel",
     "Character",
     "Clip",
+    "Correctives",
     "Deformed",
     "FileError",
     "FileWarning",
     "Finding",
     "Fixed",
+    "Helper",
     "InvalidInputError",
     "InvalidRotationError",
     "Mesh",

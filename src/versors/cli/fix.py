@@ -10,7 +10,7 @@ from versors.cli.options import AllowOutside, AsJson, Tolerance, fraction
 from versors.doctor.findings import counted
 from versors.doctor.survey import DEFAULT_TOLERANCE
 from versors.jobs.workers import Report
-from versors.rig.rules.correctives import Look
+from versors.rig.helper_names import Look
 
 _ADVICE = {
     "vrm": "VRM runtimes drive the helpers through VRMC_node_constraint.",

@@ -17,8 +17,8 @@ from versors.doctor.survey import Errors, Survey
 from versors.doctor.vrm.training import training_poses
 from versors.rig.character import Character
 from versors.rig.mesh import Mesh
-from versors.rig.rules.correctives import Correctives, driver_terms
-from versors.rig.rules.helpers import as_matrices
+from versors.rig.rules.cubic import CubicCorrectives, driver_terms
+from versors.rig.rules.transforms import as_matrices
 from versors.skinning.skin import MorphTargets, Skin
 
 _MOST_DRIVERS = 48
@@ -80,7 +80,7 @@ def with_correctives(
                 meshes[index] = _with_targets(
                     mesh, first_targets[mesh.node], moved, members.get(index)
                 )
-    rule = Correctives(
+    rule = CubicCorrectives(
         first_targets, pairs, binds, gains.reshape(len(pairs), -1, count), survey.look
     )
     at_rest = rule.weights(survey.original.pose().world)  # the rest pose need not be the bind pose

@@ -9,7 +9,7 @@ from versors.doctor.survey import DEFAULT_TOLERANCE, Errors, Progress, Survey, a
 from versors.doctor.vrm import fit_avatar
 from versors.errors import InvalidInputError
 from versors.rig.character import Character
-from versors.rig.rules.correctives import Look
+from versors.rig.helper_names import Look
 
 MOST_BONES, MOST_INFLUENCES, MOST_CORRECTIVES = 256, 8, 64
 
@@ -66,7 +66,7 @@ class Fixed:
                     "source": names[h.source],
                     "parent": names[h.parent],
                 }
-                | {"kind": h.kind, "fraction": h.fraction, "swell": h.swell}
+                | {key: getattr(h, key) for key in ("kind", "fraction", "swell") if hasattr(h, key)}
                 for h in self.character.helpers
             ],
         }

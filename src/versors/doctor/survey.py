@@ -16,8 +16,8 @@ from versors.formulas import vector
 from versors.rig.bones import bone_tips, twist_axes
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
+from versors.rig.helper_names import Look
 from versors.rig.pose import Pose
-from versors.rig.rules.correctives import Look
 from versors.skinning.skin import Skin
 
 Progress = Callable[[float], None]

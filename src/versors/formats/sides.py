@@ -1,7 +1,7 @@
 """Which meshes are drawn from behind as well, whichever format they came from."""
 
+from versors.formats.fields import Fields
 from versors.formats.gltf import reader as gltf
-from versors.formats.gltf.fields import Fields
 from versors.formats.usd import source as usd
 from versors.rig.character import Character
 from versors.rig.mesh import Mesh

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Callable, Iterable
+from itertools import chain
 from numbers import Integral
 from typing import ClassVar, NamedTuple
 
@@ -15,14 +16,16 @@ from versors import checks
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
-from versors.rig import visibility
+from versors.rig import helper_names, visibility
 from versors.rig.clip import Clip
+from versors.rig.helper_names import Look
 from versors.rig.mesh import Mesh
 from versors.rig.pose import Pose
 from versors.rig.rules import driving, unfixing
 from versors.rig.rules.constraints import Constraint, constrained_rotations, in_stages
-from versors.rig.rules.correctives import Correctives
-from versors.rig.rules.helpers import Helper
+from versors.rig.rules.correctives import AnyCorrectives
+from versors.rig.rules.fractional import FractionalHelper
+from versors.rig.rules.helpers import AnyHelper, Helper
 from versors.rig.skeleton import Skeleton
 
 
@@ -49,6 +52,11 @@ class Character(Immutable):
         hidden_nodes: those that are not drawn, nor is anything below them. See `visible`.
         constraints: a VRM's own. They are baked into the clips too, before the helpers.
         source: what a file format keeps so that `save` loses nothing.
+
+    Attributes:
+        helper_nodes: the nodes of its helper bones, in order. They are known by name, so this
+            includes those whose rules another program dropped, which `helpers` lacks.
+        look: the skinning method that `versors.fix` aimed at; None if it is not fixed.
 
     Raises:
         InvalidInputError: if a part uses a node that `skeleton` lacks, or constraints form a cycle.
@@ -77,8 +85,8 @@ class Character(Immutable):
         meshes: Iterable[Mesh] = (),
         clips: Iterable[Clip] = (),
         *,
-        helpers: Iterable[Helper] = (),
-        correctives: Correctives | None = None,
+        helpers: Iterable[AnyHelper] = (),
+        correctives: AnyCorrectives | None = None,
         spare_nodes: Iterable[int] = (),
         hidden_nodes: Iterable[int] = (),
         constraints: Iterable[Constraint] = (),
@@ -87,8 +95,11 @@ class Character(Immutable):
     ) -> None:
         self.skeleton = checks.instance(skeleton, "skeleton", Skeleton)
         self.meshes = checks.instances(meshes, "meshes", Mesh)
-        self.helpers = checks.instances(helpers, "helpers", Helper)
-        self.correctives, self.spare_nodes = correctives, tuple(spare_nodes)
+        self.helpers: tuple[AnyHelper, ...] = tuple(
+            h if isinstance(h, FractionalHelper) else checks.instance(h, "each helper", Helper)
+            for h in helpers
+        )
+        self.correctives = correctives
         self.vrm, self.source = vrm, source
         self.hidden_nodes = frozenset(checks.as_index(n, "hidden_nodes") for n in hidden_nodes)
         self.constraints = checks.instances(constraints, "constraints", Constraint)
@@ -104,6 +115,19 @@ class Character(Immutable):
                 or skeleton.parents[helper.node] != helper.parent
             ):
                 raise InvalidInputError(f"the skeleton lacks the helper bone at node {helper.node}")
+        added = helper_names.added_nodes(skeleton)
+        named = {node: look for node, look in added.items() if look}
+        self.helper_nodes = tuple(sorted({*named, *(helper.node for helper in self.helpers)}))
+        self.spare_nodes = tuple(sorted({*spare_nodes, *added} - set(self.helper_nodes)))
+        shapes = (m.skin.morphs.names for m in self.meshes if m.skin.morph_count and m.skin.morphs)
+        marked = [
+            look for names in shapes for look in map(helper_names.corrective_look, names) if look
+        ]
+        rules = [*self.helpers, *([correctives] if correctives else [])]
+        self.look: Look | None = next(chain((r.look for r in rules), named.values(), marked), None)
+        self._rules_lost = len(self.helper_nodes) > len(self.helpers) or bool(
+            marked and not correctives
+        )
         self._baked: dict[Clip, Clip] = {}
         self._unfixed: Character | None = None
         given = checks.instances(clips, "clips", Clip)
@@ -222,6 +246,9 @@ class Character(Immutable):
         Returns:
             A pose with constrained bones, helper bones and corrective morphs set by their rules.
 
+        Raises:
+            InvalidInputError: if it was fixed, and then saved by a program that dropped the rules.
+
         Examples:
             >>> import versors
             >>> from versors.demo import twisting_arm
@@ -230,6 +257,12 @@ class Character(Immutable):
             >>> bool(abs(fixed.drive(baked).world - baked.world).max() < 1e-5)
             True
         """
+        if self._rules_lost:
+            raise InvalidInputError(
+                "this character was fixed, but the rules of its helper bones or correctives are "
+                "gone: programs such as Blender and gltfpack drop them on export. Its clips still "
+                "play; run `versors fix` on it again to get new rules"
+            )
         if self.constraints:
             rotations = constrained_rotations(self.skeleton, self._stages, pose)
             pose = self.skeleton.pose(
@@ -237,11 +270,11 @@ class Character(Immutable):
             )
         local = [np.array(part) for part in (pose.translations, pose.rotations, pose.scales)]
         for helper in self.helpers:
-            for part, value in zip(local, helper.local(pose.world), strict=True):
+            for part, value in zip(local, helper.follow(pose), strict=True):
                 part[..., helper.node, :] = value
         weights = dict(pose.morph_weights)
         if self.correctives:
-            driven, defaults = self.correctives.weights(pose.world), self._default_weights()
+            driven, defaults = self.correctives.follow(pose), self._default_weights()
             for node, first in self.correctives.first_targets.items():
                 own = np.broadcast_to(
                     weights.get(node, defaults[node])[..., :first], (*pose.shape, first)
@@ -265,17 +298,20 @@ class Character(Immutable):
             >>> len(fixed.helpers), len(fixed.unfixed().helpers)
             (1, 0)
         """
-        if not (self.helpers or self.correctives or any(m.original_weights for m in self.meshes)):
+        if self.look is None and not any(mesh.original_weights for mesh in self.meshes):
             return self
         if self._unfixed is None:
-            nodes = {helper.node for helper in self.helpers}
-            first = self.correctives.first_targets if self.correctives else {}
+            nodes = set(self.helper_nodes)
             skeleton = unfixing.original_skeleton(self.skeleton, nodes)
+            fractional = {h.node for h in self.helpers if isinstance(h, FractionalHelper)}
+            hosts = {node: int(self.skeleton.parents[node]) for node in nodes}
+            targets = unfixing.own_targets(self.meshes, self.correctives)
+            clips = (driving.without_nodes(self._unbaked(clip), nodes) for clip in self.clips)
             self._unfixed = Character(
                 skeleton,
-                [unfixing.original_mesh(mesh, nodes, first.get(mesh.node)) for mesh in self.meshes],
-                map(self._unbaked, self.clips),
-                spare_nodes=sorted(node for node in nodes if node < len(skeleton)),
+                unfixing.original_meshes(self.meshes, hosts, fractional, targets),
+                (driving.with_targets(clip, targets) for clip in clips),
+                spare_nodes=sorted(n for n in {*nodes, *self.spare_nodes} if n < len(skeleton)),
                 hidden_nodes=(node for node in self.hidden_nodes if node < len(skeleton)),
                 constraints=self.constraints,
                 vrm=self.vrm,
@@ -289,8 +325,8 @@ class Character(Immutable):
         skeleton: Skeleton | None = None,
         meshes: Iterable[Mesh] | None = None,
         clips: Iterable[Clip] | None = None,
-        helpers: Iterable[Helper] | None = None,
-        correctives: Correctives | None = None,
+        helpers: Iterable[AnyHelper] | None = None,
+        correctives: AnyCorrectives | None = None,
         hidden_nodes: Iterable[int] | None = None,
     ) -> Character:
         """A character with other parts, which still saves the rest of this one's file.

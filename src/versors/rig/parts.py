@@ -7,8 +7,8 @@ import numpy as np
 from versors.rig.clip import Clip
 from versors.rig.mesh import Mesh
 from versors.rig.rules.constraints import Constraint
-from versors.rig.rules.correctives import Correctives
-from versors.rig.rules.helpers import Helper
+from versors.rig.rules.correctives import AnyCorrectives
+from versors.rig.rules.helpers import AnyHelper
 from versors.rig.skeleton import Skeleton
 from versors.rig.visibility import Flags, visible_nodes
 
@@ -19,8 +19,8 @@ class Parts(NamedTuple):
     skeleton: Skeleton
     meshes: tuple[Mesh, ...] = ()
     clips: tuple[Clip, ...] = ()
-    helpers: tuple[Helper, ...] = ()
-    correctives: Correctives | None = None
+    helpers: tuple[AnyHelper, ...] = ()
+    correctives: AnyCorrectives | None = None
     hidden_nodes: frozenset[int] = frozenset()
     constraints: tuple[Constraint, ...] = ()
 

@@ -11,8 +11,8 @@ from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.mesh import Mesh
 from versors.rig.rules.constraints import in_stages
-from versors.rig.rules.correctives import TERMS, Correctives
-from versors.rig.rules.helpers import Helper
+from versors.rig.rules.cubic import TERMS, CubicCorrectives
+from versors.rig.rules.fractional import FractionalHelper
 from versors.rig.visibility import switches_of
 from versors.skinning.cpu.packing import by_weight
 from versors.skinning.cpu.ranking import NO_JOINT
@@ -54,11 +54,13 @@ class RigPacker:
                 for stage in in_stages(character.constraints, skeleton)
                 for constraint in stage
             ],
-            "helpers": [_helper(helper) for helper in character.helpers],
-            "correctives": character.correctives and self._correctives(character.correctives),
+            "helpers": [_helper(h) for h in character.helpers if isinstance(h, FractionalHelper)],
+            "correctives": self._correctives(rule)
+            if isinstance(rule := character.correctives, CubicCorrectives)
+            else None,
         }
 
-    def _correctives(self, rule: Correctives) -> Json:
+    def _correctives(self, rule: CubicCorrectives) -> Json:
         return {
             "firstTargets": [[int(node), int(first)] for node, first in rule.first_targets.items()],
             "pairs": rule.pairs.tolist(),
@@ -145,7 +147,7 @@ class RigPacker:
         }
 
 
-def _helper(helper: Helper) -> Json:
+def _helper(helper: FractionalHelper) -> Json:
     return {
         "node": int(helper.node),
         "parent": int(helper.parent),

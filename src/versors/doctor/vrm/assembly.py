@@ -13,7 +13,7 @@ from versors.doctor.vrm.candidates import inverse_bind
 from versors.doctor.vrm.placing import Choice
 from versors.rig.character import Character
 from versors.rig.mesh import Mesh
-from versors.rig.rules.helpers import Helper
+from versors.rig.rules.fractional import FractionalHelper
 from versors.rig.skeleton import Skeleton
 from versors.skinning.skin import Skin
 
@@ -59,7 +59,7 @@ def with_helpers(
     )
 
 
-def extended_skeleton(skeleton: Skeleton, helpers: Sequence[Helper]) -> Skeleton:
+def extended_skeleton(skeleton: Skeleton, helpers: Sequence[FractionalHelper]) -> Skeleton:
     """Each helper rests where its rule puts it in the rest pose."""
     more = max([len(skeleton), *(helper.node + 1 for helper in helpers)]) - len(skeleton)
     parts = (

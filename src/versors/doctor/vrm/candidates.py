@@ -4,7 +4,8 @@ import numpy as np
 
 from versors import quat
 from versors.arrays import Floats
-from versors.rig.rules.helpers import TWIST_AXIS, Helper, Kind, Transform, as_matrices
+from versors.rig.rules.fractional import TWIST_AXIS, FractionalHelper, Kind
+from versors.rig.rules.transforms import Transform, as_matrices
 
 _FRACTIONS = (0.25, 0.375, 0.5, 0.625, 0.75)
 _SWELLS = (0.0, 0.0625, 0.125, 0.3, 0.45, 0.6)
@@ -18,15 +19,17 @@ _PARTIAL: tuple[tuple[Kind, float, float], ...] = (
 
 def candidates(
     parent: int, source: int, relation: Floats, axis: Floats, worlds: Floats, constrained: bool
-) -> list[Helper]:
+) -> list[FractionalHelper]:
     """`relation` is the source's transform in the parent's frame where no helper moves, and `axis`
     its twist axis. `constrained` keeps to what VRMC_node_constraint can express."""
     upright = quat.to_matrix(quat.from_matrix(relation[:3, :3], on_invalid="identity"))
 
-    def framed(frame: Floats) -> Helper:
+    def framed(frame: Floats) -> FractionalHelper:
         bind = relation.copy()
         bind[:3, :3] = upright @ frame
-        return Helper(-1, parent, source, "blend", 0.5, 0.0, bind, np.linalg.solve(relation, bind))
+        return FractionalHelper(
+            -1, parent, source, "blend", 0.5, 0.0, bind, np.linalg.solve(relation, bind)
+        )
 
     whole, along = framed(np.eye(3)), framed(quat.to_matrix(quat.shortest_arc(TWIST_AXIS, axis)))
     if not constrained:
@@ -41,7 +44,9 @@ def candidates(
     return [h for h in every if not (constrained and (h.swell or h.kind == "bend"))]
 
 
-def skinning_matrices(helpers: list[Helper], worlds: Floats, parent_inverse_bind: Floats) -> Floats:
+def skinning_matrices(
+    helpers: list[FractionalHelper], worlds: Floats, parent_inverse_bind: Floats
+) -> Floats:
     """(helpers, poses, 3, 4), for helpers between the same two joints."""
     found = np.empty((len(helpers), len(worlds), 3, 4))
     frames: dict[bytes, tuple[Transform, Floats, Floats]] = {}
@@ -60,5 +65,5 @@ def skinning_matrices(helpers: list[Helper], worlds: Floats, parent_inverse_bind
     return found
 
 
-def inverse_bind(helper: Helper, parent_inverse_bind: Floats) -> Floats:
+def inverse_bind(helper: FractionalHelper, parent_inverse_bind: Floats) -> Floats:
     return np.linalg.solve(helper.bind, parent_inverse_bind)

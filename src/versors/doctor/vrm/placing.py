@@ -12,7 +12,8 @@ from versors.doctor.vrm.candidates import candidates, skinning_matrices
 from versors.doctor.vrm.training import Training
 from versors.doctor.vrm.weights import EMPTY, WeightFit
 from versors.rig.bones import twist_axes
-from versors.rig.rules.helpers import Helper, seen_from
+from versors.rig.rules.fractional import FractionalHelper
+from versors.rig.rules.transforms import seen_from
 from versors.skinning.skin import Skin
 
 _POINTS_AT_ONCE = 5000
@@ -25,7 +26,7 @@ _LEAST_GAIN = 1e-5
 class Choice(NamedTuple):
     body: int
     pair: tuple[int, int]
-    helper: Helper
+    helper: FractionalHelper
 
 
 class Patch:
@@ -54,8 +55,8 @@ class Patch:
         return float(self.solution.errors[points] ** _EMPHASIS @ self._copies[points])
 
     def best_of(
-        self, pair: tuple[int, int], helpers: list[Helper], matrices: Floats
-    ) -> tuple[float, Helper]:
+        self, pair: tuple[int, int], helpers: list[FractionalHelper], matrices: Floats
+    ) -> tuple[float, FractionalHelper]:
         """The helper between these joints that would gain most, and its gain."""
         reach = self._holding(*pair)
         if not len(reach):
@@ -67,7 +68,7 @@ class Patch:
         ]
         return float(gains.max()) * len(reach) / len(points), helpers[gains.argmax()]
 
-    def add(self, pair: tuple[int, int], helper: Helper) -> None:
+    def add(self, pair: tuple[int, int], helper: FractionalHelper) -> None:
         """Only points on both of its joints may use a helper, so none follows a joint anew."""
         matrices = skinning_matrices(
             [helper], self._training.worlds, self.body.inverse_bind[pair[0]]
@@ -124,7 +125,7 @@ def choose_helpers(
     pairs = list(_pairs(survey, training))
     options: dict[int, Floats] = {}
 
-    def score(index: int) -> tuple[float, int, Helper]:
+    def score(index: int) -> tuple[float, int, FractionalHelper]:
         body, pair, helpers = pairs[index]
         if index not in options:
             if len(options) >= _PAIRS_KEPT:
@@ -174,7 +175,7 @@ def fit_weights(
 
 def _pairs(
     survey: Survey, training: Training
-) -> Iterator[tuple[int, tuple[int, int], list[Helper]]]:
+) -> Iterator[tuple[int, tuple[int, int], list[FractionalHelper]]]:
     original = survey.original
     axes, rest, vrm = twist_axes(original), original.pose().world, original.vrm
     for index, body in enumerate(survey.bodies):

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from versors.errors import FileError
+from versors.formats.fields import Fields
 from versors.formats.files import warn
 from versors.formats.gltf.container import read_document, write_document
-from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.reader import Source, to_character
 from versors.formats.gltf.vrm import read_vrm
 from versors.formats.gltf.writer import Writer, is_unchanged

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from versors.arrays import Floats
 from versors.errors import MissingExtraError
+from versors.formats.fields import Fields
 from versors.formats.gltf import compression
 from versors.formats.gltf.document import COMPONENT_TYPES, DRACO, MESHOPT, SHAPES, Document
-from versors.formats.gltf.fields import Fields
 
 # A small file can describe huge arrays (zero-filled, compressed, or used many times over).
 BASE_ALLOWANCE = 2**28

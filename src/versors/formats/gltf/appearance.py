@@ -8,9 +8,9 @@ import numpy as np
 
 from versors.arrays import Floats
 from versors.errors import FileError
+from versors.formats.fields import Fields
 from versors.formats.gltf.accessors import Accessors, Data
 from versors.formats.gltf.document import Document
-from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.reader import Source
 from versors.formats.gltf.resources import Resources, is_embedded
 from versors.rig.character import Character

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from versors.arrays import Floats
 from versors.errors import FileError
+from versors.formats.fields import Fields
 from versors.formats.gltf.clip_reader import Keyed
 from versors.formats.gltf.document import (
     INTERPOLATIONS,
@@ -19,7 +20,6 @@ from versors.formats.gltf.document import (
     set_or_drop,
 )
 from versors.formats.gltf.extensions import POINTER, VISIBILITY, VISIBLE, declare, is_compressed
-from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.reader import Source
 from versors.formats.gltf.rules import put
 from versors.rig.character import Character

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from versors import extras
+from versors.formats.fields import Fields
 from versors.formats.gltf.document import Bytes
-from versors.formats.gltf.fields import Fields
 
 _DRACO_INTEGERS = range(1, 7)  # its types from DT_INT8 to DT_UINT32
 _FILTER_STRIDES = {

@@ -8,11 +8,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from versors.errors import FileError
+from versors.formats.fields import Fields
 from versors.formats.files import read_file, replacing
 from versors.formats.gltf import resources
 from versors.formats.gltf.document import MESHOPT, Bytes, Document
 from versors.formats.gltf.extensions import require_supported
-from versors.formats.gltf.fields import Fields
 
 MOST_NESTING = 200
 

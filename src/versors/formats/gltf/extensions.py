@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from versors.formats.fields import Fields
 from versors.formats.gltf.document import DRACO, MESHOPT, Document, Json, objects, set_or_drop
-from versors.formats.gltf.fields import Fields
 
 POINTER = "KHR_animation_pointer"
 VISIBILITY = "KHR_node_visibility"

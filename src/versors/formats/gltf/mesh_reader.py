@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from versors.arrays import Floats, Integers
+from versors.formats.fields import Fields
 from versors.formats.gltf.accessors import Accessors, Data, Geometry
-from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.rules import ORIGINAL
 from versors.rig.mesh import Mesh
 from versors.skinning.skin import MorphTargets, Skin

@@ -8,6 +8,7 @@ import numpy as np
 
 from versors.arrays import Floats
 from versors.errors import FileError
+from versors.formats.fields import Fields
 from versors.formats.gltf.accessors import Accessors, Geometry
 from versors.formats.gltf.document import (
     DRACO,
@@ -19,7 +20,6 @@ from versors.formats.gltf.document import (
     set_or_drop,
 )
 from versors.formats.gltf.extensions import is_compressed
-from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.influence_writer import InfluenceWriter, is_influence
 from versors.formats.gltf.mesh_reader import ATTRIBUTES, POINTS
 from versors.rig.mesh import Mesh

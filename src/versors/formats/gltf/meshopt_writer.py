@@ -5,9 +5,9 @@ from collections import defaultdict
 import numpy as np
 
 from versors import extras
+from versors.formats.fields import Fields
 from versors.formats.gltf.accessors import Accessors
 from versors.formats.gltf.document import INDEX_DATA, MESHOPT, VERTEX_DATA, Document, Json
-from versors.formats.gltf.fields import Fields
 
 
 def placeholder(document: Document) -> tuple[str, int] | None:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from versors.formats.fields import Fields
 from versors.formats.gltf.document import Bytes, Document, Json, objects
-from versors.formats.gltf.fields import Fields
 
 Slot = tuple[Json, str]
 

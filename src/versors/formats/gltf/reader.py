@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from versors.arrays import Floats
+from versors.formats.fields import Fields
 from versors.formats.gltf.accessors import Accessors
 from versors.formats.gltf.clip_reader import ClipReader, Keyed
 from versors.formats.gltf.document import XYZW_TO_WXYZ, Document
 from versors.formats.gltf.extensions import VISIBILITY
-from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.mesh_reader import MeshReader
 from versors.formats.gltf.rules import read_correctives, read_helpers
 from versors.formats.gltf.vrm import read_constraints, read_vrm

@@ -7,10 +7,10 @@ from pathlib import Path, PurePath
 from urllib.parse import quote, unquote, unquote_to_bytes
 
 from versors.errors import FileError
+from versors.formats.fields import Fields
 from versors.formats.files import note_input, read_file
 from versors.formats.gltf.accessors import BASE_ALLOWANCE
 from versors.formats.gltf.document import Bytes
-from versors.formats.gltf.fields import Fields
 
 _USES, _HERE = 16, PurePath()
 IMAGE_TYPES = {

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from versors.formats.fields import Fields
 from versors.formats.files import warn
 from versors.formats.gltf.accessors import Accessors, Data, Geometry
 from versors.formats.gltf.container import write_document
 from versors.formats.gltf.document import Document, Json, copy_json, objects, set_or_drop
 from versors.formats.gltf.extensions import APPEARANCE, QUANTIZATION, in_use
-from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.influence_writer import is_influence
 from versors.formats.gltf.mesh_reader import ATTRIBUTES
 from versors.formats.gltf.mesh_writer import copy_geometry

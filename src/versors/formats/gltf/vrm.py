@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
+from versors.formats.fields import Fields
 from versors.formats.gltf.extensions import CONSTRAINT
-from versors.formats.gltf.fields import Fields
 from versors.rig.character import Vrm
 from versors.rig.rules.constraints import Constraint
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from versors.errors import FileError
+from versors.formats.fields import Fields
 from versors.formats.gltf.clip_writer import ClipWriter, set_visible
 from versors.formats.gltf.document import DRACO, WXYZ_TO_XYZW, Document, as_float32, set_or_drop
 from versors.formats.gltf.extensions import CONSTRAINT, POINTER, all_familiar, in_use, withdraw
-from versors.formats.gltf.fields import Fields
 from versors.formats.gltf.mesh_writer import MeshWriter
 from versors.formats.gltf.meshopt_writer import compress_additions
 from versors.formats.gltf.pruning import prune

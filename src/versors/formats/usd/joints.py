@@ -12,7 +12,7 @@ from versors.formats.usd import library
 from versors.formats.usd.library import UsdSkel, Vt
 from versors.formats.usd.names import Names, identifier, printable
 from versors.formats.usd.source import NAMES_KEY
-from versors.rig.rules.helpers import as_matrices
+from versors.rig.rules.transforms import as_matrices
 from versors.rig.skeleton import Skeleton
 
 MOST_PATH_BYTES = 2**28

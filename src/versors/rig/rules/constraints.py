@@ -10,7 +10,7 @@ from versors import quat
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.rig.pose import Pose
-from versors.rig.rules.helpers import seen_from
+from versors.rig.rules.transforms import seen_from
 from versors.rig.skeleton import Skeleton
 
 

@@ -1,59 +1,95 @@
-"""Morph targets whose weights follow the pose. See docs/helper-bones.md."""
+"""Morph targets whose weights follow joints' local rotations. See docs/helper-bones.md."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
-from typing import Any, Literal
+from typing import Any, get_args
 
 import numpy as np
 
-from versors import arrays, quat
+from versors import arrays, checks
 from versors.arrays import Floats, Integers
 from versors.immutable import FrozenDict, Immutable
-from versors.rig.rules.helpers import seen_from
-
-Look = Literal["dqs", "natural"]
-
-TERMS = [axes for degree in (1, 2, 3) for axes in combinations_with_replacement(range(3), degree)]
-"""The 19 products of a turn's x, y and z: x, y, z, xx, xy, xz, yy, yz, zz, xxx, xxy and so on."""
+from versors.rig.helper_names import Look
+from versors.rig.pose import Pose
+from versors.rig.rules.cubic import CubicCorrectives
+from versors.rig.rules.terms import TERMS, as_stored, terms, turns_since
 
 
 @dataclass(eq=False)
 class Correctives(Immutable):
-    """The rule of a character's corrective morph targets.
+    """The rule of a character's corrective morph targets, whose default weights are zero.
 
-    Attributes:
+    Its numbers are rounded to float32, as files store them.
+
+    Args:
         first_targets: for each node that has them, the index of the first. They are its last.
-        pairs: (drivers, 2) nodes: each driver is the turn of the second relative to the first.
-        binds: (drivers, 4) that rotation in the bind pose.
-        gains: (drivers, 19, correctives) from each driver's `TERMS` to the weights.
-        look: what they were fitted to.
+        sources: (drivers,) the joints whose local rotations they follow.
+        binds: (drivers, 4) those rotations in the bind pose, as (w, x, y, z).
+        gains: (drivers, 9, correctives) from the nine terms of each driver's turn to the weights.
+        look: the skinning method that they were fitted to.
+
+    Raises:
+        InvalidInputError: if the shapes disagree, a number is not finite, or a quaternion is zero.
+
+    Examples:
+        >>> import numpy as np
+        >>> from versors import Correctives, quat
+        >>> gains = np.zeros((1, 9, 1))
+        >>> gains[0, 0] = 2  # the weight is twice the square of x
+        >>> rule = Correctives({0: 0}, sources=[0], binds=[[1, 0, 0, 0]], gains=gains)
+        >>> rule.weights(quat.from_rotvec([[np.pi / 2, 0, 0]])).round(3).tolist()
+        [1.0]
     """
 
     first_targets: Mapping[int, int]
-    pairs: Integers
+    sources: Integers
     binds: Floats
     gains: Floats
-    look: Look = "dqs"
+    look: Look = "natural"
 
     def __post_init__(self) -> None:
         self.first_targets = FrozenDict(self.first_targets)
-        self.pairs, self.binds, self.gains = map(
-            arrays.frozen, (self.pairs, self.binds, self.gains)
-        )
+        self.sources = arrays.frozen(checks.as_integers(self.sources, "sources", ("drivers",)))
+        self.binds = as_stored(self.binds, "binds", (len(self.sources), 4))
+        self.gains = as_stored(self.gains, "gains", (len(self.sources), TERMS, "correctives"))
+        checks.require_rotations(self.binds, "binds")
+        checks.one_of(self.look, "look", get_args(Look))
         self._sealed = True
 
     def replace(self, **changes: Any) -> "Correctives":
-        """A rule with some of its attributes changed, such as `gains=`."""
+        """A rule with some of the constructor's arguments changed.
+
+        Args:
+            **changes: such as `gains=`.
+
+        Returns:
+            The new rule. `Character.replace(correctives=...)` bakes it into the clips.
+        """
         return self._replaced(changes)
 
-    def weights(self, world: Floats) -> Floats:
-        """(..., correctives) for world transforms (..., nodes, 4, 4)."""
-        return np.tensordot(driver_terms(world, self.pairs, self.binds), self.gains, 2)
+    def follow(self, pose: Pose) -> Floats:
+        """Run the rule on a pose.
+
+        Args:
+            pose: of any shape.
+
+        Returns:
+            (..., correctives) weights, which may be negative.
+        """
+        return self.weights(pose.rotations)
+
+    def weights(self, rotations: Floats) -> Floats:
+        """Run the rule on local rotations.
+
+        Args:
+            rotations: (..., nodes, 4).
+
+        Returns:
+            (..., correctives) weights, which may be negative.
+        """
+        turns = turns_since(self.binds, rotations[..., self.sources, :])
+        return np.tensordot(terms(turns), self.gains, 2)
 
 
-def driver_terms(world: Floats, pairs: Integers, binds: Floats) -> Floats:
-    """(..., drivers, 19)"""
-    relative = np.stack([seen_from(world, a, b)[..., :3, :3] for a, b in pairs.tolist()], axis=-3)
-    turns = quat.relative(binds, quat.from_matrix(relative, on_invalid="identity"))[..., 1:]
-    return np.stack([turns[..., list(axes)].prod(axis=-1) for axes in TERMS], axis=-1)
+AnyCorrectives = Correctives | CubicCorrectives
+"""The rule of corrective morph targets, of version 2 or 1."""

@@ -1,4 +1,4 @@
-"""Baking constraints, helper bones and corrective morphs into clips, and taking them out again."""
+"""Baking constraints, helper bones and corrective morphs into clips."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -10,8 +10,10 @@ from versors.rig.clip import NODE_PATHS, Channel, Clip
 from versors.rig.key_times import distinct, key_times
 from versors.rig.pose import Pose
 from versors.rig.rules.constraints import Constraint, constrained_rotations
-from versors.rig.rules.correctives import Correctives
-from versors.rig.rules.helpers import Helper
+from versors.rig.rules.correctives import AnyCorrectives, Correctives
+from versors.rig.rules.fractional import FractionalHelper
+from versors.rig.rules.helpers import AnyHelper, Helper, HelperBatch
+from versors.rig.rules.keys import TOLERANCE, needed_keys
 from versors.rig.skeleton import Skeleton
 from versors.rig.visibility import remade
 from versors.rig.weight_curves import joined
@@ -51,12 +53,46 @@ def without_constraints(clip: Clip) -> Clip:
     return _only(clip, [c for c in clip.channels if not isinstance(c, ConstrainedChannel)])
 
 
-def with_helpers(clip: Clip, skeleton: Skeleton, helpers: Sequence[Helper]) -> Clip:
+def with_helpers(clip: Clip, skeleton: Skeleton, helpers: Sequence[AnyHelper]) -> Clip:
     """Every helper gets all three channels, so that no engine keeps another clip's values. A clip
     of morphs alone gets none, since engines layer it over the others."""
     own = without_nodes(clip, {helper.node for helper in helpers})
     if not own.moves_nodes:
         return own
+    made = [
+        *_helper_channels(own, skeleton, [h for h in helpers if isinstance(h, Helper)]),
+        *_fractional_channels(own, skeleton, [h for h in helpers if not isinstance(h, Helper)]),
+    ]
+    return remade(clip, [*own.channels, *made])
+
+
+def _helper_channels(clip: Clip, skeleton: Skeleton, helpers: Sequence[Helper]) -> list[Channel]:
+    if not helpers:
+        return []
+    # How far a unit of each component moves a vertex, in the helper's radii.
+    lengths = np.array([[1 / h.radius] * 3 + [2] * 4 + [1] * 3 for h in helpers])
+    rules = HelperBatch(helpers)
+    times, values = _keyed(
+        clip,
+        skeleton,
+        lambda pose: np.concatenate(rules.local(pose.rotations), axis=-1) * lengths,
+        _mean,
+        TOLERANCE / 2,
+    )
+    by_path = np.split(values, [3, 7], axis=-1)
+    channels = []
+    for path, scaled, length in zip(NODE_PATHS, by_path, lengths[:, [0, 3, 7]].T, strict=True):
+        keys = (scaled / length[:, None]).astype(np.float32)
+        for k, kept in enumerate(needed_keys(times, scaled).T):
+            channels.append(Channel(helpers[k].node, path, times[kept], keys[kept, k]))
+    return sorted(channels, key=lambda channel: channel.node)
+
+
+def _fractional_channels(
+    clip: Clip, skeleton: Skeleton, helpers: Sequence[FractionalHelper]
+) -> list[Channel]:
+    if not helpers:
+        return []
     reach = max(float(np.abs(helper.bind[:3, 3]).max()) for helper in helpers) or 1.0
 
     def sample(pose: Pose) -> Floats:
@@ -74,8 +110,8 @@ def with_helpers(clip: Clip, skeleton: Skeleton, helpers: Sequence[Helper]) -> C
         middle[..., 3:7] = quat.slerp(a[..., 3:7], b[..., 3:7], 0.5)
         return middle
 
-    times, values = _keyed(own, skeleton, sample, halfway)
-    channels = list(own.channels)
+    times, values = _keyed(clip, skeleton, sample, halfway)
+    channels = []
     for helper, rows in zip(helpers, values.swapaxes(0, 1), strict=True):
         parts = rows[:, :3] * reach, quat.make_continuous(rows[:, 3:7]), rows[:, 7:]
         for path, keys, noise in zip(NODE_PATHS, parts, (1e-5 * reach, 1e-6, 1e-5), strict=True):
@@ -83,24 +119,26 @@ def with_helpers(clip: Clip, skeleton: Skeleton, helpers: Sequence[Helper]) -> C
             channels.append(
                 Channel(helper.node, path, times[:count], keys[:count].astype(np.float32))
             )
-    return remade(clip, channels)
+    return channels
 
 
 def with_correctives(
-    clip: Clip, skeleton: Skeleton, correctives: Correctives, defaults: Mapping[int, Floats]
+    clip: Clip, skeleton: Skeleton, correctives: AnyCorrectives, defaults: Mapping[int, Floats]
 ) -> Clip:
     """`defaults` has each node's weights, for the targets before the correctives."""
     own = without_correctives(clip, correctives)
     if not own.channels:
         return own
-    times, weights = _keyed(
-        own, skeleton, lambda pose: correctives.weights(pose.world), lambda a, b: (a + b) / 2
-    )
-    driven = Channel(0, "weights", times, weights)
+    times, weights = _keyed(own, skeleton, correctives.follow, _mean)
+    kept = np.ones(len(times), bool)
+    if isinstance(correctives, Correctives):
+        kept = needed_keys(times, weights[:, None])[:, 0]
+    driven = Channel(0, "weights", times[kept], weights[kept])
     morphs = {channel.node: channel for channel in own.channels if channel.path == "weights"}
     for node, first in correctives.first_targets.items():
         held = Channel(node, "weights", times[:1], defaults[node][None, :first])
-        morphs[node] = joined(node, [(0, morphs.get(node, held)), (first, driven)], times)
+        parts = [(0, morphs.get(node, held)), (first, driven)]
+        morphs[node] = joined(node, parts, times if node in morphs else driven.times)
     return remade(clip, [*(c for c in own.channels if c.path != "weights"), *morphs.values()])
 
 
@@ -112,18 +150,24 @@ def _only(clip: Clip, kept: list[Channel]) -> Clip:
     return clip if len(kept) == len(clip.channels) else remade(clip, kept)
 
 
-def without_correctives(clip: Clip, correctives: Correctives) -> Clip:
+def without_correctives(clip: Clip, correctives: AnyCorrectives) -> Clip:
+    return with_targets(clip, {n: range(first) for n, first in correctives.first_targets.items()})
+
+
+def with_targets(clip: Clip, targets: Mapping[int, Sequence[int]]) -> Clip:
+    """With the weights of only those morph targets, for the nodes that `targets` lists."""
     channels = []
     for c in clip.channels:
-        first = correctives.first_targets.get(c.node) if c.path == "weights" else None
-        if first is None:
+        if c.path != "weights" or c.node not in targets:
             channels.append(c)
-        elif first:
-            tangents = None if c.tangents is None else c.tangents[..., :first]
-            channels.append(
-                Channel(c.node, c.path, c.times, c.values[:, :first], c.interpolation, tangents)
-            )
-    return remade(clip, channels)
+        elif kept := [k for k in targets[c.node] if k < c.values.shape[1]]:
+            tangents = None if c.tangents is None else c.tangents[..., kept]
+            channels.append(c.replace(values=c.values[:, kept], tangents=tangents))
+    return remade(clip, channels) if targets else clip
+
+
+def _mean(a: Floats, b: Floats) -> Floats:
+    return (a + b) / 2
 
 
 def _settle(turns: Floats) -> Floats:
@@ -138,6 +182,7 @@ def _keyed(
     skeleton: Skeleton,
     sample: Callable[[Pose], Floats],
     halfway: Callable[[Floats, Floats], Floats],
+    tolerance: float = _TOLERANCE,
 ) -> tuple[Floats, Floats]:
     """Keys of a function of the pose: at the clip's own, and between them wherever it bends."""
 
@@ -160,7 +205,7 @@ def _keyed(
             break
         exact = at(middles)
         error = np.abs(exact - halfway(values[doubtful], values[doubtful + 1]))
-        off = error.reshape(len(error), -1).max(axis=1) > _TOLERANCE
+        off = error.reshape(len(error), -1).max(axis=1) > tolerance
         times = np.insert(times, doubtful[off] + 1, middles[off])
         values = np.insert(values, doubtful[off] + 1, exact[off], axis=0)
         doubtful = ((doubtful[off] + np.arange(off.sum()))[:, None] + [0, 1]).ravel()

@@ -1,98 +1,169 @@
-"""Helper bones: nodes that follow a fraction of a joint's motion. See docs/helper-bones.md."""
+"""Helper bones that follow one joint's local rotation. See docs/helper-bones.md."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, get_args
 
 import numpy as np
 
-from versors import arrays, dualquat, quat
+from versors import checks, quat
 from versors.arrays import Floats
+from versors.errors import InvalidInputError
 from versors.immutable import Immutable
+from versors.rig.helper_names import Look
+from versors.rig.pose import Pose
+from versors.rig.rules.fractional import FractionalHelper
+from versors.rig.rules.terms import TERMS, as_stored, terms, turns_since
+from versors.rig.rules.transforms import Transform, as_matrices
 
-Kind = Literal["blend", "twist", "bend"]
-Transform = tuple[Floats, Floats, Floats]
-"""Translations, rotations and scales."""
-
-TWIST_AXIS = (0.0, 1.0, 0.0)
+LEAST_SCALE, MOST_SCALE = 0.25, 3.0
 
 
 @dataclass(eq=False)
 class Helper(Immutable):
-    """The rule of the helper bone at `node`, a child of `parent`.
+    """The rule of a helper bone, which takes weight only from its parent, the host.
 
-    Attributes:
-        source: the joint whose motion relative to `parent` it follows.
-        kind: "blend" follows all of that motion, "twist" only the part about the helper's y axis,
-            and "bend" only the rest.
-        fraction: how much of it.
-        swell: how much it grows, across the axis of the turn, to make up for linear blending.
-        bind: (4, 4) its rigid local transform while the source is in its bind pose.
-        offset: (4, 4) the same transform, seen from the source.
+    At rest it moves exactly as its host does, so a character whose helpers nothing drives is the
+    original. Its numbers are rounded to float32, as files store them.
+
+    Args:
+        node: the helper bone.
+        host: its parent.
+        source: the joint whose local rotation it follows.
+        bind: (4,) that rotation in the bind pose, as (w, x, y, z).
+        translation: (3,) the helper's local translation at rest.
+        rotation: (4,) its local rotation at rest. Its scale at rest is one.
+        gains: (9, 9) from the nine terms of the source's turn to a shift, a turn and a scale.
+        radius: about how far its vertices lie from it, in the host's units. Baked keys may stray
+            from the rule by 0.5% of this.
+        look: the skinning method that it was fitted to.
+
+    Raises:
+        InvalidInputError: if an array has another shape or is not finite, a quaternion is zero, or
+            `radius` is not positive.
+
+    Examples:
+        >>> import numpy as np
+        >>> from versors import Helper, quat
+        >>> gains = np.zeros((9, 9))
+        >>> gains[0, 7] = 0.5  # a turn about x swells it along y
+        >>> helper = Helper(2, 0, 1, [1, 0, 0, 0], [0, 1, 0], [1, 0, 0, 0], gains, radius=0.1)
+        >>> translation, rotation, scale = helper.at(quat.from_rotvec([np.pi / 2, 0, 0]))
+        >>> scale.round(3).tolist()
+        [1.0, 1.25, 1.0]
     """
 
     node: int
-    parent: int
+    host: int
     source: int
-    kind: Kind
-    fraction: float
-    swell: float
     bind: Floats
-    offset: Floats
+    translation: Floats
+    rotation: Floats
+    gains: Floats
+    radius: float
+    look: Look = "natural"
 
     def __post_init__(self) -> None:
-        self.bind, self.offset = arrays.frozen(self.bind), arrays.frozen(self.offset)
+        self.node, self.host, self.source = int(self.node), int(self.host), int(self.source)
+        self.bind = as_stored(self.bind, "bind", (4,))
+        self.translation = as_stored(self.translation, "translation", (3,))
+        self.rotation = as_stored(self.rotation, "rotation", (4,))
+        self.gains = as_stored(self.gains, "gains", (TERMS, 9))
+        self.radius = float(as_stored(self.radius, "radius", ()))
+        checks.require_rotations(self.bind, "bind")
+        checks.require_rotations(self.rotation, "rotation")
+        checks.one_of(self.look, "look", get_args(Look))
+        if self.radius <= 0:
+            raise InvalidInputError(f"radius must be positive, got {self.radius}")
         self._sealed = True
 
+    @property
+    def parent(self) -> int:
+        """The host."""
+        return self.host
+
     def replace(self, **changes: Any) -> "Helper":
-        """A helper with some of its attributes changed, such as `fraction=`."""
+        """A rule with some of the constructor's arguments changed.
+
+        Args:
+            **changes: such as `gains=`.
+
+        Returns:
+            The new rule. `Character.replace(helpers=...)` bakes it into the clips.
+        """
         return self._replaced(changes)
 
-    def motion(self, world: Floats) -> Transform:
-        """The source's motion since the bind pose, in the helper's bind frame."""
-        moved = np.linalg.inv(self.bind) @ seen_from(world, self.parent, self.source) @ self.offset
-        turn = quat.from_matrix(moved[..., :3, :3], on_invalid="identity")
-        stretch = np.einsum("...ij,...ij->...j", quat.to_matrix(turn), moved[..., :3, :3])
-        return moved[..., :3, 3], turn, stretch
+    def follow(self, pose: Pose) -> Transform:
+        """Run the rule on a pose.
 
-    def share(self, motion: Transform) -> Transform:
-        """The helper's own part of that motion."""
-        shift, turn, stretch = motion
-        if self.kind != "blend":
-            swing, twist = quat.swing_twist(turn, TWIST_AXIS)
-            turn = twist if self.kind == "twist" else swing
-        screw = dualquat.power(dualquat.from_rotation_translation(turn, shift), self.fraction)
-        rotation, translation = dualquat.to_rotation_translation(screw)
-        squares = turn[..., 1:] ** 2
-        across = squares.sum(axis=-1, keepdims=True) - squares
-        return (
-            translation,
-            rotation,
-            (1 + self.fraction * (stretch - 1)) * (1 + self.swell * across),
+        Args:
+            pose: of any shape.
+
+        Returns:
+            The helper's local translation (..., 3), rotation (..., 4) and scale (..., 3).
+        """
+        return self.local(pose.rotations)
+
+    def local(self, rotations: Floats) -> Transform:
+        """Run the rule on local rotations.
+
+        Args:
+            rotations: (..., nodes, 4), of which it reads only the source's.
+
+        Returns:
+            The helper's local translation (..., 3), rotation (..., 4) and scale (..., 3).
+        """
+        return self.at(turns_since(self.bind, rotations[..., self.source, :]))
+
+    def at(self, turns: Floats) -> Transform:
+        """Run the rule on turns of its source.
+
+        Args:
+            turns: (..., 4) unit quaternions: the inverse of `bind` times the local rotation.
+
+        Returns:
+            The helper's local translation (..., 3), rotation (..., 4) and scale (..., 3).
+        """
+        return _placed(self.translation, self.rotation, terms(turns) @ self.gains)
+
+    def inverse_bind(self, of_host: Floats) -> Floats:
+        """The inverse bind matrix with which the helper, at rest, skins as its host does.
+
+        Args:
+            of_host: (4, 4) the host's, in the same skin.
+
+        Returns:
+            (4, 4) in float64.
+        """
+        rest = self.translation, quat.normalize(self.rotation), np.ones(3)
+        return np.linalg.solve(as_matrices(rest), of_host)
+
+
+AnyHelper = Helper | FractionalHelper
+"""A helper bone's rule, of version 2 or 1."""
+
+
+class HelperBatch:
+    """Several rules, run at once."""
+
+    def __init__(self, helpers: Sequence[Helper]) -> None:
+        self._sources = [helper.source for helper in helpers]
+        self._binds, self._translations, self._rotations, self._gains = (
+            np.stack([getattr(helper, part) for helper in helpers])
+            for part in ("bind", "translation", "rotation", "gains")
         )
 
-    def place(self, share: Transform) -> Transform:
-        """That part as the helper's local transform."""
-        translation, rotation, scale = share
-        placed = translation @ self.bind[:3, :3].T + self.bind[:3, 3]
-        return placed, quat.multiply(quat.from_matrix(self.bind[:3, :3]), rotation), scale
-
-    def local(self, world: Floats) -> Transform:
-        """The helper's local transform for world transforms (..., nodes, 4, 4)."""
-        return self.place(self.share(self.motion(world)))
+    def local(self, rotations: Floats) -> Transform:
+        """Local transforms (poses, helpers, 3 or 4), for local rotations (poses, nodes, 4)."""
+        found = terms(turns_since(self._binds, rotations[:, self._sources]))
+        values = (found.swapaxes(0, 1) @ self._gains).swapaxes(0, 1)
+        return _placed(self._translations, self._rotations, values)
 
 
-def as_matrices(transform: Transform) -> Floats:
-    translation, rotation, scale = transform
-    matrices = np.zeros((*translation.shape[:-1], 4, 4))
-    matrices[..., :3, :3] = quat.to_matrix(rotation) * scale[..., None, :]
-    matrices[..., :3, 3], matrices[..., 3, 3] = translation, 1
-    return matrices
-
-
-def seen_from(world: Floats, parent: int, source: int) -> Floats:
-    """The transform of `source` in the frame of `parent`; the identity if that is singular."""
-    frames = world[..., parent, :, :].astype(np.float64)
-    sizes = np.abs(frames[..., :3, :3]).max(axis=(-2, -1))
-    regular = (np.abs(np.linalg.det(frames)) > 1e-12 * sizes**3)[..., None, None]
-    inverse = np.linalg.inv(np.where(regular, frames, np.eye(4)))
-    return np.where(regular, inverse @ world[..., source, :, :], np.eye(4))
+def _placed(translation: Floats, rotation: Floats, values: Floats) -> Transform:
+    turn = np.concatenate([np.ones_like(values[..., :1]), values[..., 3:6]], axis=-1)
+    return (
+        translation + quat.rotate(rotation, values[..., :3]),
+        quat.normalize(quat.multiply(rotation, turn)),
+        np.clip(1 + values[..., 6:], LEAST_SCALE, MOST_SCALE),
+    )

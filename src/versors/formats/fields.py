@@ -16,7 +16,7 @@ _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
 class Fields:
-    """One object of a glTF document. A null counts as a missing field."""
+    """One object of a JSON document. A null counts as a missing field."""
 
     def __init__(self, json: Any, place: str = "", root: Fields | None = None) -> None:
         if not isinstance(json, dict):
@@ -75,6 +75,13 @@ class Fields:
         if not finite or count not in (None, len(values)):
             raise self._unexpected(key, f"{count or 'all'} finite numbers", values)
         return np.array(values, np.float32)
+
+    def rows(self, key: str, count: int, width: int) -> Floats:
+        """(count, width) from an array of arrays."""
+        if len(rows := self.array(key)) != count:
+            raise self._unexpected(key, f"{count} arrays of {width} finite numbers", rows)
+        each = Fields({f"{key}[{k}]": row for k, row in enumerate(rows)}, self.place, self.root)
+        return np.array([each.numbers(name, width) for name in each.json])
 
     def child(self, key: str) -> Fields:
         """The object at `key`, or an empty one."""
