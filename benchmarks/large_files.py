@@ -10,6 +10,7 @@ import versors
 from benchmarks.motion import lengthened
 from benchmarks.timing import DATA, race, row
 from versors import motion, quat
+from versors.motion.recording import parts_of
 
 
 def _grown(work, small, large, held):
@@ -42,7 +43,7 @@ def rows():
             [_recording(5 * 10**6), _recording(10**7)],
             [folder / "a.csv", folder / "b.csv"],
         )
-        held = sum(part.nbytes for part in (recordings[1].times, *recordings[1].parts()))
+        held = sum(part.nbytes for part in (recordings[1].times, *parts_of(recordings[1])))
         writes = (
             partial(versors.write_table, *pair) for pair in zip(recordings, paths, strict=True)
         )

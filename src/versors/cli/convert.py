@@ -14,7 +14,7 @@ from versors.formats.files import naming, read_file
 from versors.formats.tables.options import Layout
 from versors.jobs.planning import outputs_of
 from versors.jobs.workers import Report
-from versors.motion.objects import Space
+from versors.motion.characters import Space
 
 
 def convert(

@@ -11,7 +11,8 @@ from versors.formats.tables.options import Hints
 from versors.jobs import plots
 from versors.jobs.motion_io import Motion, file_to_file, read_motion, write_motion
 from versors.jobs.options import refuse_idle, require_a_clip, require_hints
-from versors.motion.recording import Change, Recording
+from versors.motion.changes import Change
+from versors.motion.recording import Recording
 from versors.rig.character import Character
 
 

@@ -15,7 +15,7 @@ from versors.formats.tables.options import Hints, Layout
 from versors.formats.tables.writer import Form
 from versors.jobs.motion_io import Motion, as_character, file_to_file, read_motion, write_motion
 from versors.jobs.options import choose_clip, refuse_idle, require_a_clip, require_hints
-from versors.motion.objects import Space
+from versors.motion.characters import Space
 from versors.motion.recording import Recording
 from versors.motion.sampling import sampled
 from versors.rig.character import Character

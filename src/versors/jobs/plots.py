@@ -12,7 +12,8 @@ from versors import checks, extras, formats, motion, quat
 from versors.arrays import Floats
 from versors.formats.files import as_path, naming, replacing
 from versors.formats.ledger import open_ledgers
-from versors.motion.recording import Change, Recording
+from versors.motion.changes import Change
+from versors.motion.recording import Recording
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 _MARKS = {"spike": "C3", "jump": "C4", "gap": "C5", "filled": "C9", "merged": "C8"}

@@ -1,5 +1,7 @@
 """From a recording to a clip that can be trusted, and working with poses and clips."""
 
+from versors.motion.changes import Change
+from versors.motion.characters import Space, record, to_character
 from versors.motion.cleaning.filtering import resample, smooth
 from versors.motion.cleaning.gaps import fill_gaps
 from versors.motion.cleaning.ordering import align_signs, merge_repeats, sort
@@ -8,18 +10,21 @@ from versors.motion.cleaning.reduction import reduce_clip, reduce_keys
 from versors.motion.cleaning.spikes import find_spikes
 from versors.motion.editing.blending import add_layer, blend, mask
 from versors.motion.editing.ik import Limit, aim_ik, chain_ik, two_bone_ik
-from versors.motion.editing.transitions import RootMotion, crossfade, extract_root_motion, loop
-from versors.motion.objects import record, to_character
-from versors.motion.recording import Change, Recording
+from versors.motion.editing.root_motion import RootMotion, extract_root_motion
+from versors.motion.editing.transitions import crossfade, loop
+from versors.motion.fields import Comment
+from versors.motion.recording import Recording
 from versors.motion.retargeting.transfer import match_joints, retarget
 from versors.motion.sampling import to_clip
 
 __all__ = [
     "Change",
     "CleanedCharacter",
+    "Comment",
     "Limit",
     "Recording",
     "RootMotion",
+    "Space",
     "add_layer",
     "aim_ik",
     "align_signs",

@@ -12,6 +12,7 @@ from versors import checks, quat
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.rig.clip import NODE_PATHS, Channel, Clip
+from versors.rig.frame_times import frame_times
 from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
 
@@ -78,3 +79,10 @@ def to_clip(poses: Pose, times: ArrayLike, name: str | None = None) -> Clip:
     if not channels and len(poses.skeleton):  # a clip's length is that of its channels
         channels.append(Channel(0, "rotation", seconds, poses.rotations[:, 0]))
     return Clip(channels, name)
+
+
+def sample_frames(skeleton: Skeleton, clip: Clip) -> tuple[Pose, Floats]:
+    """The poses at the clip's own frame rate, and their times."""
+    nodes = len(checks.instance(skeleton, "skeleton", Skeleton))
+    times, _ = frame_times(checks.instance(clip, "clip", Clip), None, nodes)
+    return clip.pose(skeleton, times), times

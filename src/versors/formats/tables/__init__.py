@@ -10,8 +10,9 @@ from versors.formats.files import as_path, naming, suffix_of
 from versors.formats.tables import reader, writer
 from versors.formats.tables.columns import METRES
 from versors.formats.tables.options import Hints, Layout, Style, TableOptions
-from versors.motion.objects import to_character
-from versors.motion.recording import Recording
+from versors.motion.characters import to_character
+from versors.motion.recording import Recording, parts_of
+from versors.motion.rows import with_changes
 from versors.rig.character import Character
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".tum", ".kitti")
@@ -60,9 +61,11 @@ def write_table(
 
 def as_character(recording: Recording, path: Path) -> Character:
     """In metres, if the table states its unit."""
-    style, (rotations, *positions) = recording.source, recording.parts()
+    style, (rotations, *positions) = recording.source, parts_of(recording)
     if positions and isinstance(style, Style) and style.length_unit:
-        recording = recording.changed([], [rotations, positions[0] * METRES[style.length_unit]])
+        recording = with_changes(
+            recording, [], [rotations, positions[0] * METRES[style.length_unit]]
+        )
     try:
         return to_character(recording, path.stem)
     except InvalidInputError as error:

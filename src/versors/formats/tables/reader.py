@@ -20,7 +20,8 @@ from versors.formats.tables.sheet import Sheet
 from versors.formats.tables.times import LATEST_SECOND, TimeColumn
 from versors.formats.text import SPACES, Block, blocks, open_text
 from versors.immutable import locked
-from versors.motion.recording import Comment, Recording
+from versors.motion.fields import Comment
+from versors.motion.recording import Recording
 
 KITTI_TIMES = ".times.txt"
 

@@ -18,8 +18,9 @@ from versors.formats.tables.sheet import Sheet
 from versors.formats.tables.times import TimeColumn
 from versors.formats.text import open_text
 from versors.motion.cleaning.ordering import merge_repeats
-from versors.motion.recording import Comment, Recording
-from versors.motion.takes import restarts
+from versors.motion.cleaning.takes import restarts
+from versors.motion.fields import Comment
+from versors.motion.recording import Recording, parts_of
 
 _UNITS = {
     "gyr": {"deg/s": r"(deg(rees?)?|°)[/_ ]?s.*|dps|deg", "rad/s": r"rad(ians?)?([/_ ]?s.*)?"},
@@ -63,7 +64,7 @@ def read_sensors(path: Path, options: TableOptions, with_mag: bool) -> Readings:
         merged = _in_order(times, values, extras, comments)
         warn(f"its rows were put in order, and {len(times) - len(merged)} merged as repeats")
         times, extras, comments = merged.times, dict(merged.extras), list(merged.comments)
-        values = merged.parts()[1].reshape(len(merged), -1)
+        values = parts_of(merged)[1].reshape(len(merged), -1)
     unit = "iso" if times.dtype.kind == "M" else clock.unit
     style = Style("columns", unit, clock.zoned, extra_units=rows.extra_units)
     field = values[:, 6:] if mag else None

@@ -20,7 +20,8 @@ from versors.formats.tables.reader import kitti_times_file
 from versors.formats.tables.sheet import FORMULA_STARTS
 from versors.formats.tables.times import time_texts
 from versors.formats.text import number_rows, to_number
-from versors.motion.recording import Comment, Recording, seen
+from versors.motion.fields import Comment
+from versors.motion.recording import Recording, breaks_of, is_present, parts_of
 
 Form = Literal["quaternion", "matrix"] | str
 """Or an Euler convention, such as "intrinsic-zyx"."""
@@ -51,7 +52,7 @@ def write(recording: Recording, path: Path, layout: Layout | None, form: Form) -
     extras = dict(recording.extras)
     if recording.breaks.any() and layout != "tum":
         prefixes = _prefixes(recording) if layout == "columns" else [""]
-        for name, flags in zip(prefixes, recording.broken().T, strict=True):
+        for name, flags in zip(prefixes, breaks_of(recording).T, strict=True):
             extras |= {f"{name}break": flags.astype(np.int8)} if flags.any() else {}
     if separator == " " and extras:
         warn(f"the layout {layout} has no room for {checks.listed(list(extras))}")
@@ -121,7 +122,7 @@ def _prefixes(recording: Recording) -> list[str]:
 def _named(
     recording: Recording, style: Style, form: Form, separator: str
 ) -> tuple[list[str], list[_Cells]]:
-    rotations, *positions = recording.parts()
+    rotations, *positions = parts_of(recording)
     names, turning = _in_form(rotations, form)
     length = f" [{style.length_unit}]" if style.length_unit else ""
     names = [f"t{axis}{length}" for axis in "xyz" if positions] + names
@@ -145,7 +146,7 @@ def _in_form(rotations: Floats, form: Form) -> tuple[list[str], Floats]:
     sequence, intrinsic = required_convention(form)
     angles = quat.to_euler(rotations, sequence, intrinsic=intrinsic, degrees=True, on_invalid="nan")
     for own in angles.swapaxes(0, 1):
-        there = seen(own)
+        there = is_present(own)
         own[there] = quat.unwrap_euler(own[there], sequence, intrinsic=intrinsic, degrees=True)
     remark = f"[deg {'in' if intrinsic else 'ex'}trinsic {sequence}]"
     return [f"angle{k} {remark}" for k in "123"], angles
@@ -159,7 +160,7 @@ def _fixed(
             f"the layout {layout} holds one object, and there are {len(recording.names)}: "
             "write a .csv file, or choose one with --node"
         )
-    rotations, *positions = (part[:, 0] for part in recording.parts())
+    rotations, *positions = (part[:, 0] for part in parts_of(recording))
     places = positions[0] if positions else np.zeros((len(rotations), 3))
     metres = METRES[style.length_unit or "m"]
 

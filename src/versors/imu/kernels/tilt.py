@@ -35,7 +35,7 @@ _LOST_TURN = 0.5  # radians
 _LOST_COSINE = 0.7  # of the lean of the slow force
 _SLOW_SECONDS = 1.8
 _MOTION_SECONDS = 0.8
-_LEAST_BLAME = 0.01
+_LEAST_ERROR_SHARE = 0.01
 _TURN_NOISE = 2e-4  # what the scale errors leave out, for each rad/s
 _ALIASING = 0.03  # the share of a shock that its samples get wrong, as a variance
 _CRUISING = 0.04  # how fast a lasting velocity is forgotten
@@ -91,9 +91,9 @@ def assess(state: State, tuning: Tuning) -> Evidence:
         (state.activity,), (block.rate_squared / dt,), dt / (dt + _ACTIVITY_SECONDS)
     )
     # A lasting lean is a wrong tilt after brisk turns or at rest, and else more likely a vehicle.
-    blame = minimum(state.activity + trace.resting + _LEAST_BLAME, 1.0)
+    error_share = minimum(state.activity + trace.resting + _LEAST_ERROR_SHARE, 1.0)
     lean = squared(state.slow_force[:2]) * GRAVITY**-2
-    wrong = blame * maximum(lean - square(tuning.usual_lean), 0.0)
+    wrong = error_share * maximum(lean - square(tuning.usual_lean), 0.0)
     unknown = square(minimum(block.unknown_turn, 2.0))
     # The strapdown already took this calibration off, so the model must not do so twice.
     used = [

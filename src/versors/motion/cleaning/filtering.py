@@ -11,9 +11,13 @@ from numpy.typing import NDArray
 
 from versors import checks, quat
 from versors.arrays import Floats
-from versors.motion import extras
-from versors.motion.recording import Change, Recording, in_order, usual_step
-from versors.motion.steps import between, moved, pieces
+from versors.motion.changes import Change
+from versors.motion.cleaning import extra_columns
+from versors.motion.cleaning.segments import unbroken_segments
+from versors.motion.deltas import add_delta, delta
+from versors.motion.recording import Recording, breaks_of, parts_of, with_fields
+from versors.motion.rows import take_rows, with_changes
+from versors.motion.timing import add_seconds, rising_seconds, usual_step
 from versors.rig.frame_times import even_step, frame_count
 from versors.tracks.track import PoseTrack, RotationTrack
 
@@ -30,7 +34,7 @@ def smooth(recording: Recording, cutoff: float) -> Recording:
     cutoff = checks.positive(cutoff, "cutoff")
     parts = _filtered(recording, cutoff, _GENTLE)
     text = f"samples smoothed at {cutoff:g} Hz"
-    return recording.changed([Change("smoothed", "", recording.times, text)], parts)
+    return with_changes(recording, [Change("smoothed", "", recording.times, text)], parts)
 
 
 def resample(recording: Recording, fps: float) -> Recording:
@@ -39,18 +43,18 @@ def resample(recording: Recording, fps: float) -> Recording:
     A jump stays a jump, and times inside a gap that is a break get no sample. In the extras,
     measurements are interpolated, and states and events go to the nearest new sample.
     """
-    seconds, fps = in_order(recording), checks.positive(fps, "fps")
+    seconds, fps = rising_seconds(recording), checks.positive(fps, "fps")
     step = usual_step(seconds)
     at = _even_times(recording, seconds, step, fps)
     if len(at) == len(seconds) and np.abs(at - seconds).max() < 1e-3 / fps:
         return recording
     slower = fps * step < 0.99
-    parts = _filtered(recording, _PASSED * fps, _STEEP) if slower else recording.parts()
+    parts = _filtered(recording, _PASSED * fps, _STEEP) if slower else parts_of(recording)
     results = [np.full((len(at), *part.shape[1:]), np.nan, part.dtype) for part in parts]
     broken = np.zeros(results[0].shape[:2], bool)
     for part, result in zip(parts, results, strict=True):
         for k in range(part.shape[1]):
-            stretches = list(pieces(part[:, k], recording.broken()[:, k]))
+            stretches = list(unbroken_segments(part[:, k], breaks_of(recording)[:, k]))
             if not stretches:
                 continue
             starts, stops = np.array([(piece.start, piece.stop) for piece in stretches]).T
@@ -63,15 +67,15 @@ def resample(recording: Recording, fps: float) -> Recording:
             result[rows, k] = _sampled(part[:, k], seconds, seconds[starts[1:]], within)
             broken[rows[1:][np.diff(piece[rows]) > 0], k] = True
 
-    times = recording.later(recording.times[0], at)
+    times = add_seconds(recording.times[0], at)
     changes = [resampling(times, fps)]
-    empty = recording.taking(extras={}, comments=()).at_rows(np.full(len(at), -1), times)
-    resampled = empty.changed(changes, results, broken)
+    empty = take_rows(with_fields(recording, extras={}, comments=()), np.full(len(at), -1), times)
+    resampled = with_changes(empty, changes, results, broken)
     there = np.any([~np.isnan(result[..., 0]).all(axis=1) for result in results], axis=0)
     if there.any() and not there.all():
-        resampled, at = resampled.at_rows(np.flatnonzero(there)), at[there]
+        resampled, at = take_rows(resampled, np.flatnonzero(there)), at[there]
     if recording.extras or recording.comments:
-        return extras.resampled(recording, resampled, seconds, at)
+        return extra_columns.resampled(recording, resampled, seconds, at)
     return resampled
 
 
@@ -81,7 +85,9 @@ def resampling(times: NDArray[Any], fps: float) -> Change:
 
 def _even_times(recording: Recording, seconds: Floats, step: float, fps: float) -> Floats:
     """None are made for a silence that is a break, however long it is."""
-    cuts = np.flatnonzero(recording.broken()[1:].all(axis=1) & (np.diff(seconds) >= _ABUTS * step))
+    cuts = np.flatnonzero(
+        breaks_of(recording)[1:].all(axis=1) & (np.diff(seconds) >= _ABUTS * step)
+    )
     starts, ends = seconds[np.append(0, cuts + 1)], seconds[np.append(cuts, -1)]
     frame_count((ends - starts).sum(), fps, len(recording.names), len(seconds))
     firsts, lasts = np.floor(starts * fps), np.floor(ends * fps + 1e-3)
@@ -105,17 +111,17 @@ def _sampled(values: Floats, seconds: Floats, breaks: Floats, at: Floats) -> Flo
 
 
 def _filtered(recording: Recording, cutoff: float, power: int) -> list[Floats]:
-    seconds, parts = in_order(recording), [part.copy() for part in recording.parts()]
+    seconds, parts = rising_seconds(recording), [part.copy() for part in parts_of(recording)]
     for part in parts:
-        for own, broken in zip(part.swapaxes(0, 1), recording.broken().T, strict=True):
-            for piece in pieces(own, broken):
+        for own, broken in zip(part.swapaxes(0, 1), breaks_of(recording).T, strict=True):
+            for piece in unbroken_segments(own, broken):
                 if piece.stop - piece.start > 2:
                     values = own[piece].astype(np.float64, copy=False)
                     flat = np.zeros((3, len(values)))
-                    np.cumsum(between(values[:-1], values[1:]).T, axis=1, out=flat[:, 1:])
+                    np.cumsum(delta(values[:-1], values[1:]).T, axis=1, out=flat[:, 1:])
                     for axis in flat:
                         axis[:] = -_high_part(axis, seconds[piece], cutoff, power)
-                    own[piece] = moved(values, flat.T)
+                    own[piece] = add_delta(values, flat.T)
     return parts
 
 

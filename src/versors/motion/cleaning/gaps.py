@@ -1,15 +1,18 @@
 """Short gaps are filled, and long ones become breaks."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 
 import numpy as np
 
 from versors import checks, quat
 from versors.arrays import Floats, Integers
-from versors.motion.cleaning import prediction
-from versors.motion.recording import Change, Mask, Recording, in_order, seen, usual_step
-from versors.motion.steps import runs
+from versors.motion.changes import Change
+from versors.motion.cleaning import autoregression
+from versors.motion.cleaning.segments import runs
+from versors.motion.recording import Mask, Recording, breaks_of, is_present, parts_of
+from versors.motion.rows import changes_by_object, take_rows, with_changes
+from versors.motion.timing import add_seconds, rising_seconds, usual_step
 from versors.tracks.track import PoseTrack, RotationTrack
 
 _USUAL_MAX_GAP = 0.25
@@ -27,20 +30,20 @@ def fill_gaps(recording: Recording, max_gap: float | None = None) -> Recording:
     A longer gap stays empty, with a break after it. Nothing is filled across a break, before an
     object's first sample or after its last.
     """
-    seconds = in_order(recording)
+    seconds = rising_seconds(recording)
     step = usual_step(seconds)
     longest = max(_USUAL_MAX_GAP, 4.25 * step)
     if max_gap is not None:
-        given = checks.as_seconds(max_gap, "max_gap", ())
+        given = checks.as_seconds(max_gap, "max_gap", ())  # infinity fills every gap
         checks.require(given >= 0, given, "max_gap", "zero or more")
         longest = float(given) + 1e-3 * step
     recording, too_long = _restore_rows(recording, seconds, step, longest)
-    seconds, parts, broken = recording.seconds, recording.parts(), recording.broken().copy()
+    seconds, parts, broken = recording.seconds, parts_of(recording), breaks_of(recording).copy()
     filled, left = np.zeros_like(broken), np.zeros_like(broken)
     broken[too_long] = True
     cuts = broken.copy()
     for index, part in enumerate(parts):
-        missing = ~seen(part)
+        missing = ~is_present(part)
         if missing.any():
             parts[index] = part = part.copy()
         for k in np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)):
@@ -54,17 +57,17 @@ def fill_gaps(recording: Recording, max_gap: float | None = None) -> Recording:
             broken[stops[~short], k] = True
             if short.any():
                 _fill(part[:, k], seconds, step, broken[:, k], starts[short], stops[short])
-        filled |= missing & seen(part)
-        left |= ~seen(part) & (index == 0 or ~missing.all(axis=0))
+        filled |= missing & is_present(part)
+        left |= ~is_present(part) & (index == 0 or ~missing.all(axis=0))
 
-    never, report = left.all(axis=0), recording.for_each_object
+    never, report = left.all(axis=0), partial(changes_by_object, recording)
     changes: list[Change] = [
         *report("filled", filled, "missing samples filled"),
-        *report("gap", broken & ~recording.broken(), "long gaps made breaks"),
+        *report("gap", broken & ~breaks_of(recording), "long gaps made breaks"),
         *report("missing", left & ~never, "samples still missing"),
         *report("unseen", left & never, "never seen, so samples missing"),
     ]
-    return recording.changed(changes, parts, broken) if changes else recording
+    return with_changes(recording, changes, parts, broken) if changes else recording
 
 
 def _restore_rows(
@@ -73,7 +76,7 @@ def _restore_rows(
     """With empty rows where a few were lost. Then the rows that come after a long silence."""
     intervals = np.diff(seconds)
     steps = intervals / step
-    cuts = np.flatnonzero(recording.broken()[1:].all(axis=1)).tolist()
+    cuts = np.flatnonzero(breaks_of(recording)[1:].all(axis=1)).tolist()
     for cut, last in pairwise([-1, *cuts, len(steps)] if cuts else ()):
         if last - cut > _LEAST_TAKE:  # it may have a rate of its own
             own = usual_step(seconds[cut + 1 : last + 1]) / step
@@ -84,7 +87,7 @@ def _restore_rows(
     # A late sample, with the next one hard behind it, means that none was lost.
     beside = np.minimum(steps[np.maximum(wide - 1, 0)], steps[np.minimum(wide + 1, len(steps) - 1)])
     lost = np.rint(steps[wide] + np.minimum(beside, 1) - 2).clip(0)
-    lost *= is_even & ~long & ~recording.broken()[wide + 1].all(axis=1)
+    lost *= is_even & ~long & ~breaks_of(recording)[wide + 1].all(axis=1)
     # Samples that arrive in bursts look like a much faster recording that lost most of its rows.
     lost *= lost.sum() <= max(2 * len(seconds), _FEW_ROWS)
     counts = lost.astype(np.int64)
@@ -94,18 +97,16 @@ def _restore_rows(
     before = np.repeat(wide, counts)
     nth = np.arange(1, len(before) + 1) - np.repeat(np.cumsum(counts) - counts, counts)
     offsets = nth * np.repeat(intervals[wide] / (counts + 1), counts)
-    times = np.insert(
-        recording.times, before + 1, recording.later(recording.times[before], offsets)
-    )
+    times = np.insert(recording.times, before + 1, add_seconds(recording.times[before], offsets))
     rows = np.insert(np.arange(len(recording)), before + 1, -1)
-    return recording.at_rows(rows, times), after_silence
+    return take_rows(recording, rows, times), after_silence
 
 
 def _fill(
     values: Floats, seconds: Floats, step: float, broken: Mask, starts: Integers, stops: Integers
 ) -> None:
     """One object's gaps, in place: by a spline, bettered where there is enough to learn from."""
-    measured, turns = seen(values), values.shape[-1] == 4
+    measured, turns = is_present(values), values.shape[-1] == 4
     gaps = _within(starts, stops, len(values))
     known = np.flatnonzero(measured)
     after = np.searchsorted(known, stops)
@@ -128,20 +129,20 @@ def _fill(
             quat.make_continuous(quat.normalize(given, on_invalid="identity")) if turns else given
         )
 
-    @lru_cache(maxsize=len(prediction.ORDERS))
-    def model(group: int, order: int) -> prediction.Model | None:
-        middle, reach = group * _SHARED + _SHARED // 2, prediction.LEARNING_REACH
+    @lru_cache(maxsize=len(autoregression.ORDERS))
+    def model(group: int, order: int) -> autoregression.Model | None:
+        middle, reach = group * _SHARED + _SHARED // 2, autoregression.LEARNING_REACH
         part = slice(max(middle - reach, 0), middle + reach)
         steps, there = np.diff(signal(part), axis=0), measured[part]
         steps[~(there[1:] & there[:-1] & regular[part][: len(steps)])] = np.nan
-        return prediction.learn(steps, order)
+        return autoregression.learn(steps, order)
 
     sizes = stops - starts
-    worthwhile = (sizes >= _LEAST_PREDICTED) & (sizes <= prediction.LONGEST_GAP)
+    worthwhile = (sizes >= _LEAST_PREDICTED) & (sizes <= autoregression.LONGEST_GAP)
     for start, stop in zip(starts[worthwhile].tolist(), stops[worthwhile].tolist(), strict=True):
-        for order in prediction.ORDERS:
+        for order in autoregression.ORDERS:
             first, last = start - order - 1, stop + order + 1
-            whole = first >= 0 and last <= len(values) and seen(values[first:last]).all()
+            whole = first >= 0 and last <= len(values) and is_present(values[first:last]).all()
             if (
                 whole
                 and regular[first : last - 1].all()
@@ -151,8 +152,8 @@ def _fill(
                 before, ending = around[: order + 1], around[-order - 1 :]
                 # Fast motion may have gone the long way round, which the other sign stands for.
                 endings = np.array([ending, -ending] if turns else [ending])
-                fills, surprises = prediction.predict(found, before, stop - start, endings)
-                best = fills[np.argmin(surprises)]
+                fills, errors = autoregression.predict(found, before, stop - start, endings)
+                best = fills[np.argmin(errors)]
                 values[start:stop] = quat.normalize(best) if turns else best
                 break
     if turns:  # each fill starts on the side of the sample before it

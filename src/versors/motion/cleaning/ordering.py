@@ -4,9 +4,12 @@ import numpy as np
 
 from versors import arrays, checks, quat
 from versors.arrays import Floats
-from versors.motion.extras import carried
-from versors.motion.recording import LEAST_STEP, Change, Recording, seen
-from versors.motion.takes import in_sequence
+from versors.motion.changes import Change
+from versors.motion.cleaning.extra_columns import carried
+from versors.motion.cleaning.takes import in_sequence
+from versors.motion.recording import Recording, breaks_of, is_present, parts_of
+from versors.motion.rows import changes_by_object, take_rows, with_changes
+from versors.motion.timing import LEAST_STEP
 from versors.quat.rotations import sign_toward
 
 
@@ -24,7 +27,7 @@ def sort(recording: Recording) -> Recording:
     if not early.any():
         return recording
     change = Change("sorted", "", times[early], "samples moved into order")
-    return recording.at_rows(np.argsort(times, kind="stable")).changed([change])
+    return with_changes(take_rows(recording, np.argsort(times, kind="stable")), [change])
 
 
 def merge_repeats(recording: Recording) -> Recording:
@@ -38,28 +41,28 @@ def merge_repeats(recording: Recording) -> Recording:
     repeated = np.flatnonzero(~is_first | ~np.append(is_first[1:], True))
     starts = np.flatnonzero(is_first[repeated])
     places = np.cumsum(is_first)[repeated[starts]] - 1
-    merged = recording.at_rows(np.flatnonzero(is_first))
-    parts, broken = [part.copy() for part in merged.parts()], merged.broken().copy()
-    for part, given in zip(parts, recording.parts(), strict=True):
+    merged = take_rows(recording, np.flatnonzero(is_first))
+    parts, broken = [part.copy() for part in parts_of(merged)], breaks_of(merged).copy()
+    for part, given in zip(parts, parts_of(recording), strict=True):
         part[places] = _means(given[repeated], starts)
-    broken[places] = np.logical_or.reduceat(recording.broken()[repeated], starts)
+    broken[places] = np.logical_or.reduceat(breaks_of(recording)[repeated], starts)
     change = Change("merged", "", merged.times[places], "repeated times merged")
     if recording.extras or recording.comments:
         merged = carried(recording, merged, np.flatnonzero(is_first), np.cumsum(is_first) - 1)
-    return merged.changed([change], parts, broken)
+    return with_changes(merged, [change], parts, broken)
 
 
 def _means(values: Floats, starts: arrays.Integers) -> Floats:
     """Of each run of rows. A run whose samples agree keeps their exact value."""
     sizes = np.diff(starts, append=len(values))
-    rows = np.where(seen(values), np.arange(len(values))[:, None], len(values) - 1)
+    rows = np.where(is_present(values), np.arange(len(values))[:, None], len(values) - 1)
     first_seen = np.minimum(np.minimum.reduceat(rows, starts), (starts + sizes - 1)[:, None])
     first = np.take_along_axis(values, first_seen[..., None], 0)
     reference = np.repeat(first, sizes, axis=0)
     if values.shape[-1] == 4:
         lengths = quat.norm(reference) / quat.norm(values)
         values = values * (sign_toward("nan", values, reference) * lengths)[..., None]
-    counts = np.maximum(np.add.reduceat(seen(values), starts, dtype=np.int64), 1)
+    counts = np.maximum(np.add.reduceat(is_present(values), starts, dtype=np.int64), 1)
     means: Floats = (
         first + np.add.reduceat(np.nan_to_num(values - reference), starts) / counts[..., None]
     )
@@ -68,14 +71,14 @@ def _means(values: Floats, starts: arrays.Integers) -> Floats:
 
 def align_signs(recording: Recording) -> Recording:
     """Each quaternion on the same side as the one before. No rotation changes."""
-    rotations, *positions = checks.instance(recording, "recording", Recording).parts()
+    rotations, *positions = parts_of(checks.instance(recording, "recording", Recording))
     flips = np.zeros(rotations.shape[:2], bool)
     for k, own in enumerate(rotations.swapaxes(0, 1)):
-        there = seen(own)
+        there = is_present(own)
         known = own if there.all() else own[there]
         flips[np.flatnonzero(there)[1:], k] = sign_toward("raise", known[1:], known[:-1]) < 0
     if not flips.any():
         return recording
     negated = np.logical_xor.accumulate(flips)[..., None]
-    changes = recording.for_each_object("signs", flips, "sign flips undone")
-    return recording.changed(changes, [np.where(negated, -rotations, rotations), *positions])
+    changes = changes_by_object(recording, "signs", flips, "sign flips undone")
+    return with_changes(recording, changes, [np.where(negated, -rotations, rotations), *positions])

@@ -6,13 +6,15 @@ import numpy as np
 
 from versors import checks
 from versors.errors import InvalidInputError
-from versors.motion.cleaning import filtering, keyed
+from versors.motion.changes import Change
+from versors.motion.cleaning import channels, filtering
 from versors.motion.cleaning.gaps import fill_gaps
 from versors.motion.cleaning.ordering import align_signs, merge_repeats
 from versors.motion.cleaning.reduction import reduce_clip, reduce_keys
 from versors.motion.cleaning.spikes import find_spikes
 from versors.motion.hierarchy import size_of
-from versors.motion.recording import Change, Recording
+from versors.motion.recording import Recording
+from versors.motion.rows import with_changes
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.frame_times import even_step
@@ -84,21 +86,21 @@ def clean_character(
     for clip in character.clips:
         results: dict[Channel, Channel] = {}
         own: list[Change] = []
-        for group in keyed.groups(clip, character):
-            searched = spikes and keyed.moves(group[0]) and len(group[0].times) > 3
+        for group in channels.groups(clip, character):
+            searched = spikes and channels.is_rigid(group[0]) and len(group[0].times) > 3
             if not (searched or filtered):
                 continue
-            recording = given = keyed.as_recording(group, character, filtered, fps)
+            recording = given = channels.as_recording(group, character, filtered, fps)
             if searched:
                 recording, suspects = _without_spikes(given, group[0], character)
                 own += suspects
             recording = _filtered(recording, fps, smooth)
             if fps and len(recording) != len(group[0].times) and not _was_resampled(recording):
-                recording = recording.changed([filtering.resampling(recording.times, fps)])
+                recording = with_changes(recording, [filtering.resampling(recording.times, fps)])
             for change in recording.changes:  # keys cannot hold a break, but no filter crossed it
                 own.append(change._replace(text="jumps, left") if change.kind == "jump" else change)
             if any(change.kind != "jump" for change in recording.changes):
-                results |= dict(keyed.as_channels(group, given, recording, filtered))
+                results |= dict(channels.as_channels(group, given, recording, filtered))
         result = Clip([results.get(c, c) for c in clip.channels], clip.name) if results else clip
         if reduce is not None:
             before, result = result, reduce_clip(skeleton, result, reduce)
@@ -125,7 +127,7 @@ def _without_spikes(
 ) -> tuple[Recording, list[Change]]:
     """The mended frames, and what looks like a spike but may be meant."""
     step = even_step(np.unique(keys.times))
-    if step is None or (step > keyed.LONGEST_FRAME and keys.interpolation != "linear"):
+    if step is None or (step > channels.LONGEST_FRAME and keys.interpolation != "linear"):
         return frames, []
     found = find_spikes(frames, least_distance=0.02 * size_of(character.skeleton))
     if character.meshes and step >= _LONGEST_CAPTURED:

@@ -7,12 +7,22 @@ import numpy as np
 
 from versors import checks, quat
 from versors.arrays import Floats
+from versors.motion.changes import Change
+from versors.motion.cleaning.curve_reduction import at_keys, fewer_cubic_keys, fewer_steps
+from versors.motion.cleaning.extra_columns import marked
 from versors.motion.cleaning.reduction_kernel import PADDING, choose_keys
-from versors.motion.cleaning.sparser import at_keys, fewer_cubic_keys, fewer_steps
-from versors.motion.extras import marked
+from versors.motion.deltas import lengths
 from versors.motion.hierarchy import finite_world, generations, size_of
-from versors.motion.recording import Change, Mask, Recording, in_order, require_positions, seen
-from versors.motion.steps import lengths
+from versors.motion.recording import (
+    Mask,
+    Recording,
+    breaks_of,
+    is_present,
+    parts_of,
+    require_positions,
+)
+from versors.motion.rows import take_rows, with_changes
+from versors.motion.timing import rising_seconds
 from versors.rig.clip import Channel, Clip
 from versors.rig.key_times import key_times
 from versors.rig.skeleton import Skeleton
@@ -28,20 +38,20 @@ def reduce_keys(recording: Recording, angle: float, distance: float | None = Non
 
     Samples with a comment, an event or a change of state in the extras are kept too.
     """
-    seconds, angle = in_order(recording), checks.positive(angle, "angle")
-    parts = recording.parts()
+    seconds, angle = rising_seconds(recording), checks.positive(angle, "angle")
+    parts = parts_of(recording)
     if distance is not None:
         distance = checks.positive(distance, "distance")
         require_positions(recording, "distance")
-    stops: Mask = np.asarray(recording.broken().any(axis=1))
+    stops: Mask = np.asarray(breaks_of(recording).any(axis=1))
     for part in parts:
-        stops[1:] |= (seen(part[1:]) != seen(part[:-1])).any(axis=1)
+        stops[1:] |= (is_present(part[1:]) != is_present(part[:-1])).any(axis=1)
     stops[:-1] |= stops[1:]
     stops |= marked(recording)
     curves = []
     for part in parts:
         for own in part.swapaxes(0, 1):
-            turns, there = own.shape[-1] == 4, seen(own)
+            turns, there = own.shape[-1] == 4, is_present(own)
             if there.any():
                 extent = 1.0 if turns else float(np.linalg.norm(np.ptp(own[there], axis=0)))
                 allowed = angle if turns else distance or angle * extent
@@ -49,7 +59,7 @@ def reduce_keys(recording: Recording, angle: float, distance: float | None = Non
                 curves.append((values, allowed))
     stops = _needed(seconds, curves, stops)
     change = Change("reduced", "", recording.times[~stops], "samples not needed")
-    return recording.at_rows(np.flatnonzero(stops)).changed([change])
+    return with_changes(take_rows(recording, np.flatnonzero(stops)), [change])
 
 
 def _needed(times: Floats, curves: Sequence[tuple[Floats, Floats | float]], stops: Mask) -> Mask:
@@ -77,12 +87,12 @@ def _chords(rotations: Floats, angle: Floats | float) -> Floats:
 
 
 @dataclass
-class _Thinned:
+class _Reduction:
     whole: Channel
     allowed: Floats
     result: Channel
 
-    def thin(self) -> None:
+    def reduce(self) -> None:
         whole, times = self.whole, self.whole.times.astype(np.float64)
         jumps = times[1:] == times[:-1]
         stops = np.append(jumps, False) | np.append(False, jumps)
@@ -110,12 +120,12 @@ def reduce_clip(
         if channel.path != "weights":
             lever = (scales if channel.path == "translation" else levers)[channel.node]
             allowed = np.full(len(channel.times), 0.5 * tolerance / max(lever, 1e-30))
-            curves[channel] = _Thinned(channel, allowed, channel)
+            curves[channel] = _Reduction(channel, allowed, channel)
 
     times, doubtful = key_times(clip.channels), list(curves.values())
     for turn in range(_ROUNDS):
         for curve in doubtful:
-            curve.thin()
+            curve.reduce()
         reduced = Clip([curves[c].result if c in curves else c for c in clip.channels], clip.name)
         excess = np.concatenate([*_errors(skeleton, clip, reduced, times, margin)]) / tolerance
         if not (excess > 1).any():

@@ -7,21 +7,30 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from versors import checks
 from versors.arrays import Floats, Integers
-from versors.motion.recording import Mask, Recording, in_order, require_positions, seen, usual_step
-from versors.motion.steps import between, lengths
+from versors.motion.deltas import delta, lengths
+from versors.motion.recording import (
+    Mask,
+    Recording,
+    breaks_of,
+    is_present,
+    parts_of,
+    require_positions,
+)
+from versors.motion.rows import changes_by_object, with_changes
+from versors.motion.timing import rising_seconds, usual_step
 
 LEAST_ANGLE = float(np.radians(2))
 
 _LONGEST_SPIKE = 3  # samples
 _AROUND = 10  # steps on each side that say what is usual
-_SURPRISE = 8.0  # times the usual change from one step to the next
+_THRESHOLD = 8.0  # times the usual change from one step to the next
 _JUMP = 5.0  # times the least spike
 _EASED = 0.2  # the least ratio of two steps in a row, if they are parts of one movement
 _ALIGNED = 0.85  # and the least cosine between them
 _BLOCK = 2**16
 
 
-class _Odd(NamedTuple):
+class _Outliers(NamedTuple):
     steps: Integers
     sizes: Floats  # of what was not expected
     rates: Floats  # what was
@@ -37,31 +46,35 @@ def find_spikes(
     Nothing under `least_angle` counts, or under `least_distance`: 1% of the path's extent by
     default. A jump must be five times that.
     """
-    seconds = in_order(recording)
+    seconds = rising_seconds(recording)
     least_angle = checks.positive(least_angle, "least_angle")
     if least_distance is not None:
         least_distance = checks.positive(least_distance, "least_distance")
         require_positions(recording, "least_distance")
-    parts, broken = recording.parts(), recording.broken().copy()
+    parts, broken = parts_of(recording), breaks_of(recording).copy()
     spikes, step = np.zeros_like(broken), usual_step(seconds)
     for k in range(len(recording.names)):
         for index, part in enumerate(parts):
-            rows = np.flatnonzero(seen(part[:, k]))
+            rows = np.flatnonzero(is_present(part[:, k]))
             if len(rows) < 4:
                 continue
             whole = len(rows) == len(part)
             values, times = (part[:, k], seconds) if whole else (part[rows, k], seconds[rows])
             least = (least_distance or _least_distance(values)) if index else least_angle
-            odd = _odd_steps(values, times, step, least)
-            odd = _Odd(*(field[~broken[rows[odd.steps + 1], k]] for field in odd))
-            blanked, jumps = _explain(values, times, odd, least)
+            outliers = _outlying_steps(values, times, step, least)
+            outliers = _Outliers(
+                *(field[~broken[rows[outliers.steps + 1], k]] for field in outliers)
+            )
+            blanked, jumps = _classify(values, times, outliers, least)
             broken[rows[jumps], k] = spikes[rows[blanked], k] = True
             if len(blanked):
                 parts[index] = part = part if part.flags.writeable else part.copy()
                 part[rows[blanked], k] = np.nan
-    changes = recording.for_each_object("spike", spikes, "samples in spikes")
-    changes += recording.for_each_object("jump", broken & ~recording.broken(), "jumps made breaks")
-    return recording.changed(changes, parts, broken) if changes else recording
+    changes = changes_by_object(recording, "spike", spikes, "samples in spikes")
+    changes += changes_by_object(
+        recording, "jump", broken & ~breaks_of(recording), "jumps made breaks"
+    )
+    return with_changes(recording, changes, parts, broken) if changes else recording
 
 
 def _least_distance(positions: Floats) -> float:
@@ -74,19 +87,19 @@ def _least_distance(positions: Floats) -> float:
     return float(max(0.01 * extent, noise, 1e-5 * np.abs(some).max(), 1e-300))
 
 
-def _odd_steps(values: Floats, times: Floats, step: float, least: float) -> _Odd:
+def _outlying_steps(values: Floats, times: Floats, step: float, least: float) -> _Outliers:
     found = []
     for first in range(0, len(values) - 1, _BLOCK):
         start = max(first - _AROUND - 1, 0)
         part = slice(start, first + _BLOCK + _AROUND + 2)
-        steps, sizes, rates = _odd_in_block(values[part], np.diff(times[part]), step, least)
+        steps, sizes, rates = _outliers_in_block(values[part], np.diff(times[part]), step, least)
         own = (steps + start >= first) & (steps + start < first + _BLOCK)
         found.append((steps[own] + start, sizes[own], rates[own]))
-    return _Odd(*map(np.concatenate, zip(*found, strict=True)))
+    return _Outliers(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _odd_in_block(values: Floats, seconds: Floats, step: float, least: float) -> _Odd:
-    steps = between(values[:-1], values[1:]).astype(np.float64)
+def _outliers_in_block(values: Floats, seconds: Floats, step: float, least: float) -> _Outliers:
+    steps = delta(values[:-1], values[1:]).astype(np.float64)
     # Samples that arrive in a burst may in truth be no closer than the usual step.
     stamped, seconds = seconds[:, None], np.maximum(seconds, step)[:, None]
     rates = steps / seconds
@@ -107,9 +120,9 @@ def _odd_in_block(values: Floats, seconds: Floats, step: float, least: float) ->
     # Beside a long spike the median is spoilt, but the step on the other side is not.
     guesses = expected, near[..., _LONGEST_SPIKE], near[..., _LONGEST_SPIKE + 1]
     misses = [steps[suspects] - rate * s[suspects] for rate in guesses for s in (stamped, seconds)]
-    surprises = lengths(np.array(misses)).min(axis=0)
-    odd = surprises > (least + _SURPRISE * usual) * (seconds[suspects, 0] / step) ** 2
-    return _Odd(suspects[odd], surprises[odd], expected[odd])
+    residuals = lengths(np.array(misses)).min(axis=0)
+    outliers = residuals > (least + _THRESHOLD * usual) * (seconds[suspects, 0] / step) ** 2
+    return _Outliers(suspects[outliers], residuals[outliers], expected[outliers])
 
 
 def _eased(values: Floats, times: Floats, steps: Integers, rates: Floats) -> Mask:
@@ -118,7 +131,7 @@ def _eased(values: Floats, times: Floats, steps: Integers, rates: Floats) -> Mas
     inside = (near >= 0) & (near < len(values) - 1)
     near = near.clip(0, len(values) - 2)
     expected = rates[..., None, :] * (times[near + 1] - times[near])[..., None]
-    excess = (between(values[near], values[near + 1]) - expected) * inside[..., None]
+    excess = (delta(values[near], values[near + 1]) - expected) * inside[..., None]
     own, beside = excess[..., :1, :], excess[..., 1:, :]
     size, sizes = lengths(own), lengths(beside)
     alike = (own * beside).sum(axis=-1) > _ALIGNED * size * sizes
@@ -130,11 +143,11 @@ def _stands_out(values: Floats, times: Floats, steps: Integers, ends: Integers) 
     """Whether the samples from each step to its `ends` are further from the straight way than the
     steps on either side are. If not, the motion is only starting, stopping or turning."""
     firsts = steps[:, None]
-    rates = between(values[firsts], values[ends]) / (times[ends] - times[firsts])[..., None]
+    rates = delta(values[firsts], values[ends]) / (times[ends] - times[firsts])[..., None]
 
     def off(earlier: Integers, later: Integers) -> Floats:
         expected = rates * (times[later] - times[earlier])[..., None]
-        return lengths(between(values[earlier], values[later]) - expected)
+        return lengths(delta(values[earlier], values[later]) - expected)
 
     inside = [off(firsts, np.minimum(firsts + k + 1, ends)) for k in range(_LONGEST_SPIKE)]
     before = off(np.maximum(firsts - 1, 0), firsts) * ~np.isin(firsts - 1, steps)
@@ -142,41 +155,43 @@ def _stands_out(values: Floats, times: Floats, steps: Integers, ends: Integers) 
     return np.asarray(np.max(inside, axis=0) > np.maximum(before, after))
 
 
-def _explain(values: Floats, times: Floats, odd: _Odd, least: float) -> tuple[Integers, Integers]:
+def _classify(
+    values: Floats, times: Floats, outliers: _Outliers, least: float
+) -> tuple[Integers, Integers]:
     """The samples of spikes, and the samples that follow a jump."""
-    if not len(odd.steps):
-        return odd.steps, odd.steps
-    # For each odd step, the first later one after which the motion is back on its course.
-    ends = np.minimum(odd.steps[:, None] + np.arange(2, _LONGEST_SPIKE + 2), len(values) - 1)
-    course = odd.rates[:, None] * (times[ends] - times[odd.steps, None])[..., None]
-    away = lengths(between(values[odd.steps, None], values[ends]) - course)
-    back = away < 0.4 * odd.sizes[:, None]
+    if not len(outliers.steps):
+        return outliers.steps, outliers.steps
+    # For each outlying step, the first later one after which the motion is back on its course.
+    ends = np.minimum(outliers.steps[:, None] + np.arange(2, _LONGEST_SPIKE + 2), len(values) - 1)
+    course = outliers.rates[:, None] * (times[ends] - times[outliers.steps, None])[..., None]
+    away = lengths(delta(values[outliers.steps, None], values[ends]) - course)
+    back = away < 0.4 * outliers.sizes[:, None]
     # Within a longer spike, one sample may be near the course by chance. A clear end is better.
-    leaves, arrives = np.isin(ends, odd.steps), np.isin(ends - 1, odd.steps)
-    clear = (away < 0.7 * odd.sizes[:, None]) & arrives & ~leaves
+    leaves, arrives = np.isin(ends, outliers.steps), np.isin(ends - 1, outliers.steps)
+    clear = (away < 0.7 * outliers.sizes[:, None]) & arrives & ~leaves
     back = np.where(clear.any(axis=1, keepdims=True), clear, back)
     # A joint that hits its stop also ends up where its old course led, but with no step back.
-    onward = between(values[ends], values[np.minimum(ends + 1, len(values) - 1)])
-    returning = between(values[ends - 1], values[ends]) - onward
+    onward = delta(values[ends], values[np.minimum(ends + 1, len(values) - 1)])
+    returning = delta(values[ends - 1], values[ends]) - onward
     back &= (lengths(returning) > least) & (
-        arrives | (lengths(returning) > 0.7 * odd.sizes[:, None])
+        arrives | (lengths(returning) > 0.7 * outliers.sizes[:, None])
     )
     # A flick comes back too, but it takes more than one step to leave, and to return.
-    eases_out = _eased(values, times, odd.steps, odd.rates)
-    back &= ~(eases_out[:, None] & _eased(values, times, ends - 1, odd.rates[:, None]))
-    back &= _stands_out(values, times, odd.steps, ends)
+    eases_out = _eased(values, times, outliers.steps, outliers.rates)
+    back &= ~(eases_out[:, None] & _eased(values, times, ends - 1, outliers.rates[:, None]))
+    back &= _stands_out(values, times, outliers.steps, ends)
     blanked: list[int] = []
     unexplained, done = [], 0
-    for k, step in enumerate(odd.steps.tolist()):
+    for k, step in enumerate(outliers.steps.tolist()):
         if step >= done and back[k].any():
             done = int(ends[k, np.argmax(back[k])])
             blanked += range(step + 1, done)
         elif step >= done:
             unexplained.append(k)
 
-    steps, sizes = odd.steps[unexplained], odd.sizes[unexplained]
+    steps, sizes = outliers.steps[unexplained], outliers.sizes[unexplained]
     beside = np.abs(steps[:, None] + [-1, 1])
     beside = np.where(beside > len(values) - 2, beside - 2, beside)
-    alone = lengths(between(values[beside], values[beside + 1])).max(axis=1) < sizes / 3
+    alone = lengths(delta(values[beside], values[beside + 1])).max(axis=1) < sizes / 3
     alone &= ~eases_out[unexplained]
     return np.array(blanked, np.int64), steps[alone & (sizes > _JUMP * least)] + 1

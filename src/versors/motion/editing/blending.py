@@ -1,4 +1,4 @@
-"""Mixing poses: by weight, by joint, and as layers that add."""
+"""Blending poses: by weight, by joint, and as layers that add."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,7 +11,7 @@ from versors.arrays import Floats
 from versors.engine import tensors
 from versors.engine.cpu import threads
 from versors.errors import InvalidInputError
-from versors.motion.editing.blending_kernel import mix
+from versors.motion.editing.blending_kernel import weighted_sum
 from versors.motion.hierarchy import generations, node_index
 from versors.motion.sampling import local_parts
 from versors.rig.pose import NO_WEIGHTS, Pose, read_only_weights
@@ -82,7 +82,9 @@ def blend(
     parts = zip(
         *(p._rows if p.shape == leading else p._rows_for(leading) for p in poses), strict=True
     )
-    rows = [_mixed(skeleton, part, layers, table, factors) for part, layers in enumerate(parts)]
+    rows = [
+        _blended_rows(skeleton, part, layers, table, factors) for part, layers in enumerate(parts)
+    ]
 
     morphs = {}
     for node in _morphed_nodes(poses, leading):
@@ -94,7 +96,7 @@ def blend(
     return _Blended(skeleton, leading, rows, morphs)
 
 
-def _mixed(
+def _blended_rows(
     skeleton: Skeleton, part: int, layers: Sequence[Floats], weights: Floats, masks: Floats | None
 ) -> Floats:
     """The translations, rotations or scales, as in `Pose._rows`."""
@@ -107,7 +109,7 @@ def _mixed(
         spread = np.repeat(masks, given.shape[1], axis=1).astype(dtype)
     elif len(weights) == 1 < len(out) and all(len(layer) > 1 for layer in layers):
         rows, *layers = (array.reshape(1, -1) for array in (out, *layers))  # one run, with one tail
-    kernel = mix(dtype, count=len(layers), turns=part == 1, masked=masks is not None)
+    kernel = weighted_sum(dtype, count=len(layers), turns=part == 1, masked=masks is not None)
     cost = _NUMBER_NS * len(layers) * rows.shape[1]
     threads.run(kernel, len(rows), cost, 0, (rows, rest, weights, spread, *layers))
     return out

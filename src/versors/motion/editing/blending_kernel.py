@@ -15,7 +15,7 @@ def _sum_in_fours(x: Lanes) -> Lanes:
 
 
 @trusted_kernel
-def mix(
+def weighted_sum(
     start: Lanes,
     stop: Lanes,
     scratch: Buffer,

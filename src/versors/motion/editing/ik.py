@@ -15,7 +15,7 @@ from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
 from versors.motion.editing import ik_formulas
 from versors.motion.editing.ik_kernel import LIMIT_SIZE, descend
-from versors.motion.editing.root_motion import (
+from versors.motion.editing.nodes import (
     in_parent_frame,
     path_between,
     turn_in_world,

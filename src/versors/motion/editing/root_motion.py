@@ -1,83 +1,74 @@
-"""Moving single nodes of a pose, by turns and places given in world space."""
+"""A clip's travel over the ground, apart from its motion in place."""
 
-from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from versors import checks, quat
 from versors.arrays import Floats
-from versors.engine.kinds import ROTATION, VECTOR, Kind
-from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
-from versors.formulas import vector
-from versors.formulas.primitives import Vector, flip_sign
+from versors.motion.editing.nodes import in_parent_frame, turn_in_world, with_nodes
+from versors.motion.hierarchy import node_index, world_rotations
+from versors.motion.sampling import sample_frames, to_clip
+from versors.rig.clip import Clip
 from versors.rig.pose import Pose
+from versors.rig.skeleton import Skeleton
+from versors.tracks.track import PoseTrack
 
 
-def _undone(world: Vector, v: Vector) -> tuple[Vector, Vector]:
-    """The vector that the linear part of `world` takes to `v`, and that part's determinant."""
-    columns = [world[k:12:4] for k in range(3)]
-    rows = [vector.cross(columns[k - 2], columns[k - 1]) for k in range(3)]
-    volume = vector.dot(rows[0], columns[0])
-    return tuple(vector.dot(row, v) / volume for row in rows), (volume,)
+class RootMotion(NamedTuple):
+    """A clip that stays in place, and the path whose pose, applied to it, gives the original."""
+
+    clip: Clip
+    path: PoseTrack
 
 
-def _local_point(world: Vector, point: Vector) -> Vector:
-    local, _ = _undone(world, vector.subtract(point, world[3:12:4]))
-    return (*local, vector.is_finite(local))
+def extract_root_motion(
+    skeleton: Skeleton,
+    clip: Clip,
+    root: str | int | None = None,
+    *,
+    up: ArrayLike = (0, 1, 0),
+    turning: bool = True,
+) -> RootMotion:
+    """Take out the root's travel over the ground and, with `turning`, its change of heading.
 
-
-def _local_turn(world: Vector, turn: Vector) -> Vector:
-    axis, (volume,) = _undone(world, turn[1:])
-    sine = flip_sign(vector.length(turn[1:]), volume)  # a mirror reverses a turn
-    return (turn[0], *vector.scale(vector.normalize_or(axis, turn[1:]), sine))
-
-
-_COLLAPSED = "a node that is scaled to zero cannot be moved in world space"
-_point_in = Rowwise(_local_point, (3,), unless=_COLLAPSED, world=Kind((4, 4)), point=VECTOR)
-_turn_in = Rowwise(_local_turn, (4,), world=Kind((4, 4)), turn=ROTATION)
-
-
-def parent_world(pose: Pose, node: int) -> Floats:
-    parent = pose.skeleton.parents[node]
-    return pose.world[..., parent, :, :] if parent >= 0 else np.eye(4)
-
-
-def in_parent_frame(pose: Pose, node: int, point: Floats) -> Floats:
-    return _point_in("raise", parent_world(pose, node), point)
-
-
-def turn_in_world(pose: Pose, node: int, turn: Floats) -> Floats:
-    """The node's local rotation once it has turned by `turn` in the world."""
-    own = _turn_in("raise", parent_world(pose, node), turn)
-    return quat.multiply(own, pose.rotations[..., node, :])
-
-
-def with_nodes(
-    pose: Pose, rotations: Mapping[int, Floats], translations: Mapping[int, Floats] | None = None
-) -> Pose:
-    """`pose` with other local values for some nodes. Their leading axes broadcast with its own."""
-
-    def replaced(part: Floats, values: Mapping[int, Floats]) -> Floats:
-        shape = np.broadcast_shapes(pose.shape, *(value.shape[:-1] for value in values.values()))
-        part = np.array(np.broadcast_to(part, (*shape, *part.shape[-2:]))) if values else part
-        for node, value in values.items():
-            part[..., node, :] = value
-        return part
-
-    return pose.skeleton.pose(
-        replaced(pose.translations, translations or {}),
-        replaced(pose.rotations, rotations),
-        pose.scales,
-        morph_weights=pose.morph_weights,
+    The root is by default the highest node whose position changes.
+    """
+    pose, times = sample_frames(skeleton, clip)
+    node = travelling_root(pose) if root is None else node_index(skeleton, root, "root")
+    if node is None:
+        raise InvalidInputError(f"no node of clip {clip.name!r} travels; name the root")
+    place, heading = on_ground(pose, node, up)
+    turn = quat.make_continuous(
+        heading if checks.flag(turning, "turning") else quat.identity(len(times))
     )
+    shift = place - quat.rotate(turn, place[0])
+    undo = quat.conjugate(turn)
+    still = with_root_moved(pose, node, undo, -quat.rotate(undo, shift))
+    return RootMotion(to_clip(still, times, clip.name), PoseTrack(times, shift, turn))
 
 
-def path_between(pose: Pose, top: int, end: int) -> list[int]:
-    """The nodes from `top` down to `end`."""
-    skeleton, path = checks.instance(pose, "pose", Pose).skeleton, [end]
-    while path[-1] != top and path[-1] >= 0:
-        path.append(int(skeleton.parents[path[-1]]))
-    if path[-1] < 0 or len(path) < 2:
-        raise InvalidInputError(f"{skeleton.names[end]!r} must lie below {skeleton.names[top]!r}")
-    return path[::-1]
+def travelling_root(pose: Pose) -> int | None:
+    """The highest node that travels about as far as any does."""
+    travel = np.ptp(pose.translations, axis=0).max(axis=1, initial=0)
+    noise = 1e-5 * np.abs(pose.translations).max(initial=0)
+    moving = np.flatnonzero(travel > max(0.1 * travel.max(initial=0), noise))
+    return int(moving[np.argmin(pose.skeleton.depths()[moving])]) if len(moving) else None
+
+
+def on_ground(pose: Pose, node: int, up: ArrayLike) -> tuple[Floats, Floats]:
+    """The point below the node, and its turn about `up` since the first frame."""
+    axis = checks.direction(up, "up")
+    place, facing = pose.world[:, node, :3, 3], world_rotations(pose)[:, node]
+    _, heading = quat.swing_twist(quat.relative(facing[0], facing, frame="world"), axis)
+    return place - (place @ axis)[:, None] * axis, heading
+
+
+def with_root_moved(pose: Pose, node: int, turn: Floats, shift: Floats) -> Pose:
+    """With the node and all below it turned about the world's origin, then shifted."""
+    place = quat.rotate(turn, pose.world[..., node, :3, 3].astype(np.float64)) + shift
+    return with_nodes(
+        pose, {node: turn_in_world(pose, node, turn)}, {node: in_parent_frame(pose, node, place)}
+    )

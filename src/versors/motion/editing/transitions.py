@@ -1,6 +1,4 @@
-"""Whole clips made to join: one to another, one to itself, and a walk to a game's own movement."""
-
-from typing import NamedTuple
+"""Clips made to join: one to another, and one to itself."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,49 +6,13 @@ from numpy.typing import ArrayLike
 from versors import checks, quat
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
+from versors.motion.deltas import add_delta, delta
 from versors.motion.editing.blending import blend
-from versors.motion.editing.root_motion import in_parent_frame, turn_in_world, with_nodes
-from versors.motion.hierarchy import node_index, world_rotations
-from versors.motion.sampling import local_parts, to_clip
-from versors.motion.steps import between, moved
+from versors.motion.editing.root_motion import on_ground, travelling_root, with_root_moved
+from versors.motion.sampling import local_parts, sample_frames, to_clip
 from versors.rig.clip import Clip
 from versors.rig.frame_times import frame_count, frame_times
-from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
-from versors.tracks.track import PoseTrack
-
-
-class RootMotion(NamedTuple):
-    """A clip that stays in place, and the path whose pose, applied to it, gives the original."""
-
-    clip: Clip
-    path: PoseTrack
-
-
-def extract_root_motion(
-    skeleton: Skeleton,
-    clip: Clip,
-    root: str | int | None = None,
-    *,
-    up: ArrayLike = (0, 1, 0),
-    turning: bool = True,
-) -> RootMotion:
-    """Take out the root's travel over the ground and, with `turning`, its change of heading.
-
-    The root is by default the highest node whose position changes.
-    """
-    pose, times = _frames(skeleton, clip)
-    node = _root(pose) if root is None else node_index(skeleton, root, "root")
-    if node is None:
-        raise InvalidInputError(f"no node of clip {clip.name!r} travels; name the root")
-    place, heading = _on_ground(pose, node, up)
-    turn = quat.make_continuous(
-        heading if checks.flag(turning, "turning") else quat.identity(len(times))
-    )
-    shift = place - quat.rotate(turn, place[0])
-    undo = quat.conjugate(turn)
-    still = _carried(pose, node, undo, -quat.rotate(undo, shift))
-    return RootMotion(to_clip(still, times, clip.name), PoseTrack(times, shift, turn))
 
 
 def crossfade(
@@ -83,16 +45,16 @@ def crossfade(
     times = first.start + np.arange(frame_count(length, 1 / step, len(skeleton), keys)) * step
     leaving = first.pose(skeleton, times)
     arriving = second.pose(skeleton, times - begin + second.start)
-    roots = [node for node in map(_root, (leaving, arriving)) if node is not None]
+    roots = [node for node in map(travelling_root, (leaving, arriving)) if node is not None]
     if checks.flag(align, "align") and roots:
         node = min(roots, key=skeleton.depths().__getitem__)
-        here, _ = _on_ground(first.pose(skeleton, [begin]), node, up)
-        there, _ = _on_ground(second.pose(skeleton, [second.start]), node, up)
-        arriving = _carried(arriving, node, quat.identity(), here - there)
+        here, _ = on_ground(first.pose(skeleton, [begin]), node, up)
+        there, _ = on_ground(second.pose(skeleton, [second.start]), node, up)
+        arriving = with_root_moved(arriving, node, quat.identity(), here - there)
     t = np.clip((times - begin) / seconds, 0, 1)
     share = t * t * (3 - 2 * t)
-    mixed = blend([leaving, arriving], np.stack([1 - share, share], axis=-1))
-    return to_clip(mixed, times, f"{first.name} to {second.name}")
+    blended = blend([leaving, arriving], np.stack([1 - share, share], axis=-1))
+    return to_clip(blended, times, f"{first.name} to {second.name}")
 
 
 def loop(skeleton: Skeleton, clip: Clip, seconds: float = 0.25) -> Clip:
@@ -101,7 +63,7 @@ def loop(skeleton: Skeleton, clip: Clip, seconds: float = 0.25) -> Clip:
     The difference in pose is spread over the whole clip, so a walk stays in place. The difference
     in speed is taken up within `seconds` of each end.
     """
-    pose, times = _frames(skeleton, clip)
+    pose, times = sample_frames(skeleton, clip)
     if len(times) < 4:
         raise InvalidInputError(f"a loop needs at least 4 frames, got {len(times)}")
     frame = np.arange(len(times), dtype=np.float64)[:, None, None]
@@ -116,9 +78,9 @@ def loop(skeleton: Skeleton, clip: Clip, seconds: float = 0.25) -> Clip:
 
     def closed(values: Floats) -> Floats:
         values = values.astype(np.float64)
-        values = moved(values, between(values[-1], values[0]) * frame / last)
-        jolt = between(values[0], values[1]) - between(values[-2], values[-1])
-        values = moved(values, -jolt / 2 * (bump(frame) + bump(last - frame)))
+        values = add_delta(values, delta(values[-1], values[0]) * frame / last)
+        jolt = delta(values[0], values[1]) - delta(values[-2], values[-1])
+        values = add_delta(values, -jolt / 2 * (bump(frame) + bump(last - frame)))
         values[-1] = values[0]
         return values
 
@@ -126,33 +88,3 @@ def loop(skeleton: Skeleton, clip: Clip, seconds: float = 0.25) -> Clip:
     morphs = {node: w + (w[0] - w[-1]) * share for node, w in pose.morph_weights.items()}
     looped = skeleton.pose(*map(closed, local_parts(pose)), morph_weights=morphs)
     return to_clip(looped, times, clip.name)
-
-
-def _frames(skeleton: Skeleton, clip: Clip) -> tuple[Pose, Floats]:
-    nodes = len(checks.instance(skeleton, "skeleton", Skeleton))
-    times, _ = frame_times(checks.instance(clip, "clip", Clip), None, nodes)
-    return clip.pose(skeleton, times), times
-
-
-def _root(pose: Pose) -> int | None:
-    """The highest node that travels about as far as any does."""
-    travel = np.ptp(pose.translations, axis=0).max(axis=1, initial=0)
-    noise = 1e-5 * np.abs(pose.translations).max(initial=0)
-    moving = np.flatnonzero(travel > max(0.1 * travel.max(initial=0), noise))
-    return int(moving[np.argmin(pose.skeleton.depths()[moving])]) if len(moving) else None
-
-
-def _on_ground(pose: Pose, node: int, up: ArrayLike) -> tuple[Floats, Floats]:
-    """The point below the node, and its turn about `up` since the first frame."""
-    axis = checks.direction(up, "up")
-    place, facing = pose.world[:, node, :3, 3], world_rotations(pose)[:, node]
-    _, heading = quat.swing_twist(quat.relative(facing[0], facing, frame="world"), axis)
-    return place - (place @ axis)[:, None] * axis, heading
-
-
-def _carried(pose: Pose, node: int, turn: Floats, shift: Floats) -> Pose:
-    """With the node and all below it turned about the world's origin, then shifted."""
-    place = quat.rotate(turn, pose.world[..., node, :3, 3].astype(np.float64)) + shift
-    return with_nodes(
-        pose, {node: turn_in_world(pose, node, turn)}, {node: in_parent_frame(pose, node, place)}
-    )

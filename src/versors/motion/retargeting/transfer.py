@@ -12,7 +12,7 @@ import numpy as np
 from versors import checks, quat
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
-from versors.motion.editing.root_motion import in_parent_frame, with_nodes
+from versors.motion.editing.nodes import in_parent_frame, with_nodes
 from versors.motion.hierarchy import node_index, parents_first, world_rotations
 from versors.motion.retargeting.humanoid import AXES, Body
 from versors.motion.retargeting.matching import Role, match_nodes, roles

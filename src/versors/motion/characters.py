@@ -9,7 +9,8 @@ from versors import checks, quat
 from versors.errors import InvalidInputError
 from versors.immutable import locked
 from versors.motion.hierarchy import node_index, world_rotations
-from versors.motion.recording import Recording, in_order, seen
+from versors.motion.recording import Recording, breaks_of, is_present, parts_of
+from versors.motion.timing import rising_seconds
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip, Path
 from versors.rig.frame_times import frame_times
@@ -50,12 +51,12 @@ def record(
 
 def to_character(recording: Recording, name: str | None = None) -> Character:
     """A root node for each object, and a clip that starts at zero and holds still across breaks."""
-    seconds, channels = in_order(recording), []
+    seconds, channels = rising_seconds(recording), []
     paths: tuple[Path, ...] = ("rotation", "translation")
-    for path, part in zip(paths, recording.parts(), strict=False):
+    for path, part in zip(paths, parts_of(recording), strict=False):
         for k, own in enumerate(part.swapaxes(0, 1)):
-            rows = np.flatnonzero(seen(own))
-            cuts = 1 + np.flatnonzero((np.diff(rows) > 1) | recording.broken()[rows[1:], k])
+            rows = np.flatnonzero(is_present(own))
+            cuts = 1 + np.flatnonzero((np.diff(rows) > 1) | breaks_of(recording)[rows[1:], k])
             times, values = np.insert(rows, cuts, rows[cuts]), np.insert(rows, cuts, rows[cuts - 1])
             if len(rows):
                 channels.append(Channel(k, path, seconds[times], own[values]))

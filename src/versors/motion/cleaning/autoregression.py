@@ -1,4 +1,4 @@
-"""Filling a gap with the spline that suits the motion around it.
+"""Filling a gap by autoregressive interpolation.
 
 A cubic spline makes the second differences least. Here a filter that is learnt from the nearby
 samples takes their place, so that the fill knows their rhythm and their noise (Janssen, Veldhuis
@@ -22,8 +22,8 @@ _RIDGE = 1e-9
 
 class Model(NamedTuple):
     axes: Floats  # columns along which the steps are uncorrelated
-    filters: Floats  # (components, order + 2) what leaves only the surprise in each of them
-    surprises: Floats  # their mean squares
+    filters: Floats  # (components, order + 2) the prediction-error filter of each
+    variances: Floats  # of the prediction errors
 
 
 def learn(steps: Floats, order: int) -> Model | None:
@@ -42,13 +42,13 @@ def learn(steps: Floats, order: int) -> Model | None:
     moments += floor[:, None, None] * np.eye(order + 1)
     weights = np.linalg.solve(moments[:, :-1, :-1], -moments[:, :-1, -1:])[..., 0]
     on_steps = np.column_stack([weights, np.ones(len(weights))])
-    surprises = np.einsum("ci,cij,cj->c", on_steps, moments, on_steps)
-    return Model(axes, -np.diff(on_steps, prepend=0, append=0), np.maximum(surprises, floor))
+    variances = np.einsum("ci,cij,cj->c", on_steps, moments, on_steps)
+    return Model(axes, -np.diff(on_steps, prepend=0, append=0), np.maximum(variances, floor))
 
 
 def predict(model: Model, before: Floats, count: int, after: Floats) -> tuple[Floats, Floats]:
-    """`count` values between `order + 1` on each side, for each of the endings in `after`; and how
-    surprising each whole then is."""
+    """`count` values between `order + 1` on each side, for each of the endings in `after`; and the
+    normalised prediction error of each."""
     reach, origin = len(before), before[-1]
     signals = np.zeros((len(origin), 2 * reach + count, len(after)))
     signals[:, :reach] = ((before - origin) @ model.axes).T[..., None]
@@ -61,4 +61,4 @@ def predict(model: Model, before: Floats, count: int, after: Floats) -> tuple[Fl
     errors, effects = matrix @ signals, matrix[..., reach:-reach]
     values = np.linalg.solve(effects.mT @ effects, -effects.mT @ errors)
     left = np.square(errors + effects @ values).sum(axis=1)
-    return origin + values.T @ model.axes.T, (1 / model.surprises) @ left
+    return origin + values.T @ model.axes.T, (1 / model.variances) @ left

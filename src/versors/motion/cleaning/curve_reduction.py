@@ -7,9 +7,9 @@ keys that must stay. It gives the keys to keep.
 import numpy as np
 
 from versors.arrays import Floats
+from versors.motion.deltas import delta, lengths
 from versors.motion.recording import Mask
 from versors.motion.sampling import sampled
-from versors.motion.steps import between, lengths
 from versors.rig.clip import Channel
 
 _CHECKS = 4  # for each interval between keys
@@ -23,7 +23,7 @@ def at_keys(channel: Channel, kept: Mask) -> Channel:
 
 def fewer_steps(channel: Channel, allowed: Floats, stops: Mask) -> Mask:
     """A key each time the path has grown by what is allowed."""
-    steps = lengths(between(channel.values[:-1], channel.values[1:])) / allowed[1:]
+    steps = lengths(delta(channel.values[:-1], channel.values[1:])) / allowed[1:]
     path = np.floor(np.cumsum(np.minimum(steps, 2), dtype=np.float64))
     kept: Mask = stops | np.append(True, np.diff(path, prepend=0) > 0)
     kept[-1] = True
@@ -41,7 +41,7 @@ def fewer_cubic_keys(channel: Channel, allowed: Floats, stops: Mask) -> Mask:
         keys = np.flatnonzero(kept)
         places = np.flatnonzero(free[keys])[::2]
         kept[keys[places]] = False
-        errors = lengths(between(truth, sampled(at_keys(channel, kept), at))).max(axis=1)
+        errors = lengths(delta(truth, sampled(at_keys(channel, kept), at))).max(axis=1)
         strays = np.append(0, np.cumsum(errors > allowed[:-1]))
         kept[keys[places]] = strays[keys[places + 1]] > strays[keys[places - 1]]
         free[keys[places]] = False

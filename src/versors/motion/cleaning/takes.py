@@ -9,7 +9,11 @@ from numpy.typing import NDArray
 
 from versors import checks
 from versors.arrays import Floats
-from versors.motion.recording import Change, Comment, Recording, usual_step
+from versors.motion.changes import Change
+from versors.motion.fields import Comment
+from versors.motion.recording import Recording, breaks_of, parts_of, with_fields
+from versors.motion.rows import with_changes
+from versors.motion.timing import add_seconds, usual_step
 
 _LEAST_OVERLAP = 3  # samples of each take that share a span of time
 _WITH_JITTER = 40  # as many more, times the share of the other steps that go back too
@@ -45,15 +49,15 @@ def restarts(times: NDArray[Any], values: Sequence[Floats]) -> list[int]:
 
 def in_sequence(recording: Recording) -> Recording:
     """Each take one usual step after the last, with a break, and a comment with its own time."""
-    rows = restarts(recording.times, recording.parts())
+    rows = restarts(recording.times, parts_of(recording))
     if not rows:
         return recording
-    times, broken = recording.times.copy(), recording.broken().copy()
+    times, broken = recording.times.copy(), breaks_of(recording).copy()
     edges = [0, *rows, len(times)]
     for before, take in pairwise(map(slice, edges, edges[1:])):
         known = np.unique(recording.times[before])
         step = usual_step(checks.as_seconds(known - known[0], "times", (...,)))
-        start = recording.later(times[before].max(), np.array(step))
+        start = add_seconds(times[before].max(), np.array(step))
         times[take] = start + (times[take] - times[take].min())
     broken[rows] = True
     own = recording.times[rows]
@@ -65,4 +69,6 @@ def in_sequence(recording: Recording) -> Recording:
     ]
     comments = sorted([*recording.comments, *comments], key=lambda comment: comment.row)
     change = Change("restart", "", times[rows], "restarts of the clock made breaks")
-    return recording.taking(times=times, comments=tuple(comments)).changed([change], None, broken)
+    return with_changes(
+        with_fields(recording, times=times, comments=tuple(comments)), [change], None, broken
+    )

@@ -15,8 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from versors.arrays import Floats, Integers
-from versors.motion.recording import Comment, Mask, Recording
-from versors.motion.steps import runs
+from versors.motion.cleaning.segments import runs
+from versors.motion.fields import Comment
+from versors.motion.recording import Mask, Recording, breaks_of, with_fields
 
 _TEXT = np.dtypes.StringDType()
 _EMPTY = np.array(["", "-", "nan", "NaN", "NA", "N/A", "n/a", "null", "None"], _TEXT)
@@ -82,12 +83,12 @@ def carried(old: Recording, new: Recording, sources: Integers, targets: Integers
         targets: for each old row, the new one that gets its events. They do not fall.
     """
     extras = {k: _carried(_understood(v), sources, targets) for k, v in old.extras.items()}
-    return new.taking(extras=extras, comments=_comments(old, np.append(targets, len(new))))
+    return with_fields(new, extras=extras, comments=_comments(old, np.append(targets, len(new))))
 
 
 def resampled(old: Recording, new: Recording, seconds: Floats, at: Floats) -> Recording:
     """`carried`, from rows at `seconds` to rows `at` others, with measurements interpolated."""
-    broken = np.asarray(old.broken().all(axis=1))
+    broken = np.asarray(breaks_of(old).all(axis=1))
     starts = np.append(0, seconds[broken])
     sources, targets = _nearest(seconds, at, starts), _nearest(at, seconds, starts)
     extras = {}
@@ -97,7 +98,7 @@ def resampled(old: Recording, new: Recording, seconds: Floats, at: Floats) -> Re
         if column.kind == "measurements" and column.fractions is not None and len(old) > 1:
             values = _interpolated(column.fractions, seconds, at, broken)
             _put(extras[name], np.flatnonzero(np.isfinite(values)), values[np.isfinite(values)])
-    return new.taking(extras=extras, comments=_comments(old, np.append(targets, len(new))))
+    return with_fields(new, extras=extras, comments=_comments(old, np.append(targets, len(new))))
 
 
 def _comments(old: Recording, targets: Integers) -> tuple[Comment, ...]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from versors import quat
 from versors.arrays import Floats
-from versors.motion.recording import Mask, Recording, seen
+from versors.motion.recording import Mask, Recording, is_present, parts_of
 from versors.motion.sampling import sampled
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
@@ -19,7 +19,7 @@ LONGEST_FRAME = 1 / 20
 _LEAST_RATE = 30.0
 
 
-def moves(channel: Channel) -> bool:
+def is_rigid(channel: Channel) -> bool:
     return channel.path in ("rotation", "translation")
 
 
@@ -30,13 +30,13 @@ def groups(clip: Clip, character: Character) -> list[list[Channel]]:
         holds = len(channel.times) <= 2 and channel.tangents is None
         holds = holds and np.array_equal(channel.values[0], channel.values[-1])
         if channel.node not in driven and channel.times[-1] > channel.times[0] and not holds:
-            found[channel.times.tobytes(), channel.interpolation, moves(channel)].append(channel)
+            found[channel.times.tobytes(), channel.interpolation, is_rigid(channel)].append(channel)
     return list(found.values())
 
 
 def _objects(group: Sequence[Channel]) -> list[slice]:
     """A node's rotation and translation share an object. Other values are positions, in threes."""
-    if moves(group[0]):
+    if is_rigid(group[0]):
         nodes = {node: k for k, node in enumerate(dict.fromkeys(c.node for c in group))}
         return [slice(nodes[c.node], nodes[c.node] + 1) for c in group]
     edges = np.cumsum([0, *(-(-c.values.shape[1] // 3) for c in group)]).tolist()
@@ -85,12 +85,12 @@ def as_channels(
     for channel, own in zip(group, _objects(group), strict=True):
         part, width = int(channel.path != "rotation"), channel.values.shape[1]
         before, values = (
-            r.parts()[part][:, own].reshape(len(r), -1)[:, :width] for r in (given, cleaned)
+            parts_of(r)[part][:, own].reshape(len(r), -1)[:, :width] for r in (given, cleaned)
         )
         if np.array_equal(values, channel.values if filtered else before):
             continue
-        there, interpolation, tangents = seen(values), channel.interpolation, None
-        if not moves(channel):  # a filter overshoots, which could turn a scale inside out
+        there, interpolation, tangents = is_present(values), channel.interpolation, None
+        if not is_rigid(channel):  # a filter overshoots, which could turn a scale inside out
             values = values.clip(before.min(axis=0), before.max(axis=0))
         if interpolation == "cubic":
             if not filtered and there.all() and np.array_equal(times, channel.times):
