@@ -514,8 +514,8 @@ def test_rules_of_version_1_are_read(staged):
         0.25,
         11,
     )
-    with pytest.raises(FileError, match="version 2"):
-        versors.load(staged('upAxis = "Z"', stored.replace('"version": 1', '"version": 2')))
+    with pytest.raises(FileError, match="version 3"):
+        versors.load(staged('upAxis = "Z"', stored.replace('"version": 1', '"version": 3')))
 
 
 def test_edits_reach_the_stage(staged, tmp_path):

@@ -12,8 +12,9 @@ from versors.formats.gltf.extensions import APPEARANCE, QUANTIZATION, in_use
 from versors.formats.gltf.influence_writer import is_influence
 from versors.formats.gltf.mesh_reader import ATTRIBUTES
 from versors.formats.gltf.mesh_writer import copy_geometry
-from versors.formats.gltf.rules import KEY, put
+from versors.formats.gltf.rules import put
 from versors.formats.gltf.writer import Writer
+from versors.formats.rules import KEY
 from versors.rig.character import Character
 from versors.rig.pose import Pose
 from versors.skinning.skin import Method
