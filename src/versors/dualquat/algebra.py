@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from versors import quat
 from versors.arrays import Floats, OnInvalid
-from versors.engine.kinds import DUAL_QUATERNION, INVERTIBLE_DUAL, NUMBER
+from versors.dualquat.kinds import DUAL_QUATERNION, INVERTIBLE_DUAL
+from versors.engine.kinds import NUMBER
 from versors.engine.rowwise import Rowwise
 from versors.formulas import dual
 

@@ -8,19 +8,13 @@ from numpy.typing import ArrayLike
 
 from versors import checks
 from versors.arrays import Floats, OnInvalid
+from versors.dualquat.kinds import MOTION, RIGID_MATRIX
 from versors.dualquat.motions import normalize
-from versors.engine.kinds import (
-    ANGLE,
-    DIRECTION,
-    FINITE_VECTOR,
-    MOTION,
-    NUMBER,
-    RIGID_MATRIX,
-    ROTATION,
-)
+from versors.engine.kinds import DIRECTION, FINITE_VECTOR, NUMBER, ROTATION
 from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
 from versors.formulas import dual
+from versors.quat.kinds import ANGLE
 
 _from_parts = Rowwise(
     dual.from_rotation_translation, (8,), rotation=ROTATION, translation=FINITE_VECTOR

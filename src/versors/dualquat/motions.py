@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from versors import checks
 from versors.arrays import Floats, OnInvalid
+from versors.dualquat.kinds import MOTION
 from versors.engine import tensors
-from versors.engine.kinds import MOTION, NUMBER, VECTOR
+from versors.engine.kinds import NUMBER, VECTOR
 from versors.engine.rowwise import Rowwise
 from versors.formulas import dual
 from versors.quat import on_tensors

@@ -1,14 +1,16 @@
-"""The kinds of argument that array functions take."""
+"""How an array function describes an argument, and the kinds that several features take."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from versors.errors import InvalidInputError, InvalidRotationError
-from versors.formulas import accept, dual, matrix, quaternion
+from versors.formulas import accept, quaternion
 from versors.formulas.primitives import Vector
 
 
 class Kind(NamedTuple):
+    """The shape of one row of an argument, its check, and the words for a row that fails it."""
+
     shape: tuple[int, ...]
     accept: Callable[[Vector], Vector] | None = None
     expected: str = ""
@@ -22,16 +24,16 @@ class Kind(NamedTuple):
         return self._replace(promotes=False)
 
 
-def _rotation(
+def rotation_kind(
     shape: tuple[int, ...], check: Callable[[Vector], Vector], expected: str, identity: Vector
 ) -> Kind:
+    """A kind whose bad rows raise `InvalidRotationError`, or may give way to `identity`."""
     return Kind(shape, check, expected, identity, InvalidRotationError)
 
 
-_NORM = f"a norm of {quaternion.SMALLEST_NORM} or more"
+LEAST_NORM = f"a norm of {quaternion.SMALLEST_NORM} or more"
 
 QUATERNION = Kind((4,))
-DUAL_QUATERNION = Kind((8,))
 VECTOR = Kind((3,))
 MATRIX = Kind((4, 4))
 FINITE_VECTOR = Kind((3,), accept.finite, "finite")
@@ -39,28 +41,6 @@ DIRECTION = Kind((3,), accept.direction, "finite and not zero")
 OPTIONAL_DIRECTION = Kind((3,), accept.direction_or_zero, "finite").weak()
 NUMBER = Kind((), accept.moderate, "finite, and under 1e18 in size").weak()
 
-ROTATION = _rotation(
-    (4,), accept.rotation, f"a finite quaternion with {_NORM}", quaternion.IDENTITY
+ROTATION = rotation_kind(
+    (4,), accept.rotation, f"a finite quaternion with {LEAST_NORM}", quaternion.IDENTITY
 )
-MOTION = _rotation(
-    (8,), accept.rigid_motion, f"finite, and its real part have {_NORM}", dual.IDENTITY
-)
-INVERTIBLE = _rotation((4,), accept.invertible, "other than zero", quaternion.IDENTITY)
-INVERTIBLE_DUAL = _rotation(
-    (8,), accept.invertible, "other than zero in its real part", dual.IDENTITY
-)
-ANGLE = _rotation((), accept.finite, "finite", (0.0,))
-ROTATION_MATRIX = _rotation(
-    (3, 3), accept.rotation_matrix, "finite, and neither a mirror nor singular", matrix.IDENTITY
-)
-RIGID_MATRIX = _rotation(
-    (4, 4),
-    accept.rigid_matrix,
-    "finite, neither a mirror nor singular, and end in the row (0, 0, 0, 1)",
-    (*matrix.AFFINE_IDENTITY, 0.0, 0.0, 0.0, 1.0),
-)
-
-
-def angles(count: int) -> Kind:
-    """Euler angles, a rotation vector, or anything else that is no rotation when all zero."""
-    return _rotation((count,), accept.angles, "finite, even when squared", (0.0,) * count)

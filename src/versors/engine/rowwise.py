@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +16,9 @@ from versors.engine.cpu import broadcast, fast_path, threads
 from versors.engine.cpu.broadcast import POLICIES
 from versors.engine.cpu.flow import DONE
 from versors.engine.cpu.kernel import Kernel
-from versors.engine.kinds import Kind
+from versors.engine.function import ArrayFunction, Shape
 from versors.errors import InvalidInputError
 from versors.formulas.primitives import Vector
-
-Shape = tuple[int, ...]
 
 _PLANS_KEPT = 256
 _MANY_ROWS = 2048
@@ -47,30 +45,12 @@ class _Plan:
     fast: fast_path.FastPath | None = None
 
 
-class Rowwise:
-    """Call it with a policy for bad rows, then the arguments in the order of `kinds`.
+class Rowwise(ArrayFunction):
+    """An `ArrayFunction` that runs NumPy arrays on the CPU's kernels, and hands tensors on."""
 
-    Args:
-        formula: takes a tuple of components for each argument, and `options`. It returns the
-            components of all its results in one tuple, then, if `unless` is given, a condition.
-        returns: the shape of one row of the result, or a list of them for several results.
-        unless: the error for a row where that condition fails.
-    """
-
-    def __init__(
-        self,
-        formula: Callable[..., Vector],
-        returns: Shape | list[Shape],
-        *,
-        unless: str = "",
-        options: Mapping[str, Hashable] | None = None,
-        **kinds: Kind,
-    ) -> None:
-        self.formula, self.kinds, self._unless = formula, kinds, unless
-        self.returns = returns if isinstance(returns, list) else [returns]
-        self.options = tuple((options or {}).items())
-        self.can_fail = bool(unless) or any(kind.accept for kind in kinds.values())
-        shapes = [*self.returns, *(kind.shape for kind in kinds.values())]
+    def __init__(self, formula: Callable[..., Vector], returns: Shape | list[Shape], **named: Any):
+        super().__init__(formula, returns, **named)
+        shapes = [*self.returns, *(kind.shape for kind in self.kinds.values())]
         self._row_ns = _COMPONENT_NS * sum(map(math.prod, shapes))
         self._plans: dict[tuple[Any, ...], _Plan] = {}
         self._fast_path: fast_path.FastPath | None = None
@@ -174,7 +154,7 @@ class Rowwise:
         index = np.unravel_index(row, leading)
         if check == len(values):
             return InvalidInputError(
-                self._unless + (f" (at {checks.place('index ', index)})" if index else "")
+                self.unless + (f" (at {checks.place('index ', index)})" if index else "")
             )
         (name, kind), array = list(self.kinds.items())[check], np.asarray(values[check])
         own = array.shape[: array.ndim - len(kind.shape)]

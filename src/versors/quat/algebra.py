@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from versors import checks
 from versors.arrays import Floats, OnInvalid
-from versors.engine.kinds import INVERTIBLE, NUMBER, QUATERNION
+from versors.engine.kinds import NUMBER, QUATERNION
 from versors.engine.rowwise import Rowwise
 from versors.formulas import quaternion
+from versors.quat.kinds import INVERTIBLE
 
 _multiply = Rowwise(quaternion.multiply, (4,), a=QUATERNION, b=QUATERNION)
 _conjugate = Rowwise(quaternion.conjugate, (4,), q=QUATERNION)

@@ -8,19 +8,20 @@ from numpy.typing import ArrayLike
 
 from versors import checks
 from versors.arrays import Floats, OnInvalid
-from versors.engine.kinds import ANGLE, DIRECTION, QUATERNION, ROTATION, ROTATION_MATRIX, angles
+from versors.engine.kinds import DIRECTION, QUATERNION, ROTATION
 from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
 from versors.formulas import conversions
+from versors.quat.kinds import ANGLE, ROTATION_MATRIX, angle_kind
 from versors.quat.rotations import normalize
 
 _from_matrix = Rowwise(conversions.nearest_to_matrix, (4,), m=ROTATION_MATRIX)
 _to_matrix = Rowwise(conversions.to_matrix, (3, 3), q=ROTATION)
-_from_rotvec = Rowwise(conversions.from_rotvec, (4,), v=angles(3))
+_from_rotvec = Rowwise(conversions.from_rotvec, (4,), v=angle_kind(3))
 _to_rotvec = Rowwise(conversions.to_rotvec, (3,), q=ROTATION)
 _from_axis_angle = Rowwise(conversions.from_axis_angle, (4,), axis=DIRECTION, angle=ANGLE)
 _to_axis_angle = Rowwise(conversions.to_axis_angle, [(3,), ()], q=ROTATION)
-_from_mrp = Rowwise(conversions.from_mrp, (4,), p=angles(3))
+_from_mrp = Rowwise(conversions.from_mrp, (4,), p=angle_kind(3))
 _to_mrp = Rowwise(conversions.to_mrp, (3,), q=ROTATION)
 _from_xyzw = Rowwise(conversions.from_xyzw, (4,), q=QUATERNION)
 _to_xyzw = Rowwise(conversions.to_xyzw, (4,), q=QUATERNION)

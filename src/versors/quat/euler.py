@@ -17,6 +17,7 @@ from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
 from versors.formulas import euler
 from versors.formulas.primitives import Vector
+from versors.quat.kinds import angle_kind
 
 _swaps = Rowwise(euler.other_set_is_nearer, (), a=kinds.VECTOR, b=kinds.VECTOR, pole=kinds.NUMBER)
 
@@ -230,7 +231,7 @@ def _function(formula: Callable[..., Vector], sequence: str, intrinsic: bool) ->
     axes = _axes(sequence, (1, 2, 3) if formula is euler.from_euler else (3,))
     options = {"axes": axes, "intrinsic": intrinsic}
     if formula is euler.from_euler:
-        return Rowwise(formula, (4,), options=options, angles=kinds.angles(len(axes)))
+        return Rowwise(formula, (4,), options=options, angles=angle_kind(len(axes)))
     return Rowwise(
         formula, (3,) if formula is euler.to_euler else (), options=options, q=kinds.ROTATION
     )

@@ -7,11 +7,12 @@ from versors import arrays, checks
 from versors.arrays import Floats, Frame, OnInvalid
 from versors.engine import kinds
 from versors.engine.rowwise import Rowwise
+from versors.quat.kinds import angle_kind
 from versors.realtime.arguments import refuse_display
 from versors.realtime.formulas import ticks
 
 EXACT_ROTATION = kinds.ROTATION._replace(accept=ticks.accept_rotation)
-_RATE = kinds.angles(3)._replace(accept=ticks.accept_rate)
+_RATE = angle_kind(3)._replace(accept=ticks.accept_rate)
 _TOO_FAST = "angular_velocity times dt must be finite, even when squared"
 
 normalize = Rowwise(ticks.normalize, (4,), q=EXACT_ROTATION)

@@ -10,14 +10,14 @@ from importlib.metadata import version
 from typing import Any
 
 from versors.engine import cache as disk
+from versors.engine.cuda.device import Device
 from versors.engine.cuda.source import VECTOR_BYTES
-from versors.engine.tensors.backend import Backend
 
 _log = logging.getLogger(__name__)
 
 
 def launch(
-    backend: Backend, body: Callable[..., None], warps: int, *arguments: Any, **options: Hashable
+    backend: Device, body: Callable[..., None], warps: int, *arguments: Any, **options: Hashable
 ) -> None:
     """Queue `body(warp_number, *arguments, **options)`.
 
@@ -45,7 +45,7 @@ def launch(
         )
 
 
-def _aligned(backend: Backend, tensor: Any) -> Any:
+def _aligned(backend: Device, tensor: Any) -> Any:
     dense = backend.contiguous(tensor)
     return backend.copy(dense) if backend.address(dense) % VECTOR_BYTES else dense
 

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from versors.engine.checked import Checked, split
+from versors.engine.cuda.device import Device
 from versors.engine.cuda.launch import launch
 from versors.engine.cuda.source import Array, Scalar, when
 from versors.engine.cuda.warp import Warp, warps_for
-from versors.engine.rowwise import Shape
-from versors.engine.tensors.backend import Backend
+from versors.engine.function import Shape
 
 
 def apply(
-    backend: Backend,
+    backend: Device,
     formula: Checked,
     given: Sequence[Any],
     leadings: Sequence[Shape],

@@ -1,39 +1,28 @@
 """PyTorch, JAX and CuPy arrays. None of those libraries is imported before its array arrives."""
 
-from __future__ import annotations
-
-import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import Any
 
 from versors.arrays import Floats
-from versors.errors import InvalidInputError
+from versors.engine.tensors.libraries import (
+    among,
+    is_compiling,
+    library_of,
+    outside_graph,
+    refuse_out,
+)
+from versors.engine.tensors.selection import backend_of
 
-if TYPE_CHECKING:
-    from versors.engine.tensors.backend import Backend
-
-_TYPES = (("torch", "Tensor"), ("jax", "Array"), ("cupy", "ndarray"))
-_ORDINARY = (type(None), np.ndarray, float, int, list, tuple)
-
-
-def library_of(value: object) -> str | None:
-    if type(value) not in _ORDINARY:
-        for library, name in _TYPES:
-            if library in sys.modules and isinstance(
-                value, getattr(sys.modules[library], name, ())
-            ):
-                return library
-    return None
-
-
-def among(*values: object) -> bool:
-    """Whether any of these is a tensor."""
-    for value in values:
-        if value is not None and type(value) is not np.ndarray and library_of(value):
-            return True
-    return False
+__all__ = [
+    "among",
+    "backend_of",
+    "call",
+    "is_compiling",
+    "library_of",
+    "on_host",
+    "outside_graph",
+    "refuse_out",
+]
 
 
 def call(function: Callable[..., Any], owner: object, *values: Any) -> Any:
@@ -46,26 +35,6 @@ def call(function: Callable[..., Any], owner: object, *values: Any) -> Any:
 
         return call_in_graph(function, owner, values)
     return function(backend_of(*values), owner, *values)
-
-
-def is_compiling() -> bool:
-    return "torch" in sys.modules and bool(sys.modules["torch"].compiler.is_dynamo_compiling())
-
-
-def outside_graph(function: Callable[..., Any]) -> Any:
-    """`function`, which `torch.compile` must run between its graphs and not read."""
-    return sys.modules["torch"].compiler.disable(function) if is_compiling() else function
-
-
-def refuse_out(out: object) -> None:
-    if out is not None:
-        raise InvalidInputError(f"out must be None with tensors, got {type(out).__name__}")
-
-
-def backend_of(*values: object) -> Backend:
-    from versors.engine.tensors.backend import find
-
-    return find(values)
 
 
 def on_host(function: Callable[..., Any], *values: Any, **options: Any) -> Floats:

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from versors import arrays, checks, extras
-from versors.engine.tensors import library_of
+from versors.engine.tensors.libraries import library_of
 from versors.errors import InvalidInputError
 
 _prepared: WeakKeyDictionary[Any, dict[Any, tuple[Any, ...]]] = WeakKeyDictionary()
@@ -186,27 +186,6 @@ class Backend:
             found = ", ".join(map(str, devices))
             raise InvalidInputError(f"tensors must be on one device, got {found}")
         return devices[0] if devices else None
-
-
-def find(values: Sequence[Any]) -> Backend:
-    tensors = [value for value in values if library_of(value)]
-    libraries = sorted({str(library_of(tensor)) for tensor in tensors})
-    if len(libraries) > 1:
-        raise InvalidInputError(f"tensors must be of one library, got {' and '.join(libraries)}")
-    return _backend_type(libraries[0])(tensors)
-
-
-@cache
-def _backend_type(library: str) -> type[Backend]:
-    if library == "torch":
-        from versors.engine.tensors.pytorch import TorchBackend
-
-        return TorchBackend
-    if library == "jax":
-        from versors.engine.tensors.xla import JaxBackend
-
-        return JaxBackend
-    return Backend
 
 
 @cache

@@ -7,8 +7,9 @@ from weakref import WeakValueDictionary
 
 import torch
 
-from versors.engine.rowwise import Rowwise
-from versors.engine.tensors import backend_of, rowwise
+from versors.engine.function import ArrayFunction
+from versors.engine.tensors.kernels import leading_shape, run_kernel
+from versors.engine.tensors.selection import backend_of
 
 _ALIGNMENT = 16  # what Inductor expects of a result
 _objects: WeakValueDictionary[int, Any] = WeakValueDictionary()
@@ -30,7 +31,7 @@ def _in_graph(function: int, owner: int, *values: Any) -> Any:
     return _objects[function](backend_of(*values), _objects.get(owner), *values)
 
 
-def as_one_operation(function: Rowwise, given: Sequence[Any]) -> tuple[Any, ...]:
+def as_one_operation(function: ArrayFunction, given: Sequence[Any]) -> tuple[Any, ...]:
     """A call of our kernel. Compiling the formula's own steps takes Inductor a minute or more."""
     return tuple(_rowwise(list(given), _number(function), repr(function.returns)))
 
@@ -40,11 +41,11 @@ def _rowwise(given: list[torch.Tensor], function: int, returns: str) -> list[tor
     """`returns` keeps apart, in Inductor's cache, functions that had one number in two runs."""
     backend = backend_of(*given)
     backend.traced = False  # whatever watches this operation, it now has real values
-    results = rowwise.by_kernel(backend, _objects[function], "nan", *given)
+    results = run_kernel(backend, _objects[function], "nan", *given)
     return [x if x.data_ptr() % _ALIGNMENT == 0 else x.clone() for x in results]
 
 
 @_rowwise.register_fake
 def _shapes(given: list[torch.Tensor], function: int, returns: str) -> list[torch.Tensor]:
-    leading = rowwise.leading_shape(backend_of(*given), _objects[function], given)
+    leading = leading_shape(backend_of(*given), _objects[function], given)
     return [given[0].new_empty((*leading, *shape)) for shape in _objects[function].returns]

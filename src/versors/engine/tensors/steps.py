@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from versors.engine.checked import split
+from versors.engine.function import Shape
 from versors.engine.program import OPERATIONS, Program
-from versors.engine.rowwise import Shape
 from versors.engine.tensors.backend import Backend
 
 
