@@ -47,8 +47,8 @@ def test_a_bend_bulges_and_is_found_at_its_worst_time():
 
 def test_a_character_without_clips_is_swept():
     report = versors.check(twisting_arm().replace(clips=[]))
-    assert [clip.name for clip in report.clips] == ["sweep"]
-    assert (report.joints[0].twist, report.joints[0].bend) == pytest.approx((90, 60), abs=0.01)
+    assert [clip.name for clip in report.clips] == ["range of motion"]
+    assert (report.joints[0].twist, report.joints[0].bend) == pytest.approx((60, 60), abs=0.01)
 
 
 def test_nothing_to_report():

@@ -95,9 +95,9 @@ def twist_bone(tmp_path):
 
 
 def test_check_sees_a_twist_bone_share_the_twist(twist_bone):
-    for avatar in twist_bone, twist_bone.replace(clips=[]):
+    for avatar, half in (twist_bone, 45), (twist_bone.replace(clips=[]), 30):
         twist = max(joint.twist for joint in versors.check(avatar).joints)
-        assert twist == pytest.approx(45, abs=0.5)
+        assert twist == pytest.approx(half, abs=0.5)
     report, sag = versors.check(twist_bone), 0.05 * (1 - np.cos(np.pi / 8))
     assert report.worst * report.size == pytest.approx(sag, rel=0.03)
 

@@ -1,21 +1,24 @@
 """The poses that a character is judged on, and how far it is from its target in them."""
 
-from collections.abc import Callable, Iterator
+import copy
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from versors import checks, quat
+from versors import checks
 from versors.arrays import Floats, Integers
 from versors.doctor.body import find_bodies
+from versors.doctor.library import is_stub, library_clips
 from versors.doctor.limbs import Limbs
+from versors.doctor.range_of_motion import RangeOfMotion
 from versors.engine.kinds import VECTOR
 from versors.engine.rowwise import Rowwise
 from versors.formulas import vector
-from versors.rig.bones import bone_tips, twist_axes
+from versors.rig.bones import bone_tips
 from versors.rig.character import Character
-from versors.rig.clip import Channel, Clip
+from versors.rig.clip import Clip
 from versors.rig.helper_names import Look
 from versors.rig.pose import Pose
 from versors.skinning.skin import Skin
@@ -25,9 +28,7 @@ Progress = Callable[[float], None]
 DEFAULT_TOLERANCE = 0.001
 FPS = 30
 MOST_FRAMES_A_CLIP = 20_000
-SWEEP_TWIST, SWEEP_BEND = np.radians(90), np.radians(60)
 
-_SWEEP_TURNS = 128  # with more joints than this, several move at once
 _BATCH_VERTICES = 2**18
 _distance = Rowwise(vector.distance, (), a=VECTOR, b=VECTOR)
 
@@ -42,22 +43,66 @@ class Errors:
 
 
 class Survey:
-    """An unfixed character's frames: 30 a second of each clip, numbered through all the clips."""
+    """An unfixed character and the frames that it is judged on, numbered through all its clips.
 
-    def __init__(self, original: Character, look: Look = "dqs") -> None:
+    Those are 30 a second of its own clips and of the library's. Where all of them are stubs, or
+    there are none, they are the poses of its range of motion.
+
+    Attributes:
+        clips: its own, then the library's, then the range of motion if `swept`.
+        swept: whether the frames are the range of motion's.
+        times, clip_of: (frames,) the seconds of each, and its index in `clips`.
+    """
+
+    def __init__(
+        self, original: Character, look: Look = "natural", library: Iterable[Character | Clip] = ()
+    ) -> None:
         self.original, self.look = original, look
         self.bodies = find_bodies(original)
         self.depths = original.skeleton.depths()
         self.meshes = [
             k for k, mesh in enumerate(original.meshes) if mesh.is_skinned and len(mesh.skin)
         ]
-        self.swept = not any(clip.moves_nodes for clip in original.clips)
-        self.clips = original.clips + ((self._sweep(),) if self.swept and self.bodies else ())
-        times = [_frame_times(clip) for clip in original.clips]
-        if len(self.clips) > len(times):
-            times.append(np.arange(1.0, max(self.clips[-1].end, 2)))
-        self.times: Floats = np.concatenate([[], *times])
-        self.clip_of: Integers = np.repeat(np.arange(len(times)), [len(part) for part in times])
+        self.clips = original.clips + library_clips(original, library)
+        self.swept = bool(self.bodies) and all(is_stub(c, self.deforming) for c in self.clips)
+        if self.swept:
+            self._use_poses(self.range_of_motion.extremes)
+        else:
+            times = [_frame_times(clip) for clip in self.clips]
+            self.times: Floats = np.concatenate([[], *times])
+            self.clip_of: Integers = np.repeat(np.arange(len(times)), list(map(len, times)))
+
+    def over(self, poses: Clip) -> "Survey":
+        """The same character, judged on a clip from `range_of_motion` alone."""
+        other = copy.copy(self)
+        other.clips, other.swept = self.original.clips, True
+        other._use_poses(poses)
+        return other
+
+    def _use_poses(self, poses: Clip) -> None:
+        self.times = np.arange(1.0, poses.end + 1)
+        self.clip_of = np.full(len(self.times), len(self.clips))
+        self.clips += (poses,)
+
+    @cached_property
+    def deforming(self) -> frozenset[int]:
+        """The nodes whose motion changes a blend: those between two joints that share vertices."""
+        pairs = (body.nodes[body.pairs(self.depths)[0]].tolist() for body in self.bodies)
+        return frozenset(n for each in pairs for a, b in each for n in self.between(a, b))
+
+    def between(self, a: int, b: int) -> list[int]:
+        """The nodes whose local transforms move node `a` against node `b`."""
+        parents, path = self.original.skeleton.parents, []
+        while a != b:
+            if a < 0 or (b >= 0 and self.depths[b] > self.depths[a]):
+                a, b = b, a
+            path.append(a)
+            a = int(parents[a])
+        return path
+
+    @cached_property
+    def range_of_motion(self) -> RangeOfMotion:
+        return RangeOfMotion(self.original, self.bodies, self.deforming)
 
     @cached_property
     def size(self) -> float:
@@ -87,9 +132,13 @@ class Survey:
                 yield int(self.clip_of[run[0]]), run[start : start + size]
 
     def pose(self, character: Character, clip: int, frames: Integers | int) -> Pose:
-        """Of the original, or of a fixed character that came from it."""
-        played = character.clips[clip] if clip < len(character.clips) else self.clips[clip]
-        return character.pose(played, self.times[frames])
+        """Of the original, or of a fixed character that came from it. A clip that is not in its
+        file has no keys for constraints and helpers, so their rules run."""
+        if clip < len(character.clips):
+            return character.pose(clip, self.times[frames])
+        pose = self.clips[clip].pose(character.skeleton, self.times[frames])
+        has_rules = character.constraints or character.helpers or character.correctives
+        return character.drive(pose) if has_rules else pose
 
     def worlds(self, frames: Integers) -> Floats:
         return np.concatenate(
@@ -98,23 +147,25 @@ class Survey:
 
     def target(self, mesh: int, pose: Pose) -> Floats:
         """Where the vertices of an original mesh should be."""
-        positions = self.original.meshes[mesh].deform(pose, normals=False, tangents=False).positions
-        if self.look == "natural":
-            for body, limbs in zip(self.bodies, self.limbs, strict=True):
-                for member in (member for member in body.members if member.mesh == mesh):
-                    blending = positions[..., member.vertices, :]
-                    bulge = limbs.bulge(body.matrices(pose.world), blending, member.points)
-                    positions[..., member.vertices, :] = blending - bulge
-        return positions
+        original = self.original.meshes[mesh]
+        return original.deform(pose, self.look, normals=False, tangents=False).positions
 
     def point_targets(self, index: int, points: Integers, matrices: Floats) -> Floats:
         """Where some points of a body should be, given its joints' `matrices`."""
         body = self.bodies[index]
-        skin = Skin(body.points[points], body.joints[points], body.weights[points])
-        targets = skin.deform(matrices).positions
-        if self.look == "natural":
-            targets -= self.limbs[index].bulge(matrices, targets, points)
-        return targets
+        centres = self.centres[index][points] if self.look == "natural" else None
+        skin = Skin(body.points[points], body.joints[points], body.weights[points], centres=centres)
+        return skin.deform(matrices, self.look).positions
+
+    @cached_property
+    def centres(self) -> list[Floats]:
+        """For each body, (points, 3) what its points turn about in natural skinning."""
+        found = [np.empty_like(body.points) for body in self.bodies]
+        for body, centres in zip(self.bodies, found, strict=True):
+            for mesh, to_body, vertices, points in body.blending:
+                own = self.original.meshes[mesh].centres(self.original.skeleton)[vertices]
+                centres[points] = own @ to_body[:3, :3].T + to_body[:3, 3]
+        return found
 
     def measure(
         self,
@@ -141,31 +192,6 @@ class Survey:
                 visit(frames, pose)
             progress((frames[-1] + 1) / len(self.times))
         return found
-
-    def _sweep(self) -> Clip:
-        """Each joint that blends, in turn: twisted two ways and bent four, a second each."""
-        skeleton, axes = self.original.skeleton, twist_axes(self.original)
-        blending = {
-            n for body in self.bodies for n in body.nodes[body.pairs(self.depths)[0][:, 1]].tolist()
-        }
-        # A constrained bone cannot be turned, except by turning what it follows.
-        constraints = self.original.constraints
-        leaders = {
-            int(skeleton.parents[c.source]) if c.kind == "aim" else c.source for c in constraints
-        }
-        nodes = sorted((blending | leaders) - {-1, *(c.node for c in constraints)})
-        channels = []
-        for k, node in enumerate(nodes):
-            frame = quat.to_matrix(quat.shortest_arc([1, 0, 0], axes[node])).T
-            turns = frame * np.array([[SWEEP_TWIST], [SWEEP_BEND], [SWEEP_BEND]])
-            steps = np.concatenate([np.zeros((1, 3)), turns, -turns, np.zeros((1, 3))])
-            keys = quat.multiply(skeleton.rotations[node], quat.from_rotvec(steps))
-            channels.append(
-                Channel(
-                    node, "rotation", 6 * (k % _SWEEP_TURNS) + np.arange(8), quat.normalize(keys)
-                )
-            )
-        return self.original.clip(Clip(channels, "sweep"))
 
 
 def as_fraction(value: float, name: str) -> float:

@@ -34,6 +34,8 @@ class Vrm(NamedTuple):
 
     version: int
     bones: frozenset[int]
+    bone_names: tuple[tuple[int, str], ...] = ()
+    """Each of those nodes with its name in the VRM specification, such as "leftUpperArm"."""
 
 
 class Character(Immutable):

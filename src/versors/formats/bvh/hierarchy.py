@@ -14,11 +14,11 @@ from versors import quat
 from versors.arrays import Floats, Integers
 from versors.formats.bvh.header import END_SUFFIX, Channels, Node
 from versors.motion.hierarchy import finite_world, parents_first, world_rotations
-from versors.motion.retargeting import matching
 from versors.motion.sampling import Frames, local_parts
 from versors.rig.bones import bone_tips
 from versors.rig.character import Character
 from versors.rig.clip import Clip
+from versors.rig.roles import ancestors, roles
 from versors.rig.skeleton import Skeleton
 
 USUAL_ORDER = "zxy"
@@ -190,6 +190,6 @@ def _trunk(character: Character) -> Integers:
     for node in order:
         parent = parents[node]
         trunk[node] = parent < 0 or (trunk[parent] and 1 < below[node] == below[parent])
-    if (hips := matching.roles(skeleton).get(("", "hips", 0))) is not None:
-        trunk[[hips, *matching.ancestors(skeleton, hips)]] = 1
+    if (hips := roles(skeleton).get(("", "hips", 0))) is not None:
+        trunk[[hips, *ancestors(skeleton, hips)]] = 1
     return trunk

@@ -20,10 +20,12 @@ _KINDS: dict[Any, dict[str, Any]] = {"roll": _ROLL_AXES, "aim": _AIM_AXES, "rota
 def read_vrm(root: Fields) -> Vrm | None:
     if avatar := root.extension("VRMC_vrm"):
         bones = avatar.child("humanoid").child("humanBones")
-        return Vrm(1, frozenset(bones.child(name).integer("node", 0) for name in bones.json))
+        names = {bones.child(name).integer("node", 0): name for name in bones.json}
+        return Vrm(1, frozenset(names), tuple(names.items()))
     if avatar := root.extension("VRM"):
         listed = avatar.child("humanoid").children("humanBones")
-        return Vrm(0, frozenset(bone.integer("node", 0, least=-1) for bone in listed))
+        names = {bone.integer("node", 0, least=-1): bone.text("bone") or "" for bone in listed}
+        return Vrm(0, frozenset(names), tuple(names.items()))
     return None
 
 

@@ -9,28 +9,28 @@ import numpy as np
 
 from versors import quat
 from versors.arrays import Floats
-from versors.motion.retargeting.matching import Role
+from versors.rig.roles import Role
 
 AXES = np.concatenate([np.eye(3), -np.eye(3)])
 
 _NEAR_FLOOR = 0.3  # of a leg's length
 
 
-class Body(NamedTuple):
+class Humanoid(NamedTuple):
     """The left and right thigh, shin and foot, and the top of the trunk."""
 
     legs: list[list[int]]
     top: int
 
     @staticmethod
-    def of(known: Mapping[Role, int]) -> Body | None:
+    def of(known: Mapping[Role, int]) -> Humanoid | None:
         wanted = [[(side, part, 0) for part in ("thigh", "shin", "foot")] for side in "lr"]
         tops = [
             known[role] for part in ("neck", "head", "spine") if (role := ("", part, 0)) in known
         ]
         if not tops or not all(role in known for leg in wanted for role in leg):
             return None
-        return Body([[known[role] for role in leg] for leg in wanted], tops[0])
+        return Humanoid([[known[role] for role in leg] for leg in wanted], tops[0])
 
     def leg_length(self, places: Floats) -> float:
         return float(np.linalg.norm(np.diff(places[self.legs], axis=1), axis=-1).sum() / 2)

@@ -14,12 +14,13 @@ from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.motion.editing.nodes import in_parent_frame, with_nodes
 from versors.motion.hierarchy import node_index, parents_first, world_rotations
-from versors.motion.retargeting.humanoid import AXES, Body
-from versors.motion.retargeting.matching import Role, match_nodes, roles
+from versors.motion.retargeting.humanoid import AXES, Humanoid
+from versors.motion.retargeting.matching import match_nodes
 from versors.motion.sampling import to_clip
 from versors.rig.clip import Clip
 from versors.rig.frame_times import frame_times
 from versors.rig.pose import Pose
+from versors.rig.roles import Role, roles
 from versors.rig.skeleton import Skeleton
 
 # Rigs put these joints at different places in the same body, so their bones are not lined up.
@@ -60,7 +61,7 @@ def retarget(
         )
     pose, rest, own_rest = clip.pose(source, times), source.pose(), target.pose()
     known, own_known = _shared_roles(source, target, pairs)
-    body, own_body = Body.of(known), Body.of(own_known)
+    body, own_body = Humanoid.of(known), Humanoid.of(own_known)
     root = own_known.get(("", "hips", 0), -1)
     if root not in pairs:
         root = min(pairs, key=target.depths().__getitem__)
