@@ -18,7 +18,7 @@ from support import z
 
 import versors
 from versors import FileWarning, VersorsError, motion, realtime
-from versors.formats import looks
+from versors.formats import appearance
 
 USED_SHARE = 0.1
 
@@ -147,7 +147,7 @@ def use_character(character, path):
     try_each(
         partial(save, character.unfixed, ".glb"),
         partial(versors.bake, character, path.with_name("still.glb")),
-        partial(looks.appearances, character),
+        partial(appearance.appearances, character),
     )
     if all(clip.duration < 100 for clip in character.clips):  # a long one is a big job, rightly
         try_each(

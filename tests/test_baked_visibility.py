@@ -7,7 +7,7 @@ from test_cli import read_obj
 
 import versors
 from versors.demo import twisting_arm
-from versors.formats.looks import appearances
+from versors.formats.appearance import appearances
 from versors.rig.visibility import Switch, with_switches
 from versors.viewer.archive import Archive
 from versors.viewer.rigs import RigPacker

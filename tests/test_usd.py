@@ -12,14 +12,14 @@ from models import PNG
 from numpy.testing import assert_allclose, assert_array_equal
 from pxr import Sdf, Usd, UsdGeom, UsdShade, UsdSkel, UsdValidation
 from support import gltf_files, rigid_matrices, run_python, z
-from usd_reference import distance, evaluate
+from usd_reference import base_texture, distance, evaluate
 from usd_stage import CROWD, STAGE
 
 import versors
 from versors import Channel, Character, Clip, FileError, Mesh, Skeleton, Skin
 from versors.demo import twisting_arm
 from versors.formats import usd
-from versors.formats.looks import appearances
+from versors.formats.appearance import appearances
 from versors.formats.usd.polygons import triangulate
 
 TIMES = (1.0, 1.3, 1.77, 2.1, 3.0)
@@ -172,8 +172,7 @@ def test_changing_what_a_variant_sets_gives_a_warning(staged, tmp_path):
 
 def test_usd_to_gltf_is_upright_and_in_metres(staged, tmp_path):
     path = staged()
-    with pytest.warns(versors.FileWarning, match="materials and UVs are left out"):
-        versors.load(path).save(tmp_path / "arm.glb")
+    versors.load(path).save(tmp_path / "arm.glb")
     assert worst(versors.load(tmp_path / "arm.glb"), path, "lbs") < 2e-6
 
 
@@ -271,11 +270,16 @@ def test_an_outside_texture_is_neither_shown_nor_packed(staged, tmp_path, caplog
     (tmp_path / "paint.png").write_bytes(PNG)
     path = staged("@./paint.png@", "@../paint.png@", name="inner/arm.usda")
     arm = versors.load(path)
-    assert appearances(arm)[0].texture is None
+    assert base_texture(appearances(arm)[0]) is None
     assert "outside the model's folder" in caplog.text
     with pytest.raises(FileError, match="outside the model's folder"):
         arm.save(tmp_path / "arm.usdz")
-    assert appearances(versors.load(path, allow_outside=True))[0].texture.image == PNG
+    assert (
+        appearances(versors.load(path, allow_outside=True))[0]
+        .submeshes[0]
+        .material.base_color.texture.image
+        == PNG
+    )
 
 
 def test_pxr_is_needed_only_for_usd():
@@ -313,6 +317,8 @@ def assert_usdskel_agrees(character, path, method, bound):
                 assert error < max(bound, 1e-4 * sampled), clip
 
 
+# Some of the samples come without their images.
+@pytest.mark.filterwarnings("ignore:.*the texture .* is left out. it is missing")
 @pytest.mark.parametrize("name", gltf_files())
 def test_usdskel_plays_every_gltf_as_we_do(gltf_data, tmp_path, name):
     character = versors.load(gltf_data / name)
@@ -414,8 +420,8 @@ def test_a_package_is_valid_and_keeps_the_base_colour(gltf_data, tmp_path):
     )
     assert [error.GetMessage() for error in found] == []
     (before,), (after,) = appearances(fox), appearances(versors.load(tmp_path / "fox.usdz"))
-    assert after.texture.image == before.texture.image
-    assert_allclose(after.uvs, before.uvs, atol=1e-6)
+    assert base_texture(after).image == base_texture(before).image
+    assert_allclose(after.uv_sets, before.uv_sets, atol=1e-6)
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path):
@@ -445,7 +451,12 @@ def test_textures_are_found_wherever_it_is_saved(staged, tmp_path):
     for name in ("other/a.usda", "b.usdz", "other/c.usdz", "d.usdc"):
         versors.load(path, allow_outside=True).save(tmp_path / name)
         path = tmp_path / name
-        assert appearances(versors.load(path, allow_outside=True))[0].texture.image == PNG
+        assert (
+            appearances(versors.load(path, allow_outside=True))[0]
+            .submeshes[0]
+            .material.base_color.texture.image
+            == PNG
+        )
     with zipfile.ZipFile(tmp_path / "other/c.usdz") as package:
         assert len(package.namelist()) == 2
 

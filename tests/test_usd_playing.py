@@ -9,14 +9,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pxr import Usd, UsdGeom
 from support import validator_errors, z
 from test_usd import methods_in, positions, staged, worst  # noqa: F401
-from usd_reference import evaluate
+from usd_reference import base_texture, evaluate
 from usd_stage import CROWD, STAGE
 
 import versors
 from versors import Channel, Character, Clip, FileError, FileWarning, Mesh, Skeleton, Skin
 from versors.demo import twisting_arm
+from versors.formats.appearance import appearances
 from versors.formats.files import guarding
-from versors.formats.looks import appearances
 from versors.formats.usd import layers
 from versors.rig.visibility import Switch, SwitchingClip
 
@@ -206,7 +206,7 @@ def test_a_gltf_material_keeps_its_sides(gltf_data, tmp_path, both):
     for name in ("rig.usdc", "cache.usda"):
         assert len(double_sided(tmp_path / name)) == both
         (look,) = appearances(versors.load(tmp_path / name))
-        assert look.texture.image == appearances(fox)[0].texture.image
+        assert base_texture(look).image == base_texture(appearances(fox)[0]).image
 
 
 def test_a_point_cache_keeps_the_sides_of_a_stage(staged, tmp_path):  # noqa: F811
@@ -265,7 +265,6 @@ def test_a_fix_of_a_hidden_mesh_can_be_read(tmp_path):
     assert (len(again.meshes), len(again.helpers)) == (0, 1)
 
 
-@pytest.mark.filterwarnings("ignore:.*materials and UVs")
 def test_gltf_gets_negative_times_and_both_sides(staged, tmp_path):  # noqa: F811
     ring = 'token visibility.timeSamples = { -2: "invisible", 2: "inherited" }'
     path = staged(

@@ -18,7 +18,7 @@ from test_vrm import puppet  # noqa: F401
 import versors
 from versors import Channel, Character, Clip, Mesh, MorphTargets, Skeleton, Skin, quat
 from versors.demo import twisting_arm
-from versors.formats.gltf.appearance import Appearance, appearances
+from versors.formats.appearance import Appearance, appearances
 from versors.rig.bones import twist_axes
 from versors.rig.rules.cubic import CubicCorrectives
 from versors.rig.rules.fractional import FractionalHelper

@@ -61,3 +61,7 @@ def distance(character, pose, stage, seconds, method):
     if UsdGeom.GetStageUpAxis(stage) == "Z":
         theirs = theirs[:, [0, 2, 1]] * [1, 1, -1]
     return np.linalg.norm(ours - theirs, axis=1).max() / np.linalg.norm(np.ptp(ours, axis=0))
+
+
+def base_texture(appearance):
+    return appearance.submeshes[0].material.base_color.texture

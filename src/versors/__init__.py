@@ -16,8 +16,9 @@ from versors.errors import (
     VersorsError,
 )
 from versors.formats import load
-from versors.formats.baking import bake
+from versors.formats.baking import Baked, bake
 from versors.formats.tables import read_table, write_table
+from versors.formats.tables.options import Hints
 from versors.jobs.clean import clean
 from versors.jobs.convert import convert
 from versors.jobs.imu import estimate_attitude
@@ -38,6 +39,7 @@ from versors.viewer import view
 __version__ = "0.2.0"
 
 __all__ = [
+    "Baked",
     "Channel",
     "Character",
     "Clip",
@@ -48,6 +50,7 @@ __all__ = [
     "Finding",
     "Fixed",
     "Helper",
+    "Hints",
     "InvalidInputError",
     "InvalidRotationError",
     "Mesh",

@@ -8,6 +8,7 @@ from versors.errors import MissingExtraError
 _PACKAGES = {
     "dask": "distributed",
     "draco": "DracoPy",
+    "images": "pillow",
     "meshopt": "meshopt",
     "plot": "matplotlib",
     "tensors": "array-api-compat",

@@ -7,7 +7,6 @@ import typer
 from versors import formats, jobs
 from versors.cli import console, many
 from versors.cli.options import AllowOutside, AsJson
-from versors.formats import baking
 from versors.jobs.planning import outputs_of
 from versors.jobs.workers import Report
 from versors.skinning.skin import Method
@@ -43,7 +42,7 @@ def skin(
         method=method,
         normals=normals,
     )
-    run = many.Run(job, _show, formats.MESH_SUFFIXES, baking.SUFFIXES, "Skinning", ".npz")
+    run = many.Run(job, _show, formats.MESH_SUFFIXES, formats.BAKE_SUFFIXES, "Skinning", ".npz")
     if fps is not None:  # how many frames there are, and so their names, is not known yet
         run.outputs = lambda task: [out for out in outputs_of(task) if out.suffix != ".obj"]
     run(files, output, batch, as_json)

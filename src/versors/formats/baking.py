@@ -11,20 +11,13 @@ import numpy as np
 from versors import checks
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
-from versors.formats import usd
-from versors.formats.files import as_path, naming, suffix_of
-from versors.formats.gltf.snapshot import write_snapshot
-from versors.formats.npz import write_npz
-from versors.formats.obj import write_obj, write_sequence
+from versors.formats.files import as_path, guarding, naming, refuse_overwriting
+from versors.formats.format import BakeRequest, source_files
 from versors.formats.playback import Playback
+from versors.formats.registry import baker_of
 from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.skinning.skin import Method
-
-SUFFIXES = (".npz", ".obj", ".glb", *usd.SUFFIXES)
-DEFAULT_FPS = 30.0
-MOST_FRAMES = 10_000_000
-MOST_FILES = 100_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +27,13 @@ class Baked:
     Attributes:
         paths: the file, or each frame's.
         times: (frames,) seconds on the clip's own axis.
+
+    Examples:
+        >>> import versors
+        >>> from versors.demo import twisting_arm
+        >>> baked = versors.bake(twisting_arm(), "arm.obj", "Twist", fps=1)
+        >>> [path.name for path in baked.paths]
+        ['arm_0000.obj', 'arm_0001.obj']
     """
 
     paths: list[Path]
@@ -71,7 +71,8 @@ def bake(
 
     Raises:
         InvalidInputError: if there is no mesh to draw, or the frames are over the format's limit.
-        FileError: if the file cannot be written.
+        FileError: if the file cannot be written, or the character was loaded from it or links
+            to it.
 
     Examples:
         >>> import versors
@@ -86,38 +87,24 @@ def bake(
     if not any(len(mesh.skin) for mesh in character.meshes):
         raise InvalidInputError("the character has no mesh to skin")
 
-    with naming(file):
-        suffix = suffix_of(file, SUFFIXES)
-        if suffix == ".glb" and fps is not None:
-            raise InvalidInputError("a .glb holds one pose: give a time, or write .npz or .obj")
-        if suffix in (".npz", *usd.SUFFIXES) and chosen and time is None and fps is None:
-            fps = DEFAULT_FPS
-        times = _frame_times(chosen, time, fps, MOST_FRAMES if suffix == ".npz" else MOST_FILES)
-        playback, paths = Playback(character, chosen, times), [file]
-        if not any(len(mesh.skin) for mesh in playback.meshes):
-            raise InvalidInputError("every mesh is hidden, so there is none to skin")
-        if suffix == ".npz":
-            write_npz(playback, method, normals, file, progress)
-        elif suffix in usd.SUFFIXES:
-            from versors.formats.usd.point_cache import write_point_cache
-
-            write_point_cache(
-                character, playback.pose_at, times, fps, method, normals, file, progress, chosen
+    with guarding(*source_files(character)):
+        refuse_overwriting(file)
+        with naming(file):
+            baker = baker_of(file)
+            if baker.most_frames == 1 and fps is not None:
+                raise InvalidInputError(
+                    f"a {file.suffix.lower()} holds one pose: give a time, or write .npz or .obj"
+                )
+            if chosen and time is None and fps is None:
+                fps = baker.default_fps
+            playback = Playback(
+                character, chosen, _frame_times(chosen, time, fps, baker.most_frames)
             )
-        elif fps is not None:
-            paths = write_sequence(playback, method, normals, file, progress)
-        elif suffix == ".obj":
-            write_obj(playback, method, normals, file)
-        else:
-            write_snapshot(
-                character.replace(meshes=playback.meshes),
-                playback.pose_at(times[0]),
-                method,
-                normals,
-                file,
-            )
-        progress(1.0)
-        return Baked(paths, times)
+            if not any(len(mesh.skin) for mesh in playback.meshes):
+                raise InvalidInputError("every mesh is hidden, so there is none to skin")
+            paths = baker.write(BakeRequest(playback, file, fps, method, normals, progress))
+    progress(1.0)
+    return Baked(paths, playback.times)
 
 
 def _frame_times(clip: Clip | None, time: float | None, fps: float | None, most: int) -> Floats:

@@ -2,23 +2,20 @@
 
 import shutil
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from versors.errors import FileError
 from versors.formats.files import replacing
-from versors.formats.playback import Playback
-from versors.skinning.skin import Method
+from versors.formats.format import BakeRequest
 
 FORMAT_VERSION = 1
 _BATCH_BYTES = 2**21
 
 
-def write_npz(
-    playback: Playback, method: Method, normals: bool, path: Path, progress: Callable[[float], None]
-) -> None:
+def bake(request: BakeRequest) -> list[Path]:
+    playback, path, _, method, normals, progress = request
     character, meshes, times = playback.character, playback.meshes, playback.times
     nodes = [mesh.node for mesh in meshes]
     offsets = np.cumsum([0, *(len(mesh.skin) for mesh in meshes)])
@@ -64,3 +61,4 @@ def write_npz(
                     frames = np.concatenate([getattr(result, field) for result in results], axis=-2)
                     entry.write(frames.ravel().data.cast("B"))
                     progress((done + min((start + batch) / len(times), 1)) / len(fields))
+    return [path]

@@ -3,7 +3,7 @@
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from versors import checks
 from versors.formats.drafts import draft_folder
 from versors.formats.files import claim, replacing, warn
+from versors.formats.format import BakeRequest
 from versors.formats.playback import Playback
 from versors.skinning.skin import Method
 
@@ -20,16 +21,17 @@ _ROWS_AT_ONCE = 16_384
 _SEAL = b"# A frame baked by Versors. CRC-32 of its name and the lines above: %08x\n"
 
 
-def write_obj(playback: Playback, method: Method, normals: bool, path: Path) -> None:
-    """Its first frame."""
-    with replacing(path) as file:
-        file.writelines(_blocks(playback, 0, method, normals))
+def bake(request: BakeRequest) -> list[Path]:
+    if request.fps is not None:
+        return _write_sequence(request)
+    with replacing(request.path) as file:
+        file.writelines(_blocks(request.playback, 0, request.method, request.normals))
+    return [request.path]
 
 
-def write_sequence(
-    playback: Playback, method: Method, normals: bool, path: Path, progress: Callable[[float], None]
-) -> list[Path]:
+def _write_sequence(request: BakeRequest) -> list[Path]:
     """The frames take the place of an earlier sequence once all of them are complete."""
+    playback, path, _, method, normals, progress = request
     count = len(playback.times)
     digits = max(4, len(str(count - 1)))
     frames = [path.with_stem(f"{path.stem}_{k:0{digits}}") for k in range(count)]
@@ -66,7 +68,7 @@ def _remove_other_frames(path: Path, frames: set[Path]) -> None:
 
 
 def _is_sealed(frame: Path) -> bool:
-    """Whether `write_sequence` wrote it, under this name, and nobody has edited it."""
+    """Whether `bake` wrote it, under this name, and nobody has edited it."""
     if frame.is_symlink() or not frame.is_file():
         return False
     checksum, left = zlib.crc32(os.fsencode(frame.name)), frame.stat().st_size - len(_SEAL % 0)

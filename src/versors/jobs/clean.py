@@ -77,7 +77,7 @@ def clean(
     picture = None if plot is None else plots.destination(plot)
     with file_to_file(source, output, picture) as (file, out):
         refuse_idle(file, out, {"max_gap": max_gap, "offsets": offsets, **hints})
-        if reduce is not None and formats.is_bvh(out):
+        if reduce is not None and not (formats.holds(out, "keys") or formats.is_table(out)):
             raise InvalidInputError("a BVH file holds every frame, so write reduced keys to glTF")
         if reduce is not None and formats.is_table(out) and not formats.is_table(file):
             raise InvalidInputError(

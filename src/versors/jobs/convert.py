@@ -95,7 +95,7 @@ def convert(
         else:
             found = found if clip is None else found.replace(clips=[choose_clip(found, clip)])
             require_a_clip(found, file, fps=fps)
-            if fps is not None and not formats.is_text(out):
+            if fps is not None and formats.holds(out, "keys"):
                 found = found.replace(clips=[_keyed_at(fps, each) for each in found.clips])
         if scale is not None:
             found = _scaled(found, checks.positive(scale, "scale"))
@@ -160,5 +160,5 @@ def _retargeted(
     clips = [
         motion.retarget(source.skeleton, clip, target.skeleton, joints) for clip in source.clips
     ]
-    keeps = out.suffix.lower() in formats.MESH_SUFFIXES
+    keeps = formats.holds(out, "several clips")
     return target.replace(clips=[*clips, *(target.clips if keeps else ())])

@@ -24,8 +24,10 @@ def idle_options(source: Path, output: Path, options: Mapping[str, Any]) -> dict
     from_table, to_table = formats.is_table(source), formats.is_table(output)
     suits = {
         **dict.fromkeys(Hints.__annotations__, (from_table, "reading a table")),
-        "encoding": (any(map(formats.is_text, read)), "reading a table or a BVH file"),
-        "offsets": (any(map(formats.is_bvh, read)), "reading a BVH file"),
+        **{
+            name: (any(formats.takes(file, name) for file in read), formats.purpose_of(name))
+            for name in ("encoding", "offsets")
+        },
         "max_gap": (from_table, "a table, since keys have no gaps"),
         "clip": (not from_table, "a character, since a table has no clips"),
         "space": (to_table and (len(read) > 1 or not from_table), "a table of a character's nodes"),

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from versors.arrays import Integers
-from versors.formats.gltf.appearance import Appearance, Texture
+from versors.formats.appearance import Appearance, Input, Material, Sampler, Submesh
+from versors.formats.gltf.document import WRAPS
 from versors.formats.playback import ever_drawn
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
@@ -19,6 +20,8 @@ from versors.skinning.cpu.ranking import NO_JOINT
 from versors.skinning.skin import Skin
 from versors.viewer.archive import Archive, Json
 
+_GREY = Material(base_color=Input((0.55, 0.58, 0.62)))
+
 
 class RigPacker:
     """Rigs refer by index to `geometries` and `textures`, which they share."""
@@ -28,7 +31,7 @@ class RigPacker:
         self.geometries: list[Json] = []
         self.textures: list[Json] = []
         self._skins: dict[Skin, tuple[int, Integers]] = {}
-        self._textures: dict[Texture, int] = {}
+        self._textures: dict[tuple[bytes, Sampler], int] = {}
 
     def pack(
         self, character: Character, looks: Sequence[Appearance], clips: Sequence[Clip | None]
@@ -43,9 +46,10 @@ class RigPacker:
             "shears": self._add(skeleton.shears),
             "joints": _joints(character),
             "meshes": [
-                self._mesh(mesh) | self._look(look)
+                self._mesh(mesh, submesh) | self._look(submesh, look)
                 for mesh, look in zip(character.meshes, looks, strict=True)
                 if len(mesh.skin) and mesh in drawn
+                for submesh in look.submeshes
             ],
             "clips": [[] if clip is None else self._clip(clip) for clip in clips],
             "hiddenNodes": sorted(character.hidden_nodes),
@@ -70,18 +74,19 @@ class RigPacker:
             "count": rule.gains.shape[-1],
         }
 
-    def _mesh(self, mesh: Mesh) -> Json:
+    def _mesh(self, mesh: Mesh, submesh: Submesh) -> Json:
         if mesh.skin not in self._skins:
             geometry, used = self._geometry(mesh.skin)
             self._skins[mesh.skin] = len(self.geometries), used
             self.geometries.append(geometry)
         index, used = self._skins[mesh.skin]
+        chosen = slice(None) if submesh.triangles is None else submesh.triangles
         return {
             "node": mesh.node,
             "geometry": index,
             "jointNodes": self._add(np.where(used == NO_JOINT, -1, mesh.joint_nodes[used]), "i4"),
             "inverseBind": self._add(mesh.inverse_bind[used, :3]),
-            "triangles": self._add(mesh.triangles, "u4"),
+            "triangles": self._add(mesh.triangles[chosen], "u4"),
             "morphWeights": self._add(mesh.morph_weights),
         }
 
@@ -111,18 +116,24 @@ class RigPacker:
         }
         return geometry, used
 
-    def _look(self, look: Appearance) -> Json:
-        if (texture := look.texture) and texture not in self._textures:
-            self._textures[texture] = len(self.textures)
-            image = self._add(np.frombuffer(texture.image, np.uint8), "u1")
-            self.textures.append({"image": image, "wrap": texture.wrap, "smooth": texture.smooth})
+    def _look(self, submesh: Submesh, look: Appearance) -> Json:
+        material, index, uvs = submesh.material or _GREY, None, None
+        if texture := material.base_color.texture:
+            if (key := (texture.image, texture.sampler)) not in self._textures:
+                self._textures[key] = len(self.textures)
+                image = self._add(np.frombuffer(texture.image, np.uint8), "u1")
+                wrap = [WRAPS[mode] for mode in texture.sampler.wrap]  # OpenGL's constants
+                self.textures.append(
+                    {"image": image, "wrap": wrap, "smooth": texture.sampler.smooth}
+                )
+            index, uvs = self._textures[key], texture.transform.apply(look.uv_sets[texture.uv_set])
         return {
-            "color": look.color,
-            "alphaMode": look.alpha_mode,
-            "alphaCutoff": look.alpha_cutoff,
-            "texture": self._textures[texture] if texture else None,
-            "uvs": self._add(look.uvs),
-            "vertexColors": self._add(look.vertex_colors),
+            "color": (*material.base_color.factor, *material.opacity.factor),
+            "alphaMode": material.alpha_mode,
+            "alphaCutoff": material.alpha_cutoff,
+            "texture": index,
+            "uvs": self._add(uvs),
+            "vertexColors": self._add(submesh.vertex_colors),
         }
 
     def _clip(self, clip: Clip) -> list[Json]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from versors.doctor import Report
-from versors.formats.looks import appearances
+from versors.formats.appearance import appearances
 from versors.formats.playback import ever_drawn
 from versors.rig.bones import twist_axes
 from versors.rig.character import Character

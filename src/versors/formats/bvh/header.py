@@ -41,6 +41,7 @@ class Header(NamedTuple):
     nodes: list[Node]  # the joints, then the End Sites
     frames: int
     frame_time: float
+    title: tuple[str, ...] = ()  # the lines before HIERARCHY
 
 
 class Words:
@@ -79,21 +80,22 @@ class Words:
 
 
 def read_header(words: Words) -> Header:
+    title = []
     while words.peek() not in ("hierarchy", "root"):
         if not words.peek() or words.line > _TITLE_LINES:
             raise FileError("expected HIERARCHY at the start of a BVH file")
-        words.rest_of_line()
+        title.append(words.rest_of_line())
     if words.peek() == "hierarchy":
         words.take("HIERARCHY")
     nodes = _read_nodes(words)
     if not words.peek():  # a skeleton alone
-        return Header(nodes, 0, 0.0)
+        return Header(nodes, 0, 0.0, tuple(title))
     if (word := words.take("MOTION")).lower() != "motion":
         raise words.unexpected(word, "ROOT or MOTION")
     frames, frame_time = _setting(words, "Frames"), _setting(words, "Frame Time")
     if frames > 1 and not 0 < frame_time < 1e9:
         raise words.unexpected(f"{frame_time:g}", "a frame time above zero")
-    return Header(nodes, int(frames), frame_time)
+    return Header(nodes, int(frames), frame_time, tuple(title))
 
 
 def _setting(words: Words, name: str) -> float:
@@ -169,6 +171,7 @@ def header_lines(header: Header) -> Iterator[str]:
     def indent(depth: int) -> str:
         return "\t" * min(depth, _DEEPEST_INDENT)
 
+    yield from header.title
     yield "HIERARCHY"
     order = file_order(header.nodes)
     for (index, depth), (_, next_depth) in zip(order, [*order[1:], (0, 0)], strict=True):

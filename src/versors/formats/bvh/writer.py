@@ -31,7 +31,8 @@ _SHORTEST_NUMBER = len("0.0 ")
 _OFF_THE_POLE = (0, 1e-6, 0)  # degrees
 
 
-def write(character: Character, clip: Clip | None, path: Path, fps: float | None = None) -> None:
+def write(character: Character, path: Path, fps: float | None = None) -> None:
+    clip = next(iter(character.clips), None)
     skeleton, source = character.skeleton, character.source
     if not len(skeleton):
         raise FileError("a BVH file needs at least one joint, and the skeleton has none")
@@ -50,8 +51,10 @@ def write(character: Character, clip: Clip | None, path: Path, fps: float | None
     needed, free = _SHORTEST_NUMBER * count * rows.width, shutil.disk_usage(path.parent).free
     if needed > free:
         raise FileError(f"{count:,} frames need over {needed:,} bytes, and the disk has {free:,}")
+    title = source.header.title if isinstance(source, Source) else ()
+    header = Header(joints.nodes, count, frame_time, title)
     with replacing(path) as file:
-        file.write("\n".join([*header_lines(Header(joints.nodes, count, frame_time)), ""]).encode())
+        file.write("\n".join([*header_lines(header), ""]).encode())
         for block in map(rows.following, joints.blocks() if count and rows.width else ()):
             step = max(_TEXT_NUMBERS // rows.width, 1)
             for first in range(0, len(block), step):

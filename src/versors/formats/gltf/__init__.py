@@ -1,17 +1,20 @@
 """glTF 2.0, as JSON or GLB. A loaded document is kept and patched, never rebuilt."""
 
-from collections.abc import Collection
 from pathlib import Path
 
 from versors.errors import FileError
+from versors.formats.appearance import read_appearances
 from versors.formats.fields import Fields
-from versors.formats.files import warn
+from versors.formats.format import BakeRequest
+from versors.formats.gltf import appearance_reader
+from versors.formats.gltf.appearance_writer import write_appearances
 from versors.formats.gltf.container import read_document, write_document
+from versors.formats.gltf.early_keys import from_zero
 from versors.formats.gltf.reader import Source, to_character
+from versors.formats.gltf.snapshot import write_snapshot
 from versors.formats.gltf.vrm import read_vrm
 from versors.formats.gltf.writer import Writer, is_unchanged
 from versors.rig.character import Character
-from versors.rig.mesh import Mesh
 
 SUFFIXES = (".glb", ".gltf", ".vrm")
 
@@ -20,10 +23,10 @@ def read(path: Path, allow_outside: bool) -> Character:
     return to_character(read_document(path, allow_outside))
 
 
-def is_whole_glb(character: Character) -> bool:
-    """Whether it is just as it was loaded, from a GLB that refers to no other file."""
-    source = character.source
-    if not isinstance(source, Source):
+def is_verbatim(character: Character, path: Path) -> bool:
+    """Whether `path` is a GLB, and it is just as loaded from one that needs no other file."""
+    source, suffixes = character.source, (".glb", ".vrm") if character.vrm else (".glb",)
+    if path.suffix.lower() not in suffixes or not isinstance(source, Source):
         return False
     json = source.document.json
     linked = any("uri" in item for key in ("buffers", "images") for item in json.get(key) or [])
@@ -42,13 +45,21 @@ def require_fit(character: Character, path: Path) -> None:
         )
 
 
-def write(character: Character, path: Path, double_sided: Collection[Mesh] = ()) -> None:
+def write(character: Character, path: Path) -> None:
     require_fit(character, path)
-    writer = Writer(character)
-    if double_sided:
-        material = writer.document.add("materials", {"doubleSided": True})
-        for mesh in double_sided:
-            writer.primitives[mesh]["material"] = material
+    is_foreign = not isinstance(character.source, Source)
+    writer = Writer(from_zero(character) if is_foreign else character)
+    if is_foreign:
+        write_appearances(writer.document, character, writer.primitives)
     write_document(writer.document, path)
-    if character.meshes and not isinstance(character.source, Source | None):
-        warn("materials and UVs are left out: glTF gets them only from a glTF file")
+
+
+def bake(request: BakeRequest) -> list[Path]:
+    playback = request.playback
+    drawn = playback.character.replace(meshes=playback.meshes)
+    pose = playback.pose_at(playback.times[0])
+    write_snapshot(drawn, pose, request.method, request.normals, request.path)
+    return [request.path]
+
+
+read_appearances.register(Source, appearance_reader.read)

@@ -8,8 +8,9 @@ import numpy as np
 
 from versors.formats.fields import Fields
 from versors.formats.gltf.accessors import Accessors
-from versors.formats.gltf.document import INTERPOLATIONS, XYZW_TO_WXYZ
+from versors.formats.gltf.document import INTERPOLATIONS
 from versors.formats.gltf.extensions import POINTER, VISIBLE
+from versors.formats.xyzw import XYZW_TO_WXYZ
 from versors.rig.clip import Channel, Clip
 from versors.rig.key_times import key_times
 from versors.rig.mesh import Mesh

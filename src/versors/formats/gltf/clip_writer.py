@@ -11,17 +11,11 @@ from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.fields import Fields
 from versors.formats.gltf.clip_reader import Keyed
-from versors.formats.gltf.document import (
-    INTERPOLATIONS,
-    WXYZ_TO_XYZW,
-    Document,
-    Json,
-    as_float32,
-    set_or_drop,
-)
+from versors.formats.gltf.document import INTERPOLATIONS, Document, Json, as_float32, set_or_drop
 from versors.formats.gltf.extensions import POINTER, VISIBILITY, VISIBLE, declare, is_compressed
 from versors.formats.gltf.reader import Source
 from versors.formats.gltf.rules import put
+from versors.formats.xyzw import WXYZ_TO_XYZW
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.rules.driving import ConstrainedChannel

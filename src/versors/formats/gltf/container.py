@@ -4,10 +4,12 @@ import json
 import os
 import struct
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from versors.errors import FileError
+from versors.formats import ledger
 from versors.formats.fields import Fields
 from versors.formats.files import read_file, replacing
 from versors.formats.gltf import resources
@@ -21,6 +23,11 @@ _MAGIC, _JSON, _BIN = b"glTF", 0x4E4F534A, 0x004E4942
 
 
 def read_document(path: Path, allow_outside: bool) -> Document:
+    with ledger.recording({}) as touched:
+        return replace(_read_document(path, allow_outside), files=tuple(touched.inputs))
+
+
+def _read_document(path: Path, allow_outside: bool) -> Document:
     content = read_file(path)
     chunks = _split_chunks(content) if content.startswith(_MAGIC) else [(_JSON, content)]
     root = Fields(_parse_json(chunks.pop(0)[1]))

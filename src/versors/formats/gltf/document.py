@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from versors.errors import FileError
+from versors.formats.appearance import Wrap
 
 Json = dict[str, Any]
 Bytes = bytes | bytearray | memoryview
@@ -35,7 +36,8 @@ SHAPES = {  # columns, rows
 }
 VERTEX_DATA, INDEX_DATA = 34962, 34963
 INTERPOLATIONS = {"STEP": "step", "LINEAR": "linear", "CUBICSPLINE": "cubic"}
-XYZW_TO_WXYZ, WXYZ_TO_XYZW = [3, 0, 1, 2], [1, 2, 3, 0]
+WRAPS: dict[Wrap, int] = {"repeat": 10497, "clamp": 33071, "mirror": 33648}
+NEAREST = 9728
 DRACO = "KHR_draco_mesh_compression"
 MESHOPT = ("KHR_meshopt_compression", "EXT_meshopt_compression")
 
@@ -52,6 +54,8 @@ class Document:
     chunks: list[tuple[int, bytes]] = field(default_factory=list)
     """GLB chunks of unknown types."""
     folder: Path | None = None
+    files: tuple[Path, ...] = ()
+    """The file that it was read from, then those that it links to."""
 
     def copy(self) -> Document:
         return replace(self, json=copy_json(self.json), buffers=list(self.buffers))

@@ -12,10 +12,10 @@ from versors.arrays import Floats, Integers
 from versors.formats.fields import Fields
 from versors.formats.gltf.accessors import Accessors, Data, Geometry
 from versors.formats.gltf.rules import ORIGINAL
+from versors.formats.limits import MOST_MESHES
 from versors.rig.mesh import Mesh
 from versors.skinning.skin import MorphTargets, Skin
 
-MOST_MESHES = 200_000
 _JSON_BYTES = 32  # what an entry counts for, each time that shared JSON is gone through
 
 POINTS, TRIANGLES, STRIP, FAN = 0, 4, 5, 6

@@ -1,6 +1,7 @@
 """From a document to a character."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -8,19 +9,19 @@ from versors.arrays import Floats
 from versors.formats.fields import Fields
 from versors.formats.gltf.accessors import Accessors
 from versors.formats.gltf.clip_reader import ClipReader, Keyed
-from versors.formats.gltf.document import XYZW_TO_WXYZ, Document
+from versors.formats.gltf.document import Document
 from versors.formats.gltf.extensions import VISIBILITY
 from versors.formats.gltf.mesh_reader import MeshReader
 from versors.formats.gltf.rules import read_correctives, read_helpers
 from versors.formats.gltf.vrm import read_constraints, read_vrm
+from versors.formats.limits import MOST_NODES
+from versors.formats.xyzw import XYZW_TO_WXYZ
 from versors.formulas.quaternion import SMALLEST_NORM
 from versors.rig.character import Character
 from versors.rig.parts import Parts
 from versors.rig.rules.constraints import in_stages
 from versors.rig.rules.driving import with_constraints
 from versors.rig.skeleton import Skeleton, decompose, default_name
-
-MOST_NODES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Source:
     original: Parts
     channels: list[list[Keyed | None]]
     """For each animation, its channels in the file's order; None for those that change no node."""
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.document.files
 
 
 def to_character(document: Document) -> Character:

@@ -6,12 +6,14 @@ from typing import Any
 from versors.formats.fields import Fields
 from versors.formats.files import warn
 from versors.formats.gltf.accessors import Accessors, Data, Geometry
+from versors.formats.gltf.appearance_writer import write_appearances
 from versors.formats.gltf.container import write_document
 from versors.formats.gltf.document import Document, Json, copy_json, objects, set_or_drop
 from versors.formats.gltf.extensions import APPEARANCE, QUANTIZATION, in_use
 from versors.formats.gltf.influence_writer import is_influence
 from versors.formats.gltf.mesh_reader import ATTRIBUTES
 from versors.formats.gltf.mesh_writer import copy_geometry
+from versors.formats.gltf.reader import Source
 from versors.formats.gltf.rules import put
 from versors.formats.gltf.writer import Writer
 from versors.formats.rules import KEY
@@ -31,10 +33,11 @@ def write_snapshot(
     root = Fields(source.json)
     still = _appearance(source, root, accessors)
     meshes: dict[int, Json] = {}
+    primitives = {}
     for mesh in character.meshes:
         if not len(mesh.skin):
             continue
-        primitive = copy_json(writer.primitives[mesh])
+        primitive = primitives[mesh] = copy_json(writer.primitives[mesh])
         primitive.pop("targets", None)
         fields = Fields(primitive, f"the mesh of nodes[{mesh.node}]", root)
         attributes, indices = accessors.geometry(fields)
@@ -53,12 +56,15 @@ def write_snapshot(
             still.add("nodes", {"name": name, "mesh": still.add("meshes", meshes[mesh.node])})
         meshes[mesh.node]["primitives"].append(primitive)
     still.json["scene"] = still.add("scenes", {"nodes": list(range(len(meshes)))} if meshes else {})
+    if not isinstance(character.source, Source):
+        write_appearances(still, character, primitives)
 
     if dropped := _drop_stale_extensions(still.json):
         warn(f"a still leaves out {', '.join(dropped)}, whose indices would point at other data")
     used = in_use(still.json) | ({QUANTIZATION} if _is_quantized(still.json) else set())
     for key in ("extensionsUsed", "extensionsRequired"):
-        set_or_drop(still.json, key, [name for name in root.array(key) if str(name) in used])
+        listed = [*root.array(key), *still.json.get(key, ())]
+        set_or_drop(still.json, key, [name for name in listed if str(name) in used])
     write_document(still, path)
 
 

@@ -7,13 +7,14 @@ import numpy as np
 from versors.errors import FileError
 from versors.formats.fields import Fields
 from versors.formats.gltf.clip_writer import ClipWriter, set_visible
-from versors.formats.gltf.document import DRACO, WXYZ_TO_XYZW, Document, as_float32, set_or_drop
+from versors.formats.gltf.document import DRACO, Document, as_float32, set_or_drop
 from versors.formats.gltf.extensions import CONSTRAINT, POINTER, all_familiar, in_use, withdraw
 from versors.formats.gltf.mesh_writer import MeshWriter
 from versors.formats.gltf.meshopt_writer import compress_additions
 from versors.formats.gltf.pruning import prune
 from versors.formats.gltf.reader import Source
 from versors.formats.gltf.rules import write_rules
+from versors.formats.xyzw import WXYZ_TO_XYZW
 from versors.rig.character import Character
 from versors.rig.parts import Parts
 from versors.rig.skeleton import Skeleton

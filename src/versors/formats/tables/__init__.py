@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Unpack
 
-from versors import checks
+from versors import checks, motion
 from versors.errors import FileError, InvalidInputError
 from versors.formats.files import as_path, naming, suffix_of
 from versors.formats.tables import reader, writer
@@ -21,17 +21,25 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".tum", ".kitti")
 def read_table(path: str | os.PathLike[str], **hints: Unpack[Hints]) -> Recording:
     """Read rotations or poses as they are in the file. Empty cells become NaN.
 
-    The header says what the columns are. Where it does not, an error names the hint to give:
+    The header says what the columns are. Where it does not, an error names the hint to give.
 
     Args:
-        layout: "tum", "euroc" or "kitti", for a file with no header.
-        order: "wxyz" or "xyzw", for columns such as q0 to q3.
-        euler: such as "intrinsic-zyx", or "rotvec" if the angles are a rotation vector.
-        angle_unit: "deg" or "rad".
-        time_unit: "s", "ms", "us" or "ns".
-        rate: samples a second, for a table with no times.
-        columns: our names for the file's, such as {"qw": "Scalar"}.
-        encoding: such as "cp1251" or "gbk", for text that is not UTF-8 or UTF-16.
+        path: a text file, with cells between commas, semicolons, tabs or spaces.
+        **hints: what the header leaves open; see `Hints`.
+
+    Returns:
+        Its times in seconds, rotations and positions, with its other columns and its comments.
+
+    Raises:
+        FileError: if the file cannot be read, or its columns are ambiguous.
+        InvalidInputError: if a hint is unknown, or has a value that it cannot take.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> import versors
+        >>> _ = Path("turn.csv").write_text("time,q0,q1,q2,q3\\n0,0,0,0,1\\n0.5,0,0,1,0\\n")
+        >>> versors.read_table("turn.csv", order="xyzw", time_unit="s").rotations.tolist()
+        [[1.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 1.0]]
     """
     file = as_path(path)
     for name in hints:
@@ -47,10 +55,26 @@ def write_table(
     layout: Layout | None = None,
     form: writer.Form = "quaternion",
 ) -> None:
-    """Write named "columns" or another `layout`. A .txt file gets "tum" if that loses nothing.
+    """Write a recording as a table, atomically.
 
-    Named columns hold each rotation as a "quaternion", a "matrix", or Euler angles in degrees, for
-    a `form` such as "intrinsic-zyx".
+    Args:
+        recording: what to write.
+        path: a .csv, .tsv, .txt, .tum or .kitti file.
+        layout: named "columns", "tum", "euroc" or "kitti". By default it follows the suffix, and a
+            .txt file gets "tum" if that loses nothing.
+        form: how named columns hold a rotation: as a "quaternion", a "matrix", or Euler angles in
+            degrees, for a convention such as "intrinsic-zyx".
+
+    Raises:
+        FileError: if the file cannot be written, or its layout cannot hold the recording.
+        InvalidInputError: if `layout` or `form` is unknown.
+
+    Examples:
+        >>> import versors
+        >>> turn = versors.Recording([0, 0.5], [[1, 0, 0, 0], [0, 0, 0, 1]])
+        >>> versors.write_table(turn, "turn.csv", form="intrinsic-zyx")
+        >>> versors.read_table("turn.csv").times.tolist()
+        [0.0, 0.5]
     """
     checks.instance(recording, "recording", Recording)
     file = as_path(path)
@@ -59,8 +83,22 @@ def write_table(
         writer.write(recording, file, layout, form)
 
 
+def read(path: Path, encoding: str | None) -> Character:
+    return _to_character(reader.read(path, TableOptions(encoding=encoding)), path)
+
+
+def write(character: Character, path: Path, fps: float | None) -> None:
+    recording = motion.record(character, next(iter(character.clips), None), fps=fps)
+    writer.write(recording, path, None, "quaternion")
+
+
 def as_character(recording: Recording, path: Path) -> Character:
     """In metres, if the table states its unit."""
+    with naming(path):
+        return _to_character(recording, path)
+
+
+def _to_character(recording: Recording, path: Path) -> Character:
     style, (rotations, *positions) = recording.source, parts_of(recording)
     if positions and isinstance(style, Style) and style.length_unit:
         recording = with_changes(
@@ -69,4 +107,4 @@ def as_character(recording: Recording, path: Path) -> Character:
     try:
         return to_character(recording, path.stem)
     except InvalidInputError as error:
-        raise FileError(f"{path}: {error}, or run `versors clean`") from None
+        raise FileError(f"{error}, or run `versors clean`") from None

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from versors import checks
 from versors.errors import FileError
-from versors.formats.tables.bodies import Body
 from versors.formats.tables.columns import Column, understand
 from versors.formats.tables.options import LAYOUT_HEADINGS, Layout, TableOptions
+from versors.formats.tables.poses import PoseColumns
 
 
 def refuse(options: TableOptions, names: Sequence[str], cause: str) -> None:
@@ -15,16 +15,16 @@ def refuse(options: TableOptions, names: Sequence[str], cause: str) -> None:
             raise FileError(f"--{name.replace('_', '-')} has no effect, since {cause}")
 
 
-def require_rotation_hints_used(options: TableOptions, bodies: Sequence[Body]) -> None:
-    headings = checks.listed([column.heading for column in bodies[0].rotation])
-    if not any(len(body.rotation) == 3 for body in bodies):
+def require_rotation_hints_used(options: TableOptions, objects: Sequence[PoseColumns]) -> None:
+    headings = checks.listed([column.heading for column in objects[0].rotation])
+    if not any(len(pose.rotation) == 3 for pose in objects):
         refuse(options, ("euler", "angle_unit"), f"the rotations are in {headings}, not in angles")
     orders = [
-        "".join(part for _, part in sorted(zip(body.rotation, "wxyz", strict=True)))
-        for body in bodies
-        if len(body.rotation) == 4
+        "".join(part for _, part in sorted(zip(pose.rotation, "wxyz", strict=True)))
+        for pose in objects
+        if len(pose.rotation) == 4
     ]
-    is_numbered = any(len(b.rotation) == 4 and b.rotation[0].part.isdigit() for b in bodies)
+    is_numbered = any(len(b.rotation) == 4 and b.rotation[0].part.isdigit() for b in objects)
     if options.order not in orders and not is_numbered:
         refuse(options, ("order",), f"the rotations are in {headings}, which say what they are")
 

@@ -32,7 +32,25 @@ _EULER = re.compile(r"(?=.*\b(in|ex)trinsic\b)(?=.*\b([xyz]{3})\b)")
 
 
 class Hints(TypedDict, total=False):
-    """The fields of `TableOptions`, as keyword arguments."""
+    """What a table's header leaves open, as keyword arguments. Each may be left out.
+
+    Attributes:
+        layout: "tum", "euroc" or "kitti", for a file with no header.
+        order: "wxyz" or "xyzw", for columns such as q0 to q3.
+        euler: such as "intrinsic-zyx", or "rotvec" if the angles are a rotation vector.
+        angle_unit: "deg" or "rad".
+        time_unit: "s", "ms", "us" or "ns".
+        rate: samples a second, for a table with no times.
+        columns: our names for the file's, such as {"qw": "Scalar"}.
+        encoding: such as "cp1251" or "gbk", for text that is not UTF-8 or UTF-16.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> import versors
+        >>> _ = Path("turn.csv").write_text("q0,q1,q2,q3\\n1,0,0,0\\n0,0,0,1\\n")
+        >>> versors.read_table("turn.csv", **versors.Hints(order="wxyz", rate=4)).times.tolist()
+        [0.0, 0.25]
+    """
 
     layout: Layout | None
     order: Order | None

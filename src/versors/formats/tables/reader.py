@@ -11,13 +11,13 @@ from versors.arrays import Floats
 from versors.errors import FileError, InvalidInputError
 from versors.formats.files import note_input, warn
 from versors.formats.tables import hints, sentinels
-from versors.formats.tables.bodies import Body, find_bodies
+from versors.formats.tables.cells import CellReader
 from versors.formats.tables.columns import METRES, Column, understand
 from versors.formats.tables.comments import BREAK
 from versors.formats.tables.options import KITTI_RATE, LAYOUT_HEADINGS, Layout, Style, TableOptions
-from versors.formats.tables.sanity import require_one_object, require_unit_norms
-from versors.formats.tables.sheet import Sheet
+from versors.formats.tables.poses import PoseColumns, find_pose_columns
 from versors.formats.tables.times import LATEST_SECOND, TimeColumn
+from versors.formats.tables.validation import require_one_object, require_unit_norms
 from versors.formats.text import SPACES, Block, blocks, open_text
 from versors.immutable import locked
 from versors.motion.fields import Comment
@@ -38,28 +38,28 @@ class Rows(NamedTuple):
 
 def read(path: Path, options: TableOptions) -> Recording:
     with open_text(path, options.encoding) as text:
-        sheet = Sheet(text, options.columns)
-        layout = _settle_layout(sheet, options, path)
-        bodies = find_bodies(sheet.columns, options)
-        hints.require_rotation_hints_used(options, bodies)
+        table = CellReader(text, options.columns)
+        layout = _settle_layout(table, options, path)
+        objects = find_pose_columns(table.columns, options)
+        hints.require_rotation_hints_used(options, objects)
         times_are_beside = layout == "kitti" and options.rate is None
         timing = (None, KITTI_RATE) if times_are_beside else (options.time_unit, options.rate)
-        clock = TimeColumn(sheet.columns, *timing)
-        used = [c for body in bodies for c in (*body.rotation, *body.position, *body.breaks)]
+        clock = TimeColumn(table.columns, *timing)
+        used = [c for pose in objects for c in (*pose.rotation, *pose.position, *pose.breaks)]
         hints.require_named_columns_used(options, [*used, *clock.columns])
-        placed = any(body.position for body in bodies)
+        placed = any(pose.position for pose in objects)
         rows = read_rows(
-            sheet, clock, used, lambda block, values: _poses(block, values, bodies, placed)
+            table, clock, used, lambda block, values: _poses(block, values, objects, placed)
         )
     times, (rotations, breaks, *positions), extras, comments, extra_units = rows
-    for body, own in zip(bodies, rotations.swapaxes(0, 1), strict=True):
-        first = body.rotation[0]
+    for pose, own in zip(objects, rotations.swapaxes(0, 1), strict=True):
+        first = pose.rotation[0]
         if (
             first.kind == "bare"
             or first.part.isdigit()
-            or not (sheet.has_header or options.columns)
+            or not (table.has_header or options.columns)
         ):
-            require_unit_norms(body, own)
+            require_unit_norms(pose, own)
     require_one_object({k: v for k, v in extras.items() if k not in options.columns.values()})
     in_seconds = layout == "tum" and not options.time_unit and times.dtype.kind == "f"
     if in_seconds and np.abs(times).max() > LATEST_SECOND:
@@ -67,21 +67,21 @@ def read(path: Path, options: TableOptions) -> Recording:
     breaks[[row for row, text in comments if text == BREAK and row < len(times)]] = True
     if times_are_beside:
         times = _kitti_times(path, times, options)
-    units = {column.unit(tuple(METRES)) for body in bodies for column in body.position}
+    units = {column.unit(tuple(METRES)) for pose in objects for column in pose.position}
     if len(units - {None}) > 1:
         raise FileError("its positions are in different units; convert them to one")
     time_unit = "iso" if times.dtype.kind == "M" else clock.unit
     style = Style(layout, time_unit, clock.zoned, next(iter(units - {None}), None), extra_units)
-    chosen = slice(None) if len(bodies) > 1 else 0
+    chosen = slice(None) if len(objects) > 1 else 0
     try:
         return Recording(
             locked(times),
             locked(rotations)[:, chosen],
             locked(positions[0])[:, chosen] if placed else None,
-            names=[body.name for body in bodies],
+            names=[pose.name for pose in objects],
             breaks=breaks[:, chosen],
             extras={name: locked(column) for name, column in extras.items()},
-            title=sheet.title,
+            title=table.title,
             comments=[comment for comment in comments if comment.text != BREAK],
             source=style,
         )
@@ -90,21 +90,21 @@ def read(path: Path, options: TableOptions) -> Recording:
 
 
 def read_rows(
-    sheet: Sheet,
+    table: CellReader,
     clock: TimeColumn,
     used: Sequence[Column],
     convert: Callable[[Block, Floats], Sequence[NDArray[Any]]],
 ) -> Rows:
     """Every row that has a time. `convert` gets the numbers of the `used` columns of each block."""
     taken = {column.place for column in (*used, *clock.columns)}
-    others = [column for column in sheet.columns if column.place not in taken]
+    others = [column for column in table.columns if column.place not in taken]
     pieces: list[list[NDArray[Any]]] = []
-    for block in sheet.blocks([*used, *clock.columns]):
+    for block in table.blocks([*used, *clock.columns]):
         clock.read(block)
-        sheet.require_one_decimal_mark(block, [*used, *clock.columns])
+        table.require_one_decimal_mark(block, [*used, *clock.columns])
         values = block.numbers(block.cells(column.place for column in used))
         values = sentinels.blank_huge(values)
-        found = [block.lines, *convert(block, values), *(sheet.texts(block, c) for c in others)]
+        found = [block.lines, *convert(block, values), *(table.texts(block, c) for c in others)]
         pieces = pieces or [[] for _ in found]
         for piece, part in zip(pieces, found, strict=True):
             piece.append(part)
@@ -118,7 +118,7 @@ def read_rows(
         warn(f"left out {count} of its rows, the first on line {first}, for lack of a time")
         notes = [part[untimed].tolist() for part in parts[len(parts) - len(others) :]]
         for line, *texts in zip(lines[untimed].tolist(), *notes, strict=True):
-            sheet.comments.append((line, " ".join(filter(None, texts))))
+            table.comments.append((line, " ".join(filter(None, texts))))
         times, lines, *parts = (part[~untimed] for part in (times, lines, *parts))
     own, extras, units = len(parts) - len(others), {}, []
     for column, cells in zip(others, parts[own:], strict=True):
@@ -126,26 +126,26 @@ def read_rows(
             name = column.heading or f"column {column.place + 1}"
             name = f"{name} ({column.place + 1})" if name in extras else name
             extras[name] = cells
-            units += [(name, unit) for unit in sheet.units[column.place :][:1] if unit]
-    rows = np.searchsorted(lines, [line for line, _ in sheet.comments]).tolist()
-    comments = [Comment(k, text) for k, (_, text) in zip(rows, sheet.comments, strict=True) if text]
+            units += [(name, unit) for unit in table.units[column.place :][:1] if unit]
+    rows = np.searchsorted(lines, [line for line, _ in table.comments]).tolist()
+    comments = [Comment(k, text) for k, (_, text) in zip(rows, table.comments, strict=True) if text]
     return Rows(times, parts[:own], extras, comments, tuple(units))
 
 
 def _poses(
-    block: Block, values: Floats, bodies: Sequence[Body], placed: bool
+    block: Block, values: Floats, objects: Sequence[PoseColumns], placed: bool
 ) -> list[NDArray[Any]]:
-    leading = len(values), len(bodies)
+    leading = len(values), len(objects)
     rotations, breaks = np.empty((*leading, 4)), np.zeros(leading, bool)
     positions = np.full((*leading, 3), np.nan) if placed else np.empty((*leading, 0))
-    for k, body in enumerate(bodies):
-        ends = np.cumsum([len(body.rotation), len(body.position), len(body.breaks)])
-        if body.position:
+    for k, pose in enumerate(objects):
+        ends = np.cumsum([len(pose.rotation), len(pose.position), len(pose.breaks)])
+        if pose.position:
             sentinels.blank_alike(values[:, : ends[1]], whole_pose=True)
         given, place, flag, values = np.split(values, ends, axis=1)
         sentinels.blank_alike(given)
         sentinels.blank_alike(place)
-        rotations[:, k] = body.to_quaternions(given)
+        rotations[:, k] = pose.to_quaternions(given)
         lost = np.flatnonzero(np.isnan(rotations[:, k, 0]))
         for row in lost[np.abs(given[lost]).sum(axis=1) > 0][:1]:
             raise FileError(f"line {block.lines[row]}: the matrix is not a rotation")
@@ -157,21 +157,21 @@ def _poses(
     return [rotations, breaks, positions][: 2 + placed]
 
 
-def _settle_layout(sheet: Sheet, options: TableOptions, path: Path) -> Layout:
+def _settle_layout(table: CellReader, options: TableOptions, path: Path) -> Layout:
     """A header speaks for itself. Without one, the columns get the headings of the layout."""
-    width = len(sheet.columns)
+    width = len(table.columns)
     if options.layout not in (None, "columns"):
-        sheet.columns = hints.in_layout(sheet.columns, options.layout)
+        table.columns = hints.in_layout(table.columns, options.layout)
         return options.layout
-    if [column.heading for column in sheet.columns] == _TUM_COMMENT and sheet.is_spaced:
-        sheet.columns[0] = sheet.columns[0]._replace(remark=sheet.columns[0].remark or "s")
+    if [column.heading for column in table.columns] == _TUM_COMMENT and table.is_spaced:
+        table.columns[0] = table.columns[0]._replace(remark=table.columns[0].remark or "s")
         return "tum"
-    if sheet.has_header:
-        is_euroc = any(c.heading.startswith("q_RS_w") for c in sheet.columns)
+    if table.has_header:
+        is_euroc = any(c.heading.startswith("q_RS_w") for c in table.columns)
         return "euroc" if is_euroc else "columns"
     by_suffix: dict[str, Layout] = {".tum": "tum", ".kitti": "kitti"}
     layout = options.layout or by_suffix.get(path.suffix.lower())
-    unnamed = sheet.columns[0].heading == "1" and not options.columns
+    unnamed = table.columns[0].heading == "1" and not options.columns
     if layout is None and width == 12 and unnamed:
         layout = "kitti"  # which its matrices must then bear out
     if layout is None or layout == "columns":
@@ -181,7 +181,7 @@ def _settle_layout(sheet: Sheet, options: TableOptions, path: Path) -> Layout:
             f"has {width} columns and no header to say what they are; give --layout tum "
             "(xyzw), euroc (wxyz) or kitti, or number them, as in --column qw=5"
         )
-    sheet.columns = hints.in_layout(sheet.columns, layout)
+    table.columns = hints.in_layout(table.columns, layout)
     return layout
 
 

@@ -11,10 +11,10 @@ from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.files import warn
 from versors.formats.tables import hints, sentinels
+from versors.formats.tables.cells import CellReader
 from versors.formats.tables.columns import Column, pick
 from versors.formats.tables.options import Style, TableOptions
 from versors.formats.tables.reader import read_rows
-from versors.formats.tables.sheet import Sheet
 from versors.formats.tables.times import TimeColumn
 from versors.formats.text import open_text
 from versors.motion.cleaning.ordering import merge_repeats
@@ -46,12 +46,12 @@ class Readings(NamedTuple):
 def read_sensors(path: Path, options: TableOptions, with_mag: bool) -> Readings:
     hints.refuse(options, ("layout", "order", "euler", "angle_unit"), "no rotations are read")
     with open_text(path, options.encoding) as text:
-        sheet = Sheet(text, options.columns)
-        gyr, acc = (_required(sheet.columns, kind) for kind in ("gyr", "acc"))
-        mag = pick(sheet.columns, ("mag",), "xyz") if with_mag else []
-        clock = TimeColumn(sheet.columns, options.time_unit, options.rate)
+        table = CellReader(text, options.columns)
+        gyr, acc = (_required(table.columns, kind) for kind in ("gyr", "acc"))
+        mag = pick(table.columns, ("mag",), "xyz") if with_mag else []
+        clock = TimeColumn(table.columns, options.time_unit, options.rate)
         hints.require_named_columns_used(options, gyr + acc + mag + clock.columns)
-        rows = read_rows(sheet, clock, gyr + acc + mag, lambda block, values: [values])
+        rows = read_rows(table, clock, gyr + acc + mag, lambda block, values: [values])
     times, (values,), extras = rows.times, rows.parts, rows.extras
     for first in range(0, values.shape[1], 3):
         sentinels.blank_alike(values[:, first : first + 3])
@@ -69,7 +69,7 @@ def read_sensors(path: Path, options: TableOptions, with_mag: bool) -> Readings:
     style = Style("columns", unit, clock.zoned, extra_units=rows.extra_units)
     field = values[:, 6:] if mag else None
     readings = values[:, :3], values[:, 3:6], field
-    return Readings(times, *readings, _unit(gyr), _unit(acc), extras, style, sheet.title, comments)
+    return Readings(times, *readings, _unit(gyr), _unit(acc), extras, style, table.title, comments)
 
 
 def _in_order(

@@ -30,7 +30,7 @@ _OTHER_UNIT = re.compile(r"^(min(ute)?|h(ou)?r?|d(ay)?|frame|sample|tick)s?$|^(?
 
 
 class TimeColumn:
-    """Collects a sheet's times. Attributes: `columns`, then `unit` and `zoned` once it has."""
+    """Collects a table's times. Attributes: `columns`, then `unit` and `zoned` once it has."""
 
     def __init__(self, columns: Sequence[Column], unit: str | None, rate: float | None) -> None:
         self._rate = rate

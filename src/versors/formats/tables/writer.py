@@ -13,11 +13,11 @@ from versors import checks, quat
 from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.files import replacing, warn
+from versors.formats.tables.cells import FORMULA_STARTS
 from versors.formats.tables.columns import METRES
 from versors.formats.tables.comments import BREAK, as_lines
 from versors.formats.tables.options import LAYOUT_HEADINGS, Layout, Style, required_convention
 from versors.formats.tables.reader import kitti_times_file
-from versors.formats.tables.sheet import FORMULA_STARTS
 from versors.formats.tables.times import time_texts
 from versors.formats.text import number_rows, to_number
 from versors.motion.fields import Comment

@@ -4,14 +4,18 @@ The modules that need `pxr` are imported only when a USD file is read or written
 """
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from versors import checks
 from versors.errors import InvalidInputError
+from versors.formats.appearance import Appearance, Report, read_appearances
 from versors.formats.files import as_path, naming, suffix_of
+from versors.formats.format import BakeRequest
 from versors.formats.usd.source import Source
 from versors.rig.character import Character
 from versors.rig.clip import Clip
+from versors.rig.mesh import Mesh
 from versors.rig.parts import Parts
 from versors.skinning.skin import Method
 
@@ -42,6 +46,20 @@ def write(
     return write_patched(character, character.source, path, method, playing)
 
 
+def bake(request: BakeRequest) -> list[Path]:
+    from versors.formats.usd.point_cache import write_point_cache
+
+    write_point_cache(request)
+    return [request.path]
+
+
+@read_appearances.register
+def _appearances(source: Source, meshes: Sequence[Mesh], report: Report) -> list[Appearance]:
+    from versors.formats.usd import appearance_reader
+
+    return appearance_reader.read(source, meshes, report)
+
+
 def save(
     character: Character,
     path: str | os.PathLike[str],
@@ -62,6 +80,14 @@ def save(
     Raises:
         FileError: if the file cannot be written, or USD cannot hold the character.
         InvalidInputError: if `method` or `clip` is unknown.
+
+    Examples:
+        >>> import versors
+        >>> from versors.demo import twisting_arm
+        >>> from versors.formats import usd
+        >>> usd.save(twisting_arm(), "arm.usda", method="lbs")
+        >>> usd.skinning_methods(versors.load("arm.usda"))
+        ['lbs']
     """
     checks.instance(character, "character", Character)
     if method is not None:
@@ -82,6 +108,14 @@ def skinning_methods(character: Character) -> list[Method | None]:
 
     Returns:
         For each mesh, "dqs" or "lbs". None if it blends no joints, or did not come from USD.
+
+    Examples:
+        >>> import versors
+        >>> from versors.demo import twisting_arm
+        >>> from versors.formats import usd
+        >>> twisting_arm().save("arm.usdz")
+        >>> usd.skinning_methods(versors.load("arm.usdz"))
+        ['dqs']
     """
     source = checks.instance(character, "character", Character).source
     surfaces = source.surfaces if isinstance(source, Source) else {}

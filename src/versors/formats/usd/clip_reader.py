@@ -11,15 +11,15 @@ from versors import checks, quat
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.formats.files import warn
-from versors.formats.gltf.document import WXYZ_TO_XYZW, XYZW_TO_WXYZ
 from versors.formats.usd import library, sampling
 from versors.formats.usd.animation import Samples, read_together
-from versors.formats.usd.library import UsdGeom, blamed
+from versors.formats.usd.library import UsdGeom, naming_prim
 from versors.formats.usd.names import name_of
 from versors.formats.usd.sampled_geometry import all_weights
 from versors.formats.usd.scene import SHEAR_NOISE, Scene, local_transforms, split
 from versors.formats.usd.source import Surface, Target
 from versors.formats.usd.visibility import read_switch
+from versors.formats.xyzw import WXYZ_TO_XYZW, XYZW_TO_WXYZ
 from versors.rig.clip import Channel, Clip, Path
 from versors.rig.key_times import distinct
 from versors.rig.visibility import switches_of, with_switches
@@ -66,7 +66,7 @@ class ClipReader:
         for rig, prim in self._scene.bound.items():
             value = prim.GetAttribute("blendShapeWeights").Get() if prim else None
             if value:
-                with blamed(prim.GetPath()):
+                with naming_prim(prim.GetPath()):
                     names = library.tokens(prim.GetAttribute("blendShapes"))
                     weights = checks.finite_floats(value, "blendShapeWeights", (len(names),))
                 for keys in self._morphs(rig, names, None, weights[None]):
@@ -87,7 +87,7 @@ class ClipReader:
             path, name = prim.GetPath(), name_of(prim)
             if path in playing:
                 continue
-            with blamed(path):
+            with naming_prim(path):
                 moved = [
                     t
                     for key in ("joints", "blendShapes")
@@ -122,7 +122,7 @@ class ClipReader:
     def _animation(self, path: str, prim: Any) -> list[_Keys]:
         rig, found = self._scene.rigs[path], []
         nodes = dict(zip(rig.tokens, rig.nodes, strict=True))
-        with blamed(prim.GetPath()):
+        with naming_prim(prim.GetPath()):
             joints = library.tokens(prim.GetAttribute("joints"))
             played = self._joint_samples(path, prim, joints) if joints else []
             for part, (times, values) in zip(ATTRIBUTES, played, strict=False):
@@ -188,7 +188,7 @@ class ClipReader:
         def sample(seconds: Floats) -> tuple[Floats, ...]:
             return split(local_transforms(xform, (seconds * self._rate).tolist()))
 
-        with blamed(path):
+        with naming_prim(path):
             *_, scales, shears = sample(times)
             if (np.abs(shears - shears[0]) > 10 * SHEAR_NOISE * np.abs(scales).max()).any():
                 raise InvalidInputError("its shear is animated, which a clip cannot hold")

@@ -8,12 +8,12 @@ import numpy as np
 from versors import quat
 from versors.arrays import Floats
 from versors.errors import FileError
-from versors.formats.gltf.document import WXYZ_TO_XYZW
 from versors.formats.usd import library, sampling
 from versors.formats.usd.clip_reader import ATTRIBUTES
 from versors.formats.usd.joints import Joints
 from versors.formats.usd.library import Gf, UsdGeom, UsdSkel, Vt
 from versors.formats.usd.source import Target
+from versors.formats.xyzw import WXYZ_TO_XYZW
 from versors.rig.clip import Clip, Path
 from versors.rig.key_times import distinct, key_times
 from versors.rig.pose import Pose

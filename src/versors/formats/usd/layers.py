@@ -84,14 +84,15 @@ class Layers:
             self._allow_outside or not is_on_another_share(Path(asset), self.backend)
         )
 
-    def note_inputs(self) -> None:
+    def note_inputs(self) -> list[Path]:
         """Every file that any layer links to, in any variant, whether or not it is there."""
         used = (layer.realPath for layer in self.stage.GetUsedLayers() if not layer.anonymous)
-        for asset in filter(self.may_look_at, sorted({*self.assets, *used} - {""})):
-            for path in _named_by(Sdf.Layer.SplitIdentifier(asset)[0] or asset):
-                note_input(Path(path))
-        for sought in self._sought:
-            note_input(sought)
+        assets = filter(self.may_look_at, sorted({*self.assets, *used} - {""}))
+        named = (_named_by(Sdf.Layer.SplitIdentifier(asset)[0] or asset) for asset in assets)
+        files = [*(Path(path) for paths in named for path in paths), *self._sought]
+        for file in files:
+            note_input(file)
+        return files
 
     def _open(self, identifier: str, location: str, links: dict[str, str]) -> Any:
         """Anonymous, since USD would share a named layer with whoever else has it open."""

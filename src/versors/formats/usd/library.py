@@ -43,7 +43,7 @@ def diagnosed() -> Iterator[None]:
 
 
 @contextmanager
-def blamed(path: object) -> Iterator[None]:
+def naming_prim(path: object) -> Iterator[None]:
     """Report a bad array as a fault of this prim."""
     try:
         yield

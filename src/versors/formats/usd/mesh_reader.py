@@ -9,7 +9,7 @@ from versors.arrays import Floats, Integers
 from versors.errors import FileError, InvalidInputError
 from versors.formats.usd import library, polygons, primvars
 from versors.formats.usd.bindings import Bindings
-from versors.formats.usd.library import UsdGeom, UsdSkel, blamed
+from versors.formats.usd.library import UsdGeom, UsdSkel, naming_prim
 from versors.formats.usd.names import name_of
 from versors.formats.usd.primvars import INFLUENCES, MOST_BYTES
 from versors.formats.usd.sampled_geometry import Vertices, with_samples
@@ -35,7 +35,6 @@ class _Geometry(NamedTuple):
     triangles: Integers
     points: Integers
     corners: Integers
-    uvs: Floats | None
     targets: list[Target]
     sampled: Sampled | None
 
@@ -48,7 +47,7 @@ class MeshReader:
 
     def read(self, prim: Any, bindings: Bindings) -> tuple[Mesh, Surface]:
         path = str(prim.GetPath())
-        with blamed(path):
+        with naming_prim(path):
             rig = self._scene.rig_of(bindings)
             influences = [bindings[name] for name in INFLUENCES if rig and name in bindings]
             nodes = inverse_bind = original = None
@@ -64,7 +63,7 @@ class MeshReader:
                 self._geometries[key] = self._geometry(
                     prim, influences, unknown, bind, bool(rig), to_skin
                 )
-            skin, triangles, points, corners, uvs, targets, sampled = self._geometries[key]
+            skin, triangles, points, corners, targets, sampled = self._geometries[key]
             self._spend(12 * len(triangles))
             if influences and prim.GetAttribute(ORIGINAL_WEIGHTS):
                 kept = [prim.GetAttribute(name) for name in (ORIGINAL_INDICES, ORIGINAL_WEIGHTS)]
@@ -78,9 +77,8 @@ class MeshReader:
                 name=name_of(prim),
                 original_weights=original,
             )
-            both = UsdGeom.Mesh(prim).GetDoubleSidedAttr().Get() is True
             return mesh, Surface(
-                path, rig, _method(bindings), points, corners, uvs, to_skin, targets, sampled, both
+                path, rig, _method(bindings), points, corners, to_skin, targets, sampled
             )
 
     def _binding(
@@ -128,10 +126,11 @@ class MeshReader:
             triangles = triangles[:, ::-1]
 
         points: Integers = np.arange(count)
-        given = primvars.normals(schema, count, sizes), primvars.uvs(schema, count, sizes)
+        directions = primvars.normals(schema, count, sizes)
+        given = directions, *primvars.shading(prim, count, sizes).values()
         if by_corner := [values.rows for values in given if values and values.by_corner]:
             points, corners = polygons.split_points(count, corners, np.hstack(by_corner))
-        normals, uvs = (values.by_vertex(points, corners) if values else None for values in given)
+        normals = directions.by_vertex(points, corners) if directions else None
         self._spend(100 * len(points))
         shaped = bound and prim.HasAPI(UsdSkel.BindingAPI)
         targets, morphs = self._morphs(prim, count, points) if shaped else ([], None)
@@ -143,7 +142,7 @@ class MeshReader:
             skin = Skin(positions, *_without(unknown, joints, weights), normals, morphs=morphs)
         else:
             skin = Skin.rigid(positions, normals, morphs=morphs)
-        return _Geometry(skin, corners[triangles], points, corners, uvs, targets, sampled)
+        return _Geometry(skin, corners[triangles], points, corners, targets, sampled)
 
     def _morphs(
         self, prim: Any, count: int, points: Integers
@@ -170,7 +169,7 @@ class MeshReader:
                 for s in shape.GetInbetweens()
                 if s.HasAuthoredWeight()
             ]
-            with blamed(path):
+            with naming_prim(path):
                 weights = [0.0, *(step[0] for step in steps)]
                 if len(set(weights)) < len(weights) or not np.isfinite(weights).all():
                     raise InvalidInputError(

@@ -1,49 +1,34 @@
 """Many poses as time samples of plain meshes, written a few frames at a time."""
 
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from versors.arrays import Floats
 from versors.errors import FileError
+from versors.formats.format import BakeRequest
 from versors.formats.playback import Playback
 from versors.formats.usd import mesh_writer, sampling, visibility
-from versors.formats.usd.appearance import write_looks
+from versors.formats.usd.appearance_writer import write_appearances
 from versors.formats.usd.library import Sdf, Usd, UsdGeom, as_vectors
 from versors.formats.usd.names import Children
 from versors.formats.usd.source import Source, Space
 from versors.formats.usd.storing import describe_stage, drafting, pack, require_written
-from versors.rig.character import Character
-from versors.rig.clip import Clip
 from versors.rig.mesh import Mesh
 from versors.rig.pose import Pose
 from versors.rig.visibility import Flags
-from versors.skinning.skin import Method
 
 MOST_TEXT_BYTES = 2**30
 _BATCH_BYTES = 2**21
 _FLUSH_BYTES = 2**25
 
 
-def write_point_cache(
-    character: Character,
-    pose_at: Callable[[Floats], Pose],
-    times: Floats,
-    fps: float | None,
-    method: Method,
-    normals: bool,
-    path: Path,
-    progress: Callable[[float], None],
-    clip: Clip | None,
-) -> None:
-    """A frame is one time code. Without `fps`, the one pose holds at all times.
-
-    `clip` shows and hides the meshes. One that is in no frame is left out.
-    """
-    drawn = _drawn(Playback(character, clip, times))
+def write_point_cache(request: BakeRequest) -> None:
+    """A frame is one time code. Without `fps`, the one pose holds at all times."""
+    playback, path, fps, method, normals, progress = request
+    character, pose_at, times = playback.character, playback.pose_at, playback.times
+    drawn = _drawn(playback)
     meshes = list(drawn)
     frame_bytes = sum(
         12 * len(m.skin) * (1 + (normals and m.skin.normals is not None)) for m in meshes
@@ -58,9 +43,7 @@ def write_point_cache(
         loose = draft.with_suffix(".usdc") if draft.suffix == ".usdz" else draft
         layer = Sdf.Layer.CreateNew(str(loose))
         codes = sampling.time_codes(times, fps) if fps else []
-        specs = _define(
-            layer, character, drawn, pose_at(times[0]), space, fps, codes, normals, draft
-        )
+        specs = _define(layer, request, drawn, space, codes, draft)
         unsaved = 0
         for start in range(0, len(times), batch):
             pose = pose_at(times[start : start + batch])
@@ -102,16 +85,15 @@ def _drawn(playback: Playback) -> dict[Mesh, Flags]:
 
 def _define(
     layer: Any,
-    character: Character,
+    request: BakeRequest,
     drawn: dict[Mesh, Flags],
-    first: Pose,
     space: Space,
-    fps: float | None,
     codes: list[float],
-    normals: bool,
     draft: Path,
 ) -> list[list[Any]]:
     """The paths of each mesh's points, extent and any normals."""
+    playback, fps, normals = request.playback, request.fps, request.normals
+    character, first = playback.character, playback.pose_at(playback.times[0])
     stage = Usd.Stage.Open(layer)
     root = stage.DefinePrim("/Character", "Xform")
     describe_stage(stage, root, space, float(fps or 24))
@@ -130,7 +112,7 @@ def _define(
             attributes.append(schema.CreateNormalsAttr())
             schema.SetNormalsInterpolation("vertex")
         paths.append([attribute.GetPath() for attribute in attributes])
-    write_looks(root, character, prims, draft)
+    write_appearances(root, character, prims, draft, request.path)
     return paths
 
 

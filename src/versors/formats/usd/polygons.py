@@ -7,10 +7,16 @@ from versors.arrays import Floats, Integers
 _MOST_CLIPPED_CORNERS = 1000  # clipping ears takes quadratic time
 
 
+def triangle_counts(counts: Integers, holes: Integers) -> Integers:
+    """How many triangles each face of `counts` corners gives."""
+    sizes: Integers = np.maximum(counts - 2, 0)
+    sizes[holes] = 0
+    return sizes
+
+
 def triangulate(counts: Integers, positions: Floats, holes: Integers) -> Integers:
     """(triangles, 3) corners, for faces of `counts` corners at `positions` (corners, 3)."""
-    sizes = np.maximum(counts - 2, 0)
-    sizes[holes] = 0
+    sizes = triangle_counts(counts, holes)
     starts, firsts = np.cumsum(counts) - counts, np.cumsum(sizes) - sizes
     faces = np.repeat(np.arange(len(counts)), sizes)
     steps = np.arange(len(faces)) - firsts[faces]

@@ -1,4 +1,4 @@
-"""A mesh's normals, UVs and weights, however their primvars are laid out."""
+"""A mesh's normals, UVs, colours and weights, however their primvars are laid out."""
 
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -9,11 +9,16 @@ from versors import checks
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
 from versors.formats.usd import library
-from versors.formats.usd.library import Sdf, UsdGeom
+from versors.formats.usd.library import UsdGeom
 from versors.formats.usd.source import ORIGINAL_WEIGHTS
 
 MOST_BYTES = 2**32
 INFLUENCES = "primvars:skel:jointIndices", "primvars:skel:jointWeights"
+_SHADING_SHAPES = {
+    **dict.fromkeys(("texCoord2f[]", "texCoord2d[]", "texCoord2h[]", "float2[]"), (2,)),
+    "color3f[]": (3,),
+    "color4f[]": (4,),
+}
 
 
 class Values(NamedTuple):
@@ -26,7 +31,7 @@ class Values(NamedTuple):
         if not self.by_corner:
             return self.rows[points]
         found = np.zeros((len(points), self.rows.shape[1]), self.rows.dtype)
-        found[:, 1] = 1  # a point of no face still needs a unit normal
+        found[:, 1:2] = 1  # a point of no face still needs a unit normal
         found[corners] = self.rows
         return found
 
@@ -35,29 +40,39 @@ def normals(schema: Any, count: int, sizes: Integers, at: float | None = None) -
     """For `count` points, and faces of `sizes` corners. `at` is a time code."""
     primvar = UsdGeom.PrimvarsAPI(schema).GetPrimvar("normals")
     if primvar and primvar.HasAuthoredValue():
-        return _spread(primvar.GetAttr(), 3, primvar.GetInterpolation(), count, sizes, at)
-    return _spread(schema.GetNormalsAttr(), 3, schema.GetNormalsInterpolation(), count, sizes, at)
+        return _spread(primvar.GetAttr(), (3,), primvar.GetInterpolation(), count, sizes, at)
+    return _spread(
+        schema.GetNormalsAttr(), (3,), schema.GetNormalsInterpolation(), count, sizes, at
+    )
 
 
-def uvs(schema: Any, count: int, sizes: Integers) -> Values | None:
-    """`st`, or else the first set. They move no vertex, so broken ones are just not shown."""
-    sets = [
-        primvar
-        for primvar in UsdGeom.PrimvarsAPI(schema).GetPrimvarsWithAuthoredValues()
-        if primvar.GetPrimvarName() == "st"
-        or primvar.GetTypeName() == Sdf.ValueTypeNames.TexCoord2fArray
-    ]
-    if sets:
-        first = min(sets, key=lambda primvar: primvar.GetPrimvarName() != "st")
-        with suppress(InvalidInputError):
-            return _spread(first.GetAttr(), 2, first.GetInterpolation(), count, sizes)
-    return None
+def shading(prim: Any, count: int, sizes: Integers) -> dict[str, Values]:
+    """Its UV sets, with `st` first, and its colours and opacities, by name.
+
+    They move no vertex, so broken ones are left out.
+    """
+    found = {}
+    primvars = UsdGeom.PrimvarsAPI(prim).FindPrimvarsWithInheritance()
+    for primvar in sorted(primvars, key=lambda primvar: primvar.GetPrimvarName() != "st"):
+        name, kind = primvar.GetPrimvarName(), str(primvar.GetTypeName())
+        shape = () if name.startswith("displayOpacity") else _SHADING_SHAPES.get(kind)
+        if shape is not None and primvar.HasAuthoredValue():
+            with suppress(InvalidInputError):
+                attribute, interpolation = primvar.GetAttr(), primvar.GetInterpolation()
+                if values := _spread(attribute, shape, interpolation, count, sizes):
+                    found[name] = values
+    return found
 
 
 def _spread(
-    attribute: Any, width: int, kind: str, count: int, sizes: Integers, at: float | None = None
+    attribute: Any,
+    shape: tuple[int, ...],
+    kind: str,
+    count: int,
+    sizes: Integers,
+    at: float | None = None,
 ) -> Values | None:
-    rows = _flattened(attribute, width, at=at)
+    rows = _flattened(attribute, *shape, at=at)
     if rows is None or not len(rows):
         return None
     expected = {"constant": 1, "uniform": len(sizes), "faceVarying": sizes.sum()}.get(kind, count)
@@ -66,7 +81,9 @@ def _spread(
             f"{attribute.GetName()} must have {expected} {kind} elements, got {len(rows)}"
         )
     repeats: Any = {"constant": count, "uniform": sizes}.get(kind, 1)
-    return Values(np.repeat(rows, repeats, axis=0), kind in ("uniform", "faceVarying"))
+    return Values(
+        np.repeat(rows.reshape(len(rows), -1), repeats, axis=0), kind in ("uniform", "faceVarying")
+    )
 
 
 def influences(attributes: list[Any], count: int) -> list[Any]:

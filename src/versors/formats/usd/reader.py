@@ -19,7 +19,7 @@ def read_character(path: Path, allow_outside: bool) -> Character:
     content, backend = read_file(path), path.parent.resolve() / path.name
     with diagnosed():
         layers = Layers(backend, backend, allow_outside)
-        layers.note_inputs()
+        linked = layers.note_inputs()
         rules = stored_rules(layers.root)
         scene = Scene(layers.stage, last=rules.child("helpers").json)
         reader = MeshReader(scene)
@@ -47,5 +47,6 @@ def read_character(path: Path, allow_outside: bool) -> Character:
             scene.rigs,
             surfaces,
             dict(clips),
+            (backend, *linked),
         )
         return Character(**parts._asdict(), source=source)

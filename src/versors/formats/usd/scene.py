@@ -9,11 +9,10 @@ from versors import checks
 from versors.arrays import Floats
 from versors.errors import FileError, InvalidInputError
 from versors.formats.files import warn
-from versors.formats.gltf.mesh_reader import MOST_MESHES
-from versors.formats.gltf.reader import MOST_NODES
+from versors.formats.limits import MOST_MESHES, MOST_NODES
 from versors.formats.usd import library
 from versors.formats.usd.bindings import Bindings, bindings_of, lacks_api
-from versors.formats.usd.library import EARLIEST, Usd, UsdGeom, UsdSkel, Vt, blamed
+from versors.formats.usd.library import EARLIEST, Usd, UsdGeom, UsdSkel, Vt, naming_prim
 from versors.formats.usd.names import name_of
 from versors.formats.usd.source import NAMES_KEY, Rig, Space, joint_address
 from versors.rig.skeleton import Skeleton, decompose
@@ -140,7 +139,7 @@ class Scene:
         parent = str(prim.GetPath())
         for link in reversed(chain):
             path, xform = str(link.GetPath()), UsdGeom.Xformable(link)
-            with blamed(path):
+            with naming_prim(path):
                 (local,) = local_transforms(xform, [EARLIEST])
             above = _STAGE if xform.GetResetXformStack() else parent
             self._nodes[path], parent = _Node(above, name_of(link), local), path
@@ -149,7 +148,7 @@ class Scene:
 
     def _add_skeleton(self, prim: Any) -> tuple[list[str], Floats | None]:
         path, schema = self._add_prim(prim), UsdSkel.Skeleton(prim)
-        with blamed(path):
+        with naming_prim(path):
             tokens = library.tokens(schema.GetJointsAttr())
             if len(set(tokens)) < len(tokens):
                 raise InvalidInputError("joints must be distinct, got one twice")

@@ -73,7 +73,7 @@ class Surface(NamedTuple):
 
     Attributes:
         rig: the path of its Skeleton.
-        points: for each vertex, its point. Copies that differ in normal or UV come last.
+        points: for each vertex, its point. Copies that differ in normal, UV or colour come last.
         corners: for each face corner, its vertex.
         to_skin: (4, 4) from the prim's points to the skin's positions.
         targets: those of its blend shapes, which follow any that are `sampled`.
@@ -84,11 +84,9 @@ class Surface(NamedTuple):
     method: Method
     points: Integers
     corners: Integers
-    uvs: Floats | None
     to_skin: Floats
     targets: list[Target]
     sampled: Sampled | None
-    double_sided: bool
 
     @property
     def first_shape(self) -> int:
@@ -103,6 +101,7 @@ class Source:
         content: the bytes of the file at `path`.
         prims: the path of each node that is a prim.
         animations: for each clip, the path of its SkelAnimation for each Skeleton.
+        files: `path`, then every file that it links to.
     """
 
     path: Path
@@ -114,6 +113,7 @@ class Source:
     rigs: dict[str, Rig]
     surfaces: dict[int, Surface]
     animations: dict[Clip, dict[str, str]]
+    files: tuple[Path, ...]
 
 
 def joint_address(rig: str, token: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from versors.errors import FileError
 from versors.formats.playback import ever_drawn
 from versors.formats.usd import library, mesh_writer, sampling, visibility
-from versors.formats.usd.appearance import write_looks
+from versors.formats.usd.appearance_writer import write_appearances
 from versors.formats.usd.clip_writer import ClipWriter, Morphed, set_range
 from versors.formats.usd.joints import Joints, parents_first, rest_transforms
 from versors.formats.usd.library import Usd, UsdSkel
@@ -33,7 +33,7 @@ def write_new(
     with drafting(path) as draft:
         stage = Usd.Stage.CreateInMemory()
         writer = _Writer(stage, character, method, playing)
-        write_looks(stage.GetDefaultPrim(), character, writer.prims, draft)
+        write_appearances(stage.GetDefaultPrim(), character, writer.prims, draft, path)
         store(stage.GetRootLayer(), draft)
 
 

@@ -18,7 +18,9 @@ _RATE_OR_FORCE = re.compile(r"/ ?s|\bs\^?-\d|^(n.?m|n|g|[u\N{GREEK SMALL LETTER 
 _LACKS_ITS_W = re.compile(r"[\W_]*q", re.IGNORECASE)
 
 
-class Body(NamedTuple):
+class PoseColumns(NamedTuple):
+    """The columns of one object."""
+
     name: str
     rotation: list[Column]
     to_quaternions: Callable[[Floats], Floats]  # NaN for a row that is no rotation
@@ -26,29 +28,31 @@ class Body(NamedTuple):
     breaks: list[Column]
 
 
-def find_bodies(columns: Sequence[Column], options: TableOptions) -> list[Body]:
+def find_pose_columns(columns: Sequence[Column], options: TableOptions) -> list[PoseColumns]:
     by_owner = defaultdict(list)
     for column in columns:
         if not _RATE_OR_FORCE.search(column.remark):
             by_owner[column.owner].append(column)
-    bodies = []
+    objects = []
     for name, own in by_owner.items():
         for find in (_quaternion, _matrix, _euler):
             if found := find(own, options):
                 rest = [column for column in own if column not in found[0]]
                 position = pick(rest, ("position", "bare"), "xyz") or _last_column(own)
-                bodies.append(Body(name, *found, position, pick(own, ("break",), ("break",))))
+                objects.append(
+                    PoseColumns(name, *found, position, pick(own, ("break",), ("break",)))
+                )
                 break
-    if not bodies:
+    if not objects:
         headings = checks.listed([column.heading for column in columns], 30)
         raise FileError(
             f"found no rotation among the columns {headings}; expected qw, qx, qy and qz, or roll, "
             "pitch and yaw, or r11 to r33. Name them with --column qw=NAME, or give --layout"
         )
-    if len(bodies) == 1 and not bodies[0].position:  # as in "imu_qw" beside a plain "x"
-        unowned = [column for column in by_owner[""] if column not in bodies[0].rotation]
-        return [bodies[0]._replace(position=pick(unowned, ("position", "bare"), "xyz"))]
-    return bodies
+    if len(objects) == 1 and not objects[0].position:  # as in "imu_qw" beside a plain "x"
+        unowned = [column for column in by_owner[""] if column not in objects[0].rotation]
+        return [objects[0]._replace(position=pick(unowned, ("position", "bare"), "xyz"))]
+    return objects
 
 
 _Found = tuple[list[Column], Callable[[Floats], Floats]] | None

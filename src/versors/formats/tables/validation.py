@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from versors import checks
 from versors.arrays import Floats
 from versors.errors import FileError
-from versors.formats.tables.bodies import Body
+from versors.formats.tables.poses import PoseColumns
 
 _SAMPLE = 1000  # rows
 _NORM_SLACK = 0.1
@@ -21,12 +21,12 @@ _LABEL = re.compile(
 )
 
 
-def require_unit_norms(body: Body, quaternions: Floats) -> None:
+def require_unit_norms(pose: PoseColumns, quaternions: Floats) -> None:
     """For columns such as x, y, z and w, which could as well be a position and a speed."""
     norms = np.linalg.norm(quaternions[:: len(quaternions) // _SAMPLE + 1], axis=-1)
     norms = norms[norms > 0]
     if len(norms) and np.median(np.abs(norms - 1)) > _NORM_SLACK:
-        headings = checks.listed([column.heading for column in body.rotation])
+        headings = checks.listed([column.heading for column in pose.rotation])
         raise FileError(
             f"{headings} have a norm of about {np.median(norms):.3g}, so they hardly are a "
             "quaternion; check any --layout, and say what each is, as in --column qw=NAME "

@@ -43,7 +43,7 @@ _WORDY = re.compile(r"[^-+\d\s.,;|]")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
-class Sheet:
+class CellReader:
     """Attributes:
     columns, has_header: without one, the headings are "1", "2" and so on.
     is_spaced: whether blanks part its cells.

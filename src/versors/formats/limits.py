@@ -1,0 +1,4 @@
+"""Limits on a scene, whichever format it comes in."""
+
+MOST_NODES = 1_000_000
+MOST_MESHES = 200_000
