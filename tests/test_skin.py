@@ -318,7 +318,7 @@ def test_bad_meshes(rng, name, change, message):
         (lambda s, m: s.deform(m[:20]), r"uses joint 20, but matrices has shape \(20, 4, 4\)"),
         (lambda s, m: s.deform(spoiled([m, m], (1, 4, 0, 2), np.inf)), r"matrices\[1, 4, 0, 2\]"),
         (lambda s, m: s.deform(m.transpose(0, 2, 1), "lbs"), r"matrices\[0\] must be affine"),
-        (lambda s, m: s.deform(m, "linear"), "dqs, lbs, got 'linear'"),
+        (lambda s, m: s.deform(m, "linear"), "dqs, lbs, natural, got 'linear'"),
         (lambda s, m: s.deform(m, mix=1.5), "mix must be from 0 to 1"),
         (lambda s, m: s.deform(m, mix=[0.5]), r"shape \(203,\)"),
         (lambda s, m: s.deform(m, "lbs", mix=0.5), "cannot go with 'lbs'"),

@@ -31,7 +31,7 @@ from versors.rig.rules.correctives import Correctives
 from versors.rig.rules.helpers import Helper
 from versors.rig.skeleton import Skeleton
 from versors.rig.summary import describe
-from versors.skinning.cpu.deforming import Deformed
+from versors.skinning.request import Deformed
 from versors.skinning.skin import MorphTargets, Skin
 from versors.tracks import Move, PoseTrack, RotationTrack, ease
 from versors.viewer import view

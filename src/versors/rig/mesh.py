@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from typing import Any, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,30 +16,47 @@ from versors.immutable import Immutable
 from versors.rig.pose import Pose
 from versors.rig.segments import bones_in_bind_space
 from versors.rig.skeleton import Skeleton
-from versors.skinning.centres import find_centres
-from versors.skinning.cpu.deforming import Deformed, deform_arrays
-from versors.skinning.cpu.shortcuts import Shortcuts
-from versors.skinning.skin import Method, Skin, checked_influences
-from versors.skinning.tensors import deforming
+from versors.skinning.deformer import Deformer
+from versors.skinning.geometry import BoundGeometry
+from versors.skinning.methods import NEED_CENTRES, Method
+from versors.skinning.parts import checked_influences
+from versors.skinning.request import Deformed, Request
+from versors.skinning.skin import Skin, geometry_of
 
-_centres: WeakKeyDictionary[Mesh, WeakKeyDictionary[Skeleton, Floats]] = WeakKeyDictionary()
+_TOO_FEW = "the mesh uses node {last_node}, but the pose has {count} nodes"
 
 
 class Mesh(Immutable):
-    """One drawable part of a character. In glTF, one primitive of one node.
+    """One drawable part of a character: a skin on a skeleton's nodes. In glTF, one primitive.
+
+    It is immutable, with each argument as a read-only attribute; `replace` makes a changed copy.
 
     Args:
         skin: the vertices.
         node: the node that owns the mesh and its morph weights. A rigid mesh follows this node.
-        joint_nodes: (joints,) the node of each of the skin's joints; None for a rigid mesh.
+        joint_nodes: (joints,) the node of each of the skin's joints; None for a rigid mesh, whose
+            attribute then holds `node` alone.
         inverse_bind: (joints, 4, 4) from the mesh's space to each joint's; identities by default.
         triangles: (faces, 3) vertex indices.
         morph_weights: (targets,) the weights for a pose that sets none; zero by default.
+        name: what reports and files call it.
         primitive: its place among the meshes of `node`.
         original_weights: the joints and weights that the skin had before `versors.fix`.
-    """
 
-    _ARGUMENT = "pose.world"
+    Attributes:
+        is_skinned: False for a rigid mesh.
+        last_node: the highest node that a skeleton must have for this mesh.
+
+    Raises:
+        InvalidInputError: a joint with weight has no node, an inverse bind matrix is not finite
+            and affine, or a triangle names a vertex that the skin lacks.
+
+    Examples:
+        >>> from versors import Mesh, Skin
+        >>> skin = Skin([[1.0, 0, 0]], joints=[[0, 1]], weights=[[0.5, 0.5]])
+        >>> Mesh(skin, node=0, joint_nodes=[1, 2], name="arm")
+        <Mesh 'arm' on node 0, skinned, 1 vertices>
+    """
 
     def __init__(
         self,
@@ -101,13 +117,34 @@ class Mesh(Immutable):
             checks.finite_floats(weights, "morph_weights", (skin.morph_count,), skin.dtype)
         )
         self._listed_weights = self.morph_weights.tolist()
-        self._binding = skin._bind(self.joint_nodes, self.inverse_bind)
-        self._shortcuts = Shortcuts()
         self.last_node = max(self.node, int(self.joint_nodes.max()))
-        """The highest node that a skeleton must have for this mesh."""
+        bound = BoundGeometry(
+            geometry_of(skin),
+            "pose.world",
+            self.last_node,
+            _TOO_FEW,
+            nodes=self.joint_nodes,
+            inverse_bind=self.inverse_bind,
+            one_joint=not self.is_skinned,
+            original_weights=self.original_weights,
+        )
+        self._deformer = Deformer(bound)
 
     def instance(self, node: int, morph_weights: ArrayLike | None = None) -> Mesh:
-        """The same mesh, sharing its arrays, on another node and with other default weights."""
+        """The same mesh on another node. Unlike `replace`, it copies and checks no large array.
+
+        Args:
+            node: the node that owns the new mesh.
+            morph_weights: (targets,) its default weights; zero by default.
+
+        Returns:
+            A mesh that shares this one's arrays.
+
+        Examples:
+            >>> from versors import Mesh, Skin
+            >>> Mesh(Skin.rigid([[1.0, 0, 0]]), node=0).instance(3).joint_nodes
+            array([3])
+        """
         other = copy.copy(self)
         other._sealed = False
         other._attach(node, morph_weights)
@@ -120,6 +157,9 @@ class Mesh(Immutable):
         Args:
             **changes: such as `skin=`. Another skin has no `original_weights`, and its
                 `morph_weights` are zero if it has another number of targets.
+
+        Returns:
+            A new mesh.
 
         Examples:
             >>> from versors import Mesh, Skin
@@ -150,58 +190,114 @@ class Mesh(Immutable):
         tangents: bool = True,
         out: Deformed | Floats | None = None,
     ) -> Deformed:
-        """The mesh in world space, morphed and then skinned. The options are `Skin.deform`'s."""
+        """Morph the mesh by the pose's weights, and then skin it, into world space.
+
+        Args:
+            pose: one pose of the skeleton, or an array of them.
+            method: "dqs" (dual quaternions, which keep volume), "lbs" (linear, as in glTF), or
+                "natural" (no pinch and no bulge).
+            mix: with "dqs", each vertex's share of it, from 0 to 1, or one number for all. The
+                rest is "lbs".
+            normals: False leaves them out, which is faster.
+            tangents: likewise.
+            out: an earlier result to overwrite, or an array for the positions. Not with tensors.
+
+        Returns:
+            Arrays of the skin's type, with the leading axes of `pose`. They are tensors if the
+            pose or `mix` holds any, or if the skin is being learned.
+
+        Raises:
+            InvalidInputError: the pose lacks a node of the mesh, or an option does not fit it.
+
+        Examples:
+            >>> from versors import Mesh, Skeleton, Skin
+            >>> skin = Skin([[1.0, 0, 0]], joints=[[0, 1]], weights=[[0.5, 0.5]])
+            >>> pose = Skeleton([-1, 0]).pose(translations=[[0, 0, 0], [0, 2, 0]])
+            >>> Mesh(skin, node=0, joint_nodes=[0, 1]).deform(pose).positions
+            array([[1., 1., 0.]])
+        """
         if not isinstance(pose, Pose):
             raise _not_a_pose(pose)
-        skin, world = self.skin, pose.world
-        weights = (
-            pose.morph_weights.get(self.node, self.morph_weights) if skin.morph_count else None
-        )
-        if not self.is_skinned and method == "dqs" and mix is None:
-            method = "lbs"  # the same for one joint, and quicker
-        usual = type(world) is np.ndarray and mix is None and weights is None
-        if usual and out is None and type(method) is str:
-            again = self._shortcuts.get((method, not normals, not tangents))
-            if again and (parts := again(world)):
-                return Deformed(*parts)
-        unscaled: Any = pose._unscaled
-        if skin._live or (not usual and tensors.among(world, mix, weights)):
-            if tensors.is_compiling():  # a function cannot enter the graph
-                unscaled = unscaled() if method == "dqs" else None
-                if skin.morph_count and self.node not in pose.morph_weights:
-                    weights = self._listed_weights  # PyTorch would make an array writable
-            request = world, method, mix, weights, normals, tangents, unscaled
-            return skin._deform_tensors(self, request, out)
-        world = self._checked(world)
-        centres = self.centres(pose.skeleton) if method == "natural" else None
-        return deform_arrays(
-            skin, world, self, method, mix, weights, normals, tangents, out, unscaled, centres
+        deformer, world, weights = self._deformer, pose.world, None
+        if isinstance(method, str) and method in NEED_CENTRES:
+            deformer = deformer.with_bones(pose.skeleton, bones_in_bind_space)
+        if self.skin.morph_count:
+            weights = pose.morph_weights.get(self.node)
+            if weights is None:  # `torch.compile` would make an array writable
+                weights = self._listed_weights if tensors.is_compiling() else self.morph_weights
+        plain = mix is None and weights is None and out is None
+        if plain and (result := deformer.repeat(world, method, normals, tangents)):
+            return result
+        unscaled = pose._unscaled
+        return deformer.deform(
+            Request(world, method, mix, weights, normals, tangents, out, unscaled)
         )
 
     def centres(self, skeleton: Skeleton) -> Floats:
-        """(vertices, 3) in bind space: the point that each vertex turns about under "natural"."""
-        skin = self.skin
-        if skin.centres is not None:
-            return skin.centres
-        self._require_nodes((len(checks.instance(skeleton, "skeleton", Skeleton)), 4, 4))
-        known = _centres.setdefault(self, WeakKeyDictionary())
-        if skeleton not in known:
-            bones = bones_in_bind_space(skeleton, self.joint_nodes, self.inverse_bind)
-            joints, weights = self.original_weights or (skin.joints, skin.weights)
-            found = find_centres(bones, skin.positions, joints, weights)
-            known[skeleton] = arrays.frozen(found, skin.dtype)
-        return known[skeleton]
+        """The point that each vertex turns about under "natural".
+
+        It is the skin's own centre, if it has any. Otherwise it is a mean of the nearest points on
+        the vertex's bones, by its weights, in which nearer bones count for more.
+
+        Args:
+            skeleton: the one whose nodes the mesh names. Its rest pose gives the bones.
+
+        Returns:
+            (vertices, 3) in the space of the skin's positions; read-only.
+
+        Raises:
+            InvalidInputError: the skeleton lacks a node of the mesh.
+
+        Examples:
+            >>> from versors import Mesh, Skeleton, Skin
+            >>> skeleton = Skeleton([-1, 0], translations=[[0, 0, 0], [2, 0, 0]])
+            >>> Mesh(Skin.rigid([[1.0, 0.5, 0]]), node=0, joint_nodes=[0]).centres(skeleton)
+            array([[1., 0., 0.]])
+        """
+        checks.instance(skeleton, "skeleton", Skeleton)
+        return self._deformer.with_bones(skeleton, bones_in_bind_space).bound.centres()
 
     def joint_matrices(self, pose: Pose) -> Floats:
-        """(..., joints, 4, 4) from the bind pose to `pose`: what `Skin.deform` takes."""
+        """Each joint's transform from the bind pose to `pose`: what `Skin.deform` takes.
+
+        Args:
+            pose: one pose of the skeleton, or an array of them.
+
+        Returns:
+            (..., joints, 4, 4) in the skin's type.
+
+        Raises:
+            InvalidInputError: the pose lacks a node of the mesh.
+
+        Examples:
+            >>> from versors import Mesh, Skeleton, Skin
+            >>> pose = Skeleton([-1]).pose(translations=[[0, 2, 0]])
+            >>> Mesh(Skin.rigid([[1.0, 0, 0]]), node=0).joint_matrices(pose)[0, :3, 3]
+            array([0., 2., 0.])
+        """
         if not isinstance(pose, Pose):
             raise _not_a_pose(pose)
-        if tensors.among(pose.world):
-            return tensors.call(deforming.joint_matrices, self, pose.world)  # type: ignore[no-any-return]
-        return self._checked(pose.world)[..., self.joint_nodes, :, :] @ self.inverse_bind
+        return self._deformer.joint_matrices(pose.world)  # type: ignore[no-any-return]
 
     def outward_triangles(self, pose: Pose) -> Integers:
-        """`triangles` for one pose, reversed where it mirrors them, so that they face outward."""
+        """`triangles`, reversed where a pose mirrors them, so that they face outward.
+
+        Args:
+            pose: a single pose.
+
+        Returns:
+            (faces, 3) vertex indices.
+
+        Raises:
+            InvalidInputError: `pose` holds several poses.
+
+        Examples:
+            >>> import numpy as np
+            >>> from versors import Mesh, Skeleton, Skin
+            >>> mesh = Mesh(Skin.rigid(np.eye(3)), node=0, triangles=[[0, 1, 2]])
+            >>> mesh.outward_triangles(Skeleton([-1]).pose(scales=[[-1, 1, 1]])).tolist()
+            [[2, 1, 0]]
+        """
         if pose.shape:
             raise InvalidInputError(f"expected a single pose, got poses of shape {pose.shape}")
         matrices = checks.as_floats(self.joint_matrices(pose), "pose.world", (...,), np.float64)
@@ -211,19 +307,6 @@ class Mesh(Immutable):
         signs = np.where(mirrors, -1.0, 1.0).take(self.skin.joints, mode="clip")
         side = (signs * self.skin.weights).sum(axis=1)[self.triangles].sum(axis=1)
         return np.where(side[:, None] < 0, self.triangles[:, ::-1], self.triangles)
-
-    def _checked(self, world: Floats) -> Floats:
-        if world.dtype is not self.skin.dtype or world.shape[-2:] != (4, 4) or world.ndim < 3:
-            world = checks.as_floats(world, "pose.world", (..., "nodes", 4, 4), self.skin.dtype)
-        if world.shape[-3] <= self.last_node:
-            self._require_nodes(world.shape)
-        return world
-
-    def _require_nodes(self, shape: tuple[int, ...]) -> None:
-        if shape[-3] <= self.last_node:
-            raise InvalidInputError(
-                f"the mesh uses node {self.last_node}, but the pose has {shape[-3]} nodes"
-            )
 
 
 def _not_a_pose(value: object) -> InvalidInputError:

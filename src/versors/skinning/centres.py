@@ -37,7 +37,7 @@ def find_centres(bones: Bones, positions: Floats, joints: Integers, weights: Flo
     leads = _leads(np, bones, joints, weights)
     counts = np.where(weights > 0, bones.counts[joints], 0)
     towards = np.zeros((*weights.shape, 3))
-    for count in np.unique(counts[counts > 0]).tolist():
+    for count in np.flatnonzero(np.bincount(counts[counts > 0])).tolist():
         pairs = np.argwhere(counts == count)
         trimmed = bones._replace(spans=bones.spans[:, :count])
         for part in np.array_split(pairs, 1 + len(pairs) * count // _CHUNK):

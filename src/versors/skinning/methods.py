@@ -5,14 +5,14 @@ attributes (position, then any normal and tangent) and returns them deformed, wi
 not yet at unit length.
 """
 
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple, Protocol, get_args
 
 from versors.formulas import matrix, quaternion, vector
 from versors.formulas.primitives import Mask, Real, Vector
 from versors.skinning import formulas
 from versors.skinning.influences import Influences, LookUp
-from versors.skinning.palette import COLLAPSED, Palette, RigidRow
+from versors.skinning.palette import COLLAPSED, RigidPart, Tables
 
 Method = Literal["dqs", "lbs", "natural"]
 Attributes = dict[str, Vector]
@@ -21,25 +21,38 @@ Attributes = dict[str, Vector]
 class Vertices(NamedTuple):
     """What a method blends."""
 
-    palette: Palette
+    palette: Tables[Any]
     influences: Influences
     rest: Attributes  # after morphing
     rigid: bool  # whether every joint is
-    own: Callable[[int], Vector]  # reads so many components of the method's own input
+    own_input: Vector  # each vertex's centre or share, if the method takes one
+
+
+class TensorBlend(Protocol):
+    """Whole meshes as tensors. `name` says how `rest` transforms: "positions" are points,
+    "normals" stay perpendicular, and "tangents" are plain directions."""
+
+    def linear(self, name: str, rest: Any) -> Any: ...
+    def dual(self, name: str, rest: Any) -> Any: ...
 
 
 class Blending(NamedTuple):
     """All that a backend knows of a method."""
 
     blend: Callable[[Vertices], Attributes]
-    on_tensors: Callable[[Any, str, Any, Any], Any]
-    """The same from a `TensorBlend`, an attribute's name and values, and the method's own input."""
+    on_tensors: Callable[[TensorBlend, str, Any, Any], Any]
+    """The same for one attribute, from its name, its values and the method's own input."""
     rotations: bool
     """Whether it reads the joints' rotations."""
-    rigid_row: RigidRow | None = None
-    """What it reads of a joint in a rigid pose, if not the affine transform."""
+    rigid_part: RigidPart | None = None
+    """What it reads of a joint in a rigid pose, beside the rotation; None for the affine."""
     has_rigid_path: bool = True
-    needs_centres: bool = False
+    own_input: Literal["centres", "mix"] | None = None
+
+    @property
+    def input_size(self) -> int:
+        """The components that each vertex has of its own input."""
+        return {"centres": 3, "mix": 1, None: 0}[self.own_input]
 
 
 def _linear(vertices: Vertices) -> Attributes:
@@ -56,7 +69,7 @@ def _dual(vertices: Vertices) -> Attributes:
 
 
 def _natural(vertices: Vertices) -> Attributes:
-    centre = vertices.own(3)
+    centre = vertices.own_input
     arm = vector.subtract(vertices.rest["positions"], centre)
     if vertices.rigid:
 
@@ -76,17 +89,17 @@ def _natural(vertices: Vertices) -> Attributes:
 
 
 def _mixed(vertices: Vertices) -> Attributes:
-    dual, (images, share), (t,) = _dual(vertices), _weighted_sums(vertices), vertices.own(1)
+    dual, (images, share), (t,) = _dual(vertices), _weighted_sums(vertices), vertices.own_input
     return {name: vector.lerp(vector.scale(images[name], share), dual[name], t) for name in dual}
 
 
-def _natural_on_tensors(blend: Any, name: str, rest: Any, centres: Any) -> Any:
+def _natural_on_tensors(blend: TensorBlend, name: str, rest: Any, centres: Any) -> Any:
     if name != "positions":
         return blend.dual(name, rest)
-    return blend.linear(name, centres) + blend.dual("arm", rest - centres)
+    return blend.linear(name, centres) + blend.dual("tangents", rest - centres)
 
 
-def _mixed_on_tensors(blend: Any, name: str, rest: Any, shares: Any) -> Any:
+def _mixed_on_tensors(blend: TensorBlend, name: str, rest: Any, shares: Any) -> Any:
     return vector.lerp((blend.linear(name, rest),), (blend.dual(name, rest),), shares)[0]
 
 
@@ -95,7 +108,7 @@ METHODS = {
         _dual,
         lambda blend, name, rest, _: blend.dual(name, rest),
         rotations=True,
-        rigid_row=formulas.doubled_dual,
+        rigid_part=formulas.doubled_dual,
     ),
     "lbs": Blending(
         _linear, lambda blend, name, rest, _: blend.linear(name, rest), rotations=False
@@ -104,20 +117,35 @@ METHODS = {
         _natural,
         _natural_on_tensors,
         rotations=True,
-        rigid_row=lambda translation, rotation: (*translation, rotation[0]),
-        needs_centres=True,
+        rigid_part=lambda translation, rotation: (*translation, rotation[0]),  # the last only pads
+        own_input="centres",
     ),
-    "mix": Blending(_mixed, _mixed_on_tensors, rotations=True, has_rigid_path=False),
+    "mix": Blending(
+        _mixed, _mixed_on_tensors, rotations=True, has_rigid_path=False, own_input="mix"
+    ),
 }
 """Each `Method`, and "mix", which is what "dqs" becomes with a share for each vertex."""
+METHOD_NAMES: tuple[str, ...] = get_args(Method)
+NEED_CENTRES = tuple(name for name, each in METHODS.items() if each.own_input == "centres")
 
 
-def handedness(palette: Palette, influences: Influences) -> Real:
+def deformed(
+    blending: Blending, vertices: Vertices, bind_value: Callable[[str, int], Vector]
+) -> Iterator[tuple[str, Vector]]:
+    """Each attribute as it is to be stored. `bind_value(name, count)` reads one before morphing."""
+    for name, value in blending.blend(vertices).items():
+        if name != "positions":
+            value = vector.normalize_or(value, bind_value(name, 3))
+        if name == "tangents":
+            sign = bind_value(name, 4)[3]
+            value += (sign if vertices.rigid else sign * _handedness(vertices),)
+        yield name, value
+
+
+def _handedness(vertices: Vertices) -> Real:
     """-1 where the heaviest joint mirrors, else 1."""
-    (sign,) = influences.heaviest(
-        lambda look_up: look_up(palette.normal_matrices, 12)[9:10], (1.0,)
-    )
-    return sign
+    table = vertices.palette.normal_matrices
+    return vertices.influences.heaviest(lambda look_up: look_up(table, 12)[9:10], (1.0,))[0]
 
 
 def _weighted_sums(vertices: Vertices) -> tuple[Attributes, Real]:

@@ -3,40 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from versors import arrays, checks
+from versors import checks
 from versors.arrays import Floats, Integers
 from versors.engine import tensors
-from versors.errors import InvalidInputError
 from versors.immutable import Immutable
-from versors.skinning.cpu.deforming import ATTRIBUTES, Deformed, deform_arrays
-from versors.skinning.cpu.kernel import PackedMesh
-from versors.skinning.cpu.packing import (
-    JOINT_INDEX_LIMIT,
-    LEAST_WEIGHT,
-    pack_binding,
-    pack_mesh,
-    used_joints,
-)
-from versors.skinning.cpu.shortcuts import Shortcuts
-from versors.skinning.methods import Method as Method
-from versors.skinning.palette import Binding
-from versors.skinning.tensors import deforming
-from versors.skinning.tensors.parts import Parts, parameters_behind, present_value, separate
+from versors.skinning.deformer import Deformer
+from versors.skinning.geometry import BoundGeometry, Geometry
+from versors.skinning.learning import separate
+from versors.skinning.methods import Method
+from versors.skinning.parts import ATTRIBUTES, Parts, checked_parts
+from versors.skinning.request import Deformed, Request
+
+__all__ = ["Learnable", "Method", "MorphTargets", "Skin", "geometry_of"]
 
 Learnable = ArrayLike | Callable[[], Any]
 """An array, a tensor, or a function of no arguments that gives a tensor."""
 
-_METHODS = get_args(Method)
+_TOO_FEW = "the skin uses joint {last_node}, but matrices has shape {shape}"
 
 
 class MorphTargets(NamedTuple):
-    """Offsets (targets, vertices, 3) that are weighted and added before skinning."""
+    """Offsets that are weighted and added to a skin's vertices before skinning.
+
+    Attributes:
+        positions: (targets, vertices, 3), in the units of the skin's positions.
+        normals: likewise for its normals, or None.
+        tangents: likewise for the directions of its tangents, or None.
+        names: one for each target, or none at all.
+
+    Examples:
+        >>> import numpy as np
+        >>> from versors import MorphTargets, Skin
+        >>> skin = Skin.rigid([[1.0, 0, 0]], morphs=MorphTargets([[[0, 2, 0]]], names=["raise"]))
+        >>> skin.deform([np.eye(4)], morph_weights=[0.5]).positions
+        array([[1., 1., 0.]])
+    """
 
     positions: Any
     normals: Any = None
@@ -54,8 +60,8 @@ class _Learned:
         if skin is None:
             return self
         if self._name != "morphs":
-            return present_value(skin, self._name)
-        deltas = (present_value(skin, f"morph_{name}") for name in ATTRIBUTES)
+            return skin._geometry.present(self._name)
+        deltas = (skin._geometry.present(f"morph_{name}") for name in ATTRIBUTES)
         return MorphTargets._make([*deltas, skin._morph_names])
 
 
@@ -64,26 +70,38 @@ class Skin(Immutable):
 
     Weights are divided by their sum, and a vertex with none stays where it is. The arrays are
     copied, and the type of `positions` (float32 or float64) is the type of every result. It is
-    immutable; `replace` makes a changed copy.
+    immutable, with each argument as a read-only attribute; `replace` makes a changed copy.
 
     To learn an array, give a tensor that needs a gradient, or a function of no arguments that
     computes one. Each `deform` reads it anew, and so does the attribute of its name.
 
     Args:
-        positions: (vertices, 3).
+        positions: (vertices, 3), in any unit of length.
         joints: (vertices, influences) indices into the matrices that `deform` is given.
-        weights: (vertices, influences).
+        weights: (vertices, influences), zero or more.
         normals: (vertices, 3).
         tangents: (vertices, 4), with the handedness last as in glTF.
         morphs: any morph targets.
-        centres: (vertices, 3) the point that each vertex turns about under "natural".
+        centres: (vertices, 3) the point that each vertex turns about under "natural". A `Mesh`
+            finds them if there are none; see `Mesh.centres`. Files do not store them.
+
+    Attributes:
+        dtype: the type of `positions`, and of every result.
+        joint_count: the fewest matrices that `deform` needs: the highest joint with weight, plus 1.
+        morph_count: the number of morph targets.
+
+    Raises:
+        InvalidInputError: an array has the wrong shape or a value that is not finite, a weight is
+            negative, or over 65,535 joints have weight.
+
+    Examples:
+        >>> from versors import Skin
+        >>> Skin([[1.0, 0, 0], [2.0, 0, 0]], joints=[[0, 1], [1, 0]], weights=[[1, 1], [1, 0]])
+        <Skin of 2 vertices on 2 joints>
     """
 
-    _ARGUMENT = "matrices"
-    _live: Parts | None = None
-    _parameters_behind: Sequence[tuple[str, Any, int]] = ()
     if not TYPE_CHECKING:
-        positions, normals, tangents, weights, morphs = (_Learned() for _ in range(5))
+        positions, normals, tangents, weights, morphs, centres = (_Learned() for _ in range(6))
 
     def __init__(
         self,
@@ -94,60 +112,38 @@ class Skin(Immutable):
         tangents: Learnable | None = None,
         *,
         morphs: MorphTargets | None = None,
-        centres: ArrayLike | None = None,
+        centres: Learnable | None = None,
     ) -> None:
-        deltas = checks.instance(morphs, "morphs", MorphTargets)[:3] if morphs is not None else ()
-        parts = Parts(positions, normals, tangents, *deltas)._replace(
-            joints=joints, weights=weights
-        )
+        deltas = () if morphs is None else checks.instance(morphs, "morphs", MorphTargets)[:3]
+        parts, live = Parts(positions, normals, tangents, *deltas), None
+        parts = parts._replace(joints=joints, weights=weights, centres=centres)
         if tensors.among(*parts) or any(map(callable, parts)):
-            parts, self._live = tensors.outside_graph(separate)(parts)
-            morphs = morphs and MorphTargets(*parts[3:6])._replace(names=morphs.names)
-        given = checks.finite_floats(parts.positions, "positions", ("vertices", 3))
-        self.positions: Floats = arrays.frozen(given)
-        self.dtype = given.dtype
-        self._count = count = len(given)
-        self.normals = self._optional(parts.normals, "normals", (count, 3))
-        self.tangents = self._optional(parts.tangents, "tangents", (count, 4))
-        self.centres = self._optional(centres, "centres", (count, 3))
-        self.joints, self.weights = checked_influences(parts.joints, parts.weights, count)
-        self.morphs = None if morphs is None else self._morph_targets(morphs)
-        self.morph_count = len(self.morphs.positions) if self.morphs else 0
-        self._morph_names = self.morphs.names if self.morphs else ()
-        self._first = Parts._make(
-            [self.positions, self.normals, self.tangents]
-            + [getattr(self.morphs, name, None) for name in ATTRIBUTES]
-            + [self.joints, self.weights]
-        )
-
-        self._present = [name for name in ATTRIBUTES if getattr(self, name) is not None]
-        self._used = used_joints(self.joints, self.weights)
-        self._kind = " ".join([self.dtype.name, *self._present])
-        self.joint_count = int(self._used.max(initial=-1)) + 1
-        """The fewest matrices that `deform` needs: the highest joint with weight, plus one."""
-        self._binding = self._bind(None, None)
-        self._shortcuts = Shortcuts()
-        self._no_morphs = np.zeros((1, self.morph_count), self.dtype)
-        self._nothing = np.empty(0, self.dtype)
-        if self._live:
-            tensors.outside_graph(self._follow)(self._live)
+            parts, live = tensors.outside_graph(separate)(parts)
+        parts = checked_parts(parts, has_morphs=morphs is not None)
+        self._geometry = geometry = Geometry(parts, live)
+        self._morph_names = tuple(morphs.names) if morphs else ()
+        self.positions: Floats = parts.positions
+        self.normals: Floats | None = parts.normals
+        self.tangents: Floats | None = parts.tangents
+        self.joints: Integers = parts.joints
+        self.weights: Floats = parts.weights
+        self.centres: Floats | None = parts.centres
+        self.morphs = self._morphs_of(parts)
+        self.dtype, self.morph_count = geometry.dtype, geometry.morph_count
+        self.joint_count = geometry.joint_count
+        last_joint = max(self.joint_count - 1, 0)
+        self._deformer = Deformer(BoundGeometry(geometry, "matrices", last_joint, _TOO_FEW))
+        if live:
+            tensors.outside_graph(self._follow)(live)
 
     def _follow(self, live: Parts) -> None:
-        self._parameters_behind = parameters_behind(live)
         for name, source in live._replace(joints=None)._asdict().items():
             if source is not None:  # leaves it to `_Learned`
                 vars(self).pop("morphs" if name.startswith("morph_") else name, None)
 
-    @cached_property
-    def _packed(self) -> PackedMesh[NDArray[Any]]:
-        """Many jobs load a mesh and never deform it."""
-        return pack_mesh(
-            [getattr(self._first, name) for name in self._present],
-            [getattr(self._first, f"morph_{name}") for name in self._present],
-            self._first.joints,
-            self._first.weights,
-            self._used,
-        )
+    def _morphs_of(self, parts: Parts) -> MorphTargets | None:
+        deltas = parts.morph_positions, parts.morph_normals, parts.morph_tangents
+        return None if deltas[0] is None else MorphTargets(*deltas, self._morph_names)
 
     @classmethod
     def rigid(
@@ -158,7 +154,22 @@ class Skin(Immutable):
         *,
         morphs: MorphTargets | None = None,
     ) -> Skin:
-        """A mesh that follows joint 0 alone."""
+        """A skin that follows joint 0 alone.
+
+        Args:
+            positions: (vertices, 3).
+            normals: (vertices, 3).
+            tangents: (vertices, 4), with the handedness last.
+            morphs: any morph targets.
+
+        Returns:
+            A skin with one influence, of weight 1, for each vertex.
+
+        Examples:
+            >>> from versors import Skin
+            >>> Skin.rigid([[1.0, 0, 0]]).joint_count
+            1
+        """
         known = separate(Parts(positions))[0].positions
         shape = len(checks.as_floats(known, "positions", ("vertices", 3))), 1
         joints, weights = np.zeros(shape, np.uint8), np.ones(shape, np.float32)
@@ -170,23 +181,34 @@ class Skin(Immutable):
         Args:
             **changes: any of the constructor's arguments, such as `weights=`.
 
+        Returns:
+            A new skin.
+
         Examples:
             >>> from versors import Skin
             >>> Skin.rigid([[1.0, 0, 0]]).replace(positions=[[2.0, 0, 0]]).positions
             array([[2., 0., 0.]])
         """
-        pairs = zip(self._live or Parts(), self._first, strict=True)
+        pairs = zip(self._geometry.live or Parts(), self._geometry.parts, strict=True)
         parts = Parts(*(first if live is None else live for live, first in pairs))
-        morphs = MorphTargets._make([*parts[3:6], self._morph_names])
-        has_morphs = morphs.positions is not None
-        return self._replaced(changes, **parts._asdict(), morphs=morphs if has_morphs else None)
+        return self._replaced(changes, **parts._asdict(), morphs=self._morphs_of(parts))
 
     def detached(self) -> Self:
-        """A skin of plain arrays, with the values that any learned tensors have at present."""
-        return self._replaced({}) if self._live else self
+        """A skin of plain arrays, with the values that any learned tensors have at present.
+
+        Returns:
+            This very skin, if it learns nothing.
+
+        Examples:
+            >>> from versors import Skin
+            >>> skin = Skin.rigid([[1.0, 0, 0]])
+            >>> skin.detached() is skin
+            True
+        """
+        return self._replaced({}) if self._geometry.live else self
 
     def __len__(self) -> int:
-        return self._count
+        return self._geometry.count
 
     def __repr__(self) -> str:
         return f"<Skin of {len(self)} vertices on {self.joint_count} joints>"
@@ -202,87 +224,45 @@ class Skin(Immutable):
         tangents: bool = True,
         out: Deformed | Floats | None = None,
     ) -> Deformed:
-        """Deform by `matrices` (..., joints, 4, 4), each from the bind pose to the posed one.
+        """Morph the vertices, and then skin them.
 
         Args:
-            method: "dqs" (dual quaternions, which keep volume) or "lbs" (linear, as in glTF).
-            mix: with "dqs", each vertex's share of it, from 0 to 1; the rest is "lbs".
+            matrices: (..., joints, 4, 4), each from the bind pose to the posed one, acting on
+                column vectors.
+            method: "dqs" (dual quaternions, which keep volume), "lbs" (linear, as in glTF), or
+                "natural" (no pinch and no bulge), for which the skin needs `centres`.
+            mix: with "dqs", each vertex's share of it, from 0 to 1, or one number for all. The
+                rest is "lbs".
             morph_weights: (..., targets); zero by default.
-            normals, tangents: False leaves them out, which is faster.
-            out: an earlier result to overwrite, or an array for the positions.
+            normals: False leaves them out, which is faster.
+            tangents: likewise.
+            out: an earlier result to overwrite, or an array for the positions. Not with tensors.
+
+        Returns:
+            Arrays of the skin's type, with the leading axes of `matrices` and `morph_weights`.
+            They are tensors if any argument is one, or if the skin is being learned.
+
+        Raises:
+            InvalidInputError: there are too few matrices, one that has weight is not finite and
+                affine, or an option does not fit the skin.
+
+        Examples:
+            >>> import numpy as np
+            >>> from versors import Skin
+            >>> skin = Skin([[1.0, 0, 0]], joints=[[0, 1]], weights=[[0.5, 0.5]])
+            >>> still, half_turn = np.eye(4), np.diag([-1.0, -1, 1, 1])
+            >>> skin.deform([still, half_turn], "lbs").positions  # the candy wrapper
+            array([[0., 0., 0.]])
+            >>> abs(skin.deform([still, half_turn]).positions)
+            array([[0., 1., 0.]])
         """
-        usual = type(matrices) is np.ndarray and mix is None and morph_weights is None
-        if usual and out is None and type(method) is str:
-            again = self._shortcuts.get((method, not normals, not tangents))
-            if again and (parts := again(matrices)):
-                return Deformed(*parts)
-        if self._live or (not usual and tensors.among(matrices, mix, morph_weights)):
-            request = matrices, method, mix, morph_weights, normals, tangents, None
-            return self._deform_tensors(self, request, out)
-        world = self._checked(matrices)
-        return deform_arrays(
-            self, world, self, method, mix, morph_weights, normals, tangents, out, None
-        )
-
-    def _deform_tensors(self, owner: object, request: tuple[Any, ...], out: object) -> Deformed:
-        tensors.refuse_out(out)
-        live = [part() if callable(part) else part for part in self._live or ()]
-        return Deformed(*tensors.call(deforming.deform, owner, *request, *live))
-
-    def _checked(self, matrices: ArrayLike) -> Floats:
-        world = checks.as_floats(matrices, "matrices", (..., "joints", 4, 4), self.dtype)
-        if world.shape[-3] < (self.joint_count or 1):
-            self._require_nodes(world.shape)
-        return world
-
-    def _require_nodes(self, shape: tuple[int, ...]) -> None:
-        if shape[-3] < max(self.joint_count, 1):
-            raise InvalidInputError(
-                f"the skin uses joint {max(self.joint_count - 1, 0)}, "
-                f"but matrices has shape {shape}"
-            )
-
-    def _bind(self, nodes: Integers | None, inverse_bind: Floats | None) -> Binding[NDArray[Any]]:
-        return pack_binding(self._used, nodes, inverse_bind, self.dtype)
-
-    def _require_method(self, method: str, mix: object) -> None:
-        checks.one_of(method, "method", _METHODS)
-        if mix is not None and method != "dqs":
-            raise InvalidInputError(f'mix is a share of "dqs", so it cannot go with {method!r}')
-
-    def _require_mix_shape(self, shape: tuple[int, ...]) -> None:
-        if shape not in ((), (len(self),)):
-            raise InvalidInputError(
-                f"mix must be a number or have shape ({len(self)},), got {shape}"
-            )
-
-    def _optional(self, value: ArrayLike | None, name: str, shape: arrays.Shape) -> Floats | None:
-        return (
-            None
-            if value is None
-            else arrays.frozen(checks.finite_floats(value, name, shape, self.dtype))
-        )
-
-    def _morph_targets(self, morphs: MorphTargets) -> MorphTargets:
-        positions = checks.as_floats(
-            morphs.positions, "morphs.positions", ("targets", len(self), 3)
-        )
-        checked = []
-        for name, deltas in zip(ATTRIBUTES, morphs, strict=False):
-            if deltas is not None and getattr(self, name) is None:
-                raise InvalidInputError(f"morphs has {name}, but the skin has none")
-            checked.append(self._optional(deltas, f"morphs.{name}", positions.shape))
-        return MorphTargets(checked[0], checked[1], checked[2], tuple(morphs.names))
+        plain = mix is None and morph_weights is None and out is None
+        if plain and (result := self._deformer.repeat(matrices, method, normals, tangents)):
+            return result
+        request = Request(matrices, method, mix, morph_weights, normals, tangents, out, None)
+        return self._deformer.deform(request)
 
 
-def checked_influences(
-    joints: ArrayLike, weights: ArrayLike, count: int
-) -> tuple[Integers, Floats]:
-    indices = checks.as_integers(joints, "joints", (count, "influences"))
-    amounts = checks.finite_floats(weights, "weights", indices.shape)
-    if not indices.shape[1]:
-        raise InvalidInputError(f"joints must have at least one column, got shape {indices.shape}")
-    checks.require(amounts >= LEAST_WEIGHT, amounts, "weights", "zero or more")
-    in_range = (indices >= 0) & (indices < JOINT_INDEX_LIMIT) | (amounts <= 0)
-    checks.require(in_range, indices, "joints", f"from 0 to {JOINT_INDEX_LIMIT - 1}")
-    return arrays.frozen(indices), arrays.frozen(amounts)
+def geometry_of(skin: Skin) -> Geometry:
+    """Its prepared data, for a mesh to bind to nodes."""
+    return skin._geometry

@@ -16,7 +16,7 @@ from versors.rig.rules.cubic import TERMS, CubicCorrectives
 from versors.rig.rules.fractional import FractionalHelper
 from versors.rig.visibility import switches_of
 from versors.skinning.cpu.packing import by_weight
-from versors.skinning.cpu.ranking import NO_JOINT
+from versors.skinning.geometry import NO_JOINT
 from versors.skinning.skin import Skin
 from versors.viewer.archive import Archive, Json
 

@@ -10,7 +10,8 @@ from versors.errors import FileError
 from versors.formats.gltf.document import VERTEX_DATA, Document, Json
 from versors.formats.gltf.rules import ORIGINAL
 from versors.rig.mesh import Mesh
-from versors.skinning.cpu.packing import MOST_JOINTS, by_weight
+from versors.skinning.cpu.packing import by_weight
+from versors.skinning.geometry import MOST_JOINTS
 from versors.skinning.skin import Skin
 
 

@@ -1,162 +1,162 @@
 """Running the skinning kernel on NumPy arrays."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from versors import arrays, checks
 from versors.arrays import Floats
-from versors.engine.cpu import threads
+from versors.engine.cpu import fast_path, threads
 from versors.engine.cpu.flow import DONE
 from versors.engine.cpu.kernel import Kernel
 from versors.errors import InvalidInputError
-from versors.skinning.cpu.kernel import BLOCK, deform
-from versors.skinning.cpu.packing import pack_columns
-from versors.skinning.cpu.shortcuts import shortcut
-from versors.skinning.palette import (
-    ASK,
-    NEEDS_UNSCALED,
-    NEIGHBOUR,
-    SCRATCH_PER_JOINT,
-    UNSCALED,
-    Binding,
-)
-
-if TYPE_CHECKING:
-    from versors.rig.mesh import Mesh
-    from versors.skinning.skin import Skin
-
-ATTRIBUTES = ("positions", "normals", "tangents")
+from versors.skinning.cpu import kernel, packing
+from versors.skinning.cpu.kernel import BLOCK, PackedMesh
+from versors.skinning.cpu.palette import ASK, NEEDS_UNSCALED, NEIGHBOUR, SCRATCH_PER_JOINT, UNSCALED
+from versors.skinning.geometry import BoundGeometry, Geometry
+from versors.skinning.methods import NEED_CENTRES
+from versors.skinning.request import Deformed, Request, chosen_method, require_mix_shape
 
 _BLOCK_NS = 20.0
-
-
-@dataclass(slots=True, eq=False)
-class Deformed:
-    """The result of `deform`. What the mesh lacks, or the call left out, is None."""
-
-    positions: Floats
-    """(..., vertices, 3)"""
-    normals: Floats | None = None
-    """(..., vertices, 3), unit length"""
-    tangents: Floats | None = None
-    """(..., vertices, 4): a unit direction, and the handedness, which mirroring reverses"""
-
-
 _NO_OUTPUTS = Deformed(None)  # type: ignore[arg-type]
+_packed: WeakKeyDictionary[Geometry, PackedMesh[NDArray[Any]]] = WeakKeyDictionary()
 
 
-def deform_arrays(
-    skin: Skin,
-    world: Floats,
-    owner: Skin | Mesh,
-    method: str,
-    mix: ArrayLike | None,
-    morph_weights: ArrayLike | None,
-    normals: bool,
-    tangents: bool,
-    out: Deformed | Floats | None,
-    unscaled: Callable[[], Floats] | None,
-    centres: Floats | None = None,
-) -> Deformed:
-    """`world` has the mesh's type, and a matrix for each node of the owner's binding."""
-    binding, key = owner._binding, (method, not normals, not tangents)
-    dtype, count, leading = skin.dtype, skin._count, world.shape[:-3]
-    shares = nothing = skin._nothing
-    weights = skin._no_morphs
-    skin._require_method(method, mix)
-    if mix is not None:
-        shares, method = _shares(skin, mix), "mix"
-    if method == "natural":
-        centres = skin.centres if centres is None else centres
-        if centres is None:
-            raise InvalidInputError('"natural" needs centres: give them to Skin, or use a Mesh')
-        shares = pack_columns([centres])
-    if morph_weights is not None:
-        weights, leading = _morph_weights(skin, morph_weights, leading)
-    kernel, normals, tangents = _kernel(
-        skin._kind, method, morph_weights is not None, bool(normals), bool(tangents)
-    )
+class _Plan(NamedTuple):
+    """What all requests with the same options share."""
 
-    shape = (*leading, count, 3)
-    given = out if isinstance(out, Deformed) else _NO_OUTPUTS if out is None else Deformed(out)
-    positions = checks.output(given.positions, "out.positions", shape, dtype)
-    result = Deformed(positions)
-    flat = [positions.ravel(), nothing, nothing]
-    if normals:
-        result.normals = checks.output(given.normals, "out.normals", shape, dtype)
-        flat[1] = result.normals.ravel()
-    if tangents:
-        result.tangents = checks.output(given.tangents, "out.tangents", (*shape[:-1], 4), dtype)
-        flat[2] = result.tangents.ravel()
+    kernel: Kernel
+    mesh_and_binding: tuple[NDArray[Any], ...]
+    scratch_bytes: int
+    own_input: Floats
+    nothing: Floats  # for an argument that the kernel does not read
+    normals: bool
+    tangents: bool
 
-    blocks = math.prod(leading) * -(-count // BLOCK)
-    scratch_bytes = (len(binding.nodes) + 2) * SCRATCH_PER_JOINT * dtype.itemsize
-    poses = spare = (arrays.as_items(world, leading, 3) if leading else world).ravel()
-    stride = 16 * world.shape[-3] if poses.size > 16 * world.shape[-3] else 0
-    collapsed = NEIGHBOUR if unscaled is None else ASK
-    before, after = skin._packed + binding, (stride, collapsed, weights, shares, count)
-    while blocks:
-        arguments = *before, poses, spare, stride, collapsed, weights, shares, count, *flat
-        status = threads.run(kernel, blocks, _BLOCK_NS, scratch_bytes, arguments)
-        if status == DONE:
-            break
-        if status != NEEDS_UNSCALED or unscaled is None:
-            raise _bad_matrix(world, binding)
-        spare = arrays.as_items(unscaled().astype(dtype), leading, 3).ravel()
-        collapsed = UNSCALED
-    plain = shares is nothing and morph_weights is None and not leading and world.flags.c_contiguous
-    if plain and 0 < blocks * _BLOCK_NS < threads.LEAST_SHARED_NS and not owner._shortcuts.get(key):
-        parts = [result.positions, result.normals, result.tangents]
-        again = key in owner._shortcuts
-        owner._shortcuts[key] = (
-            shortcut(kernel, blocks, scratch_bytes, (before, after), world, parts)
-            if again
-            else None
+
+class CpuDeformer:
+    """Packs its geometry at the first request, since many jobs load a mesh and never deform it."""
+
+    def __init__(self, bound: BoundGeometry) -> None:
+        self._bound, self._dtype = bound, bound.geometry.dtype
+        self._plans: dict[tuple[Any, ...], _Plan] = {}
+        self.fast_paths = fast_path.FastPaths()
+        """Functions of the matrices, by method and whether normals and tangents are left out."""
+
+    def checked(self, world: Any) -> Floats:
+        """The matrices in the geometry's type. The kernel checks their values."""
+        usual = type(world) is np.ndarray and world.dtype is self._dtype and world.ndim > 2
+        if not usual or world.shape[-2:] != (4, 4):
+            world = checks.as_floats(
+                world, self._bound.argument, (..., "joints", 4, 4), self._dtype
+            )
+        if world.shape[-3] <= self._bound.last_node:
+            self._bound.require_nodes(world.shape)
+        return world  # type: ignore[no-any-return]
+
+    def deform(self, request: Request) -> Deformed:
+        world, method, mix, weights, normals, tangents, out, unscaled = request
+        world, dtype, count = self.checked(world), self._dtype, self._bound.geometry.count
+        key = method, not normals, not tangents, mix is None, weights is None
+        plan = self._plans.get(key) if type(method) is str else None
+        if plan is None:
+            plan = self._plans.setdefault(key, self._plan(request))
+        build, fixed, scratch_bytes, own_input, nothing, normals, tangents = plan
+        leading = world.shape[:-3]
+        if mix is not None:
+            own_input = self._shares(mix)
+        if weights is not None:
+            weights, leading = self._morph_weights(weights, leading)
+
+        shape = (*leading, count, 3)
+        given = out if isinstance(out, Deformed) else _NO_OUTPUTS if out is None else Deformed(out)
+        positions = checks.output(given.positions, "out.positions", shape, dtype)
+        result, flat = Deformed(positions), [positions.ravel(), nothing, nothing]
+        if normals:
+            result.normals = checks.output(given.normals, "out.normals", shape, dtype)
+            flat[1] = result.normals.ravel()
+        if tangents:
+            result.tangents = checks.output(given.tangents, "out.tangents", (*shape[:-1], 4), dtype)
+            flat[2] = result.tangents.ravel()
+
+        blocks = math.prod(leading) * -(-count // BLOCK)
+        poses = (arrays.as_items(world, leading, 3) if leading else world).ravel()
+        stride = 16 * world.shape[-3] if poses.size > 16 * world.shape[-3] else 0
+        rule = NEIGHBOUR if unscaled is None else ASK
+        inputs = nothing if weights is None else weights, own_input, count
+        arguments = *fixed, poses, poses, stride, rule, *inputs, *flat
+        status = threads.run(build, blocks, _BLOCK_NS, scratch_bytes, arguments) if blocks else DONE
+        if status == NEEDS_UNSCALED:
+            spare = arrays.as_items(request.unscaled_world().astype(dtype), leading, 3).ravel()
+            arguments = *fixed, poses, spare, stride, UNSCALED, *inputs, *flat
+            status = threads.run(build, blocks, _BLOCK_NS, scratch_bytes, arguments)
+        if status != DONE:
+            raise self._bad_matrix(world)
+
+        plain = mix is None and weights is None and out is None and not leading
+        small = plain and 0 < blocks * _BLOCK_NS < threads.LEAST_SHARED_NS
+        if small and world.flags.c_contiguous and self.fast_paths.is_due(key[:3]):
+            self.fast_paths[key[:3]] = _fast_path(plan, blocks, world, (0, rule, *inputs), result)
+        return result
+
+    def _plan(self, request: Request) -> _Plan:
+        geometry, method = self._bound.geometry, chosen_method(self._bound, request)
+        wanted, morphs = request.attributes(geometry), request.morph_weights is not None
+        layout = tuple((name, 3 * geometry.attributes.index(name)) for name in wanted)
+        if geometry not in _packed:
+            _packed[geometry] = packing.pack_mesh(geometry)
+        binding, nothing = packing.pad_binding(self._bound.binding()), np.empty(0, self._dtype)
+        return _Plan(
+            kernel=kernel.deform(self._dtype.name, method=method, morphs=morphs, layout=layout),
+            mesh_and_binding=_packed[geometry] + binding,
+            scratch_bytes=(len(binding.nodes) + 2) * SCRATCH_PER_JOINT * self._dtype.itemsize,
+            own_input=self._centres if method in NEED_CENTRES else nothing,
+            nothing=nothing,
+            normals="normals" in wanted,
+            tangents="tangents" in wanted,
         )
-    return result
+
+    @cached_property
+    def _centres(self) -> Floats:
+        return packing.pack_columns([self._bound.centres()])
+
+    def _morph_weights(
+        self, weights: ArrayLike, leading: tuple[int, ...]
+    ) -> tuple[Floats, tuple[int, ...]]:
+        shape = ..., self._bound.geometry.morph_count
+        given = checks.finite_floats(weights, "morph_weights", shape, self._dtype)
+        if given.shape[:-1] not in ((), leading):
+            leading = checks.broadcast_shapes(matrices=leading, morph_weights=given.shape[:-1])
+        return arrays.as_items(given, leading, 1), leading
+
+    def _shares(self, mix: ArrayLike) -> Floats:
+        geometry, shares = self._bound.geometry, checks.as_floats(mix, "mix", (...,), self._dtype)
+        require_mix_shape(geometry, shares.shape)
+        checks.require((shares >= 0) & (shares <= 1), shares, "mix", "from 0 to 1")
+        padded = np.zeros(geometry.count + BLOCK, self._dtype)
+        padded[: geometry.count] = shares
+        return padded
+
+    def _bad_matrix(self, world: Floats) -> InvalidInputError:
+        """Say what the kernel stopped at. It looks only at the matrices that the mesh uses."""
+        used = np.zeros(world.shape[-3], bool)
+        used[self._bound.binding().nodes] = True
+        looked_at = np.where(used[:, None, None], world, np.eye(4))
+        checks.require(np.isfinite(looked_at), looked_at, "matrices", "finite")
+        checks.require_affine(looked_at, "matrices")
+        return InvalidInputError(f"the joints' transforms overflow {world.dtype}")
 
 
-def _morph_weights(
-    skin: Skin, weights: ArrayLike, leading: tuple[int, ...]
-) -> tuple[Floats, tuple[int, ...]]:
-    given = checks.finite_floats(weights, "morph_weights", (..., skin.morph_count), skin.dtype)
-    if given.shape[:-1] not in ((), leading):
-        leading = checks.broadcast_shapes(matrices=leading, morph_weights=given.shape[:-1])
-    return arrays.as_items(given, leading, 1), leading
-
-
-def _shares(skin: Skin, mix: ArrayLike) -> Floats:
-    shares = checks.as_floats(mix, "mix", (...,), skin.dtype)
-    skin._require_mix_shape(shares.shape)
-    checks.require((shares >= 0) & (shares <= 1), shares, "mix", "from 0 to 1")
-    return pack_columns([np.broadcast_to(shares, len(skin))[:, None]])
-
-
-@cache
-def _kernel(
-    kind: str, method: str, morphs: bool, normals: bool, tangents: bool
-) -> tuple[Kernel, bool, bool]:
-    """The kernel for a skin's type and attributes, and whether it makes normals and tangents."""
-    dtype, *present = kind.split()
-    wanted = dict(zip(ATTRIBUTES, (True, normals, tangents), strict=True))
-    layout = {name: 3 * k for k, name in enumerate(present) if wanted[name]}
-    kernel = deform(dtype, method=method, morphs=morphs, layout=tuple(layout.items()))
-    return kernel, "normals" in layout, "tangents" in layout
-
-
-def _bad_matrix(world: Floats, binding: Binding[NDArray[Any]]) -> InvalidInputError:
-    """Say what the kernel stopped at. It looks only at the matrices that the mesh uses."""
-    used = np.zeros(world.shape[-3], bool)
-    used[binding.nodes] = True
-    looked_at = np.where(used[:, None, None], world, np.eye(4))
-    checks.require(np.isfinite(looked_at), looked_at, "matrices", "finite")
-    checks.require_affine(looked_at, "matrices")
-    return InvalidInputError(f"the joints' transforms overflow {world.dtype}")
+def _fast_path(
+    plan: _Plan, blocks: int, world: Floats, after_poses: tuple[Any, ...], result: Deformed
+) -> fast_path.FastPath:
+    """For one pose that is laid out like `world`, new arrays like those of `result`."""
+    poses, made = fast_path.Input(world), (result.positions, result.normals, result.tangents)
+    parts = [None if x is None else fast_path.Output(x.shape, x.dtype) for x in made]
+    start = 0, blocks, fast_path.scratch(plan.scratch_bytes), *plan.mesh_and_binding
+    arguments = *start, poses, poses, *after_poses, *(part or plan.nothing for part in parts)
+    return fast_path.prepare(plan.kernel, arguments, [poses], parts, combine=Deformed)

@@ -10,9 +10,10 @@ from versors.engine.cpu.rows import store_interleaved
 from versors.formulas import vector
 from versors.formulas.primitives import Vector, maximum, minimum
 from versors.skinning import methods
-from versors.skinning.influences import Influences, Scattered, Shared
+from versors.skinning.cpu.influences import Scattered, Shared, Stored
+from versors.skinning.cpu.palette import Palette, Posing
 from versors.skinning.methods import Attributes
-from versors.skinning.palette import Binding, Palette, Posing
+from versors.skinning.palette import Binding
 
 T = TypeVar("T")
 
@@ -25,9 +26,7 @@ class PackedMesh(NamedTuple, Generic[T]):
 
     rest: T  # (components, blocks, BLOCK) position, then any normal, then any tangent
     starts: T  # (blocks + 1, 3) where each block begins in `joints`, `weights` and `morph_targets`
-    joints: (
-        T  # if `Shared`, one for each row of weights; if `Scattered`, a row more than of weights
-    )
+    joints: T  # `Shared`: one for each row of weights; `Scattered`: a row more than of weights
     weights: T  # (rows, BLOCK)
     morph_targets: T  # (entries,)
     morph_deltas: T  # (components, entries, BLOCK)
@@ -73,9 +72,9 @@ def deform(
         return tuple(source[first + axis, row].load(lane) for axis in range(count))
 
     def morphed(pose: Lanes, block: Lanes, lane: Lanes) -> Attributes:
-        weights = morph_weights[minimum(pose, morph_weights.shape[0] - 1)]
         values = {name: Variable(*read(rest, first, block, lane)) for name, first in layout}
         for entry in loop(starts[block, 2], starts[block + 1, 2]) if morphs else ():
+            weights = morph_weights[minimum(pose, morph_weights.shape[0] - 1)]
             weight = weights[mesh.morph_targets[entry]]
             with when(weight != 0.0):
                 for name, first in layout:
@@ -84,7 +83,7 @@ def deform(
         return {name: value.get() for name, value in values.items()}
 
     def deform_register(
-        pose: Lanes, block: Lanes, lane: Lanes, rigid: bool, kind: type[Influences]
+        pose: Lanes, block: Lanes, lane: Lanes, rigid: bool, kind: type[Stored]
     ) -> None:
         vertex, weight_rows = block * BLOCK + lane, starts[block + 1, 1] - starts[block, 1]
         influences = kind(
@@ -93,27 +92,19 @@ def deform(
             weight_rows,
         )
 
-        def own(count: int) -> Vector:
-            return read(own_input.view(blocks, BLOCK), 0, block, lane, count)
+        def bind_value(name: str, count: int) -> Vector:
+            return read(rest, dict(layout)[name], block, lane, count)
 
-        before = morphed(pose, block, lane)
-        after = blending.blend(methods.Vertices(palette, influences, before, rigid, own))
-        for name, first in layout:
-            value = after[name]
-            if name != "positions":
-                value = vector.normalize_or(value, read(rest, first, block, lane))
-            if name == "tangents":
-                sign = rest[first + 3, block].load(lane)
-                value += (sign if rigid else sign * methods.handedness(palette, influences),)
+        own = read(own_input.view(blocks, BLOCK), 0, block, lane, blending.input_size)
+        given = methods.Vertices(palette.tables, influences, morphed(pose, block, lane), rigid, own)
+        for name, value in methods.deformed(blending, given, bind_value):
             rows = getattr(out, name).view(vertices, len(value))
             store_interleaved(rows[pose, vertex], value, vertices - vertex)
 
     for pose in loop(start // blocks, (stop + blocks - 1) // blocks):
         all_rigid = palette.bind(pose)
         for rigid in either(all_rigid) if blending.has_rigid_path else (False,):
-            palette.fill(
-                pose, rigid=rigid, rotations=blending.rotations, rigid_row=blending.rigid_row
-            )
+            palette.fill(pose, blending, rigid=rigid)
             before = pose * blocks
             for block in loop(maximum(start - before, 0), minimum(stop - before, blocks)):
                 joints, weight_rows = (starts[block + 1, k] - starts[block, k] for k in (0, 1))

@@ -1,47 +1,26 @@
 """Rearranging a mesh, once, into the blocks that the skinning kernel reads."""
 
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from versors.arrays import Floats, Integers, aligned_copy, aligned_empty
-from versors.errors import InvalidInputError
 from versors.skinning.cpu import ranking
 from versors.skinning.cpu.kernel import BLOCK, PackedMesh
-from versors.skinning.cpu.ranking import NO_JOINT, SHARED_PER_SLOT
+from versors.skinning.cpu.ranking import SHARED_PER_SLOT
+from versors.skinning.geometry import NO_JOINT, Geometry
 from versors.skinning.palette import Binding
 
-MOST_JOINTS = 65_535
-JOINT_INDEX_LIMIT = 2**20
-LEAST_WEIGHT = -1e-4  # exporters leave rounding errors below zero
 _CHUNK = 256 * BLOCK  # keeps the temporary arrays small and in cache
 
 
-def used_joints(joints: Integers, weights: Floats) -> Integers:
-    """Those with weight, in the order that a packed mesh numbers them. `NO_JOINT` comes last."""
-    held = weights > 0
-    counts = np.bincount(
-        (joints if held.all() else joints[held]).ravel().astype(np.intp, copy=False)
-    )
-    used = np.flatnonzero(counts)
-    if not reduce(np.logical_or, held.T).all():
-        used = np.append(used, NO_JOINT)
-    if len(used) > MOST_JOINTS:
-        raise InvalidInputError(f"a skin may use at most {MOST_JOINTS} joints, got {len(used)}")
-    return used
-
-
-def pack_mesh(
-    attributes: Sequence[Floats],
-    morphs: Sequence[Floats | None],
-    joints: Integers,
-    weights: Floats,
-    used: Integers,
-) -> PackedMesh[NDArray[Any]]:
-    dtype = attributes[0].dtype
+def pack_mesh(geometry: Geometry) -> PackedMesh[NDArray[Any]]:
+    dtype, used = geometry.dtype, geometry.used
+    joints, weights = geometry.parts.joints, geometry.parts.weights
+    attributes = [getattr(geometry.parts, name) for name in geometry.attributes]
+    morphs = [getattr(geometry.parts, f"morph_{name}") for name in geometry.attributes]
     numbering = np.zeros(int(used.max(initial=0)) + 2)
     numbering[used] = np.arange(len(used))
     chunks = [slice(start, start + _CHUNK) for start in range(0, max(len(joints), 1), _CHUNK)]
@@ -66,17 +45,11 @@ def pack_columns(attributes: Sequence[Floats]) -> Floats:
     return packed
 
 
-def pack_binding(
-    used: Integers, nodes: Integers | None, inverse_bind: Floats | None, dtype: np.dtype[Any]
-) -> Binding[NDArray[Any]]:
-    """Without `nodes` and `inverse_bind`, each joint takes its matrix as it is given."""
-    joints = np.resize(used, -(-len(used) // BLOCK) * BLOCK)
-    moves = joints != NO_JOINT
-    joints = np.where(moves, joints, joints.max(initial=0))
-    rows = np.zeros((len(joints), 4, 4), dtype)
-    rows[:] = np.eye(4) if inverse_bind is None else inverse_bind[joints]
-    rows[:, 3, 0] = moves
-    return Binding((joints if nodes is None else nodes[joints]).astype(np.int64), rows)
+def pad_binding(binding: Binding[NDArray[Any]]) -> Binding[NDArray[Any]]:
+    """Its joints repeated to fill whole blocks."""
+    count = len(binding.nodes)
+    joints = np.resize(np.arange(count), -(-count // BLOCK) * BLOCK)
+    return Binding(binding.nodes[joints], binding.inverse_bind[joints])
 
 
 def by_weight(joints: Integers, weights: Floats) -> tuple[Integers, Floats]:
@@ -95,7 +68,7 @@ def _ranked(joints: NDArray[Any], weights: Floats) -> Floats:
 def _pack_influences(
     joints: Integers, weights: Floats, numbering: Floats, dtype: np.dtype[Any]
 ) -> tuple[Integers, Integers, Floats]:
-    """Each block's size in joints and in rows of weights, and those. See `skinning.influences`."""
+    """Each block's size in joints and in rows of weights, and those. See `cpu.influences`."""
     ranked = _ranked(numbering.take(joints, mode="clip"), weights)
     ranked[:, :, 0][ranked[:, :, 0] == NO_JOINT] = numbering[NO_JOINT]
     blocks, slots = ranked.shape[:2]

@@ -7,9 +7,8 @@ from versors.engine.cpu.memory import Buffer
 from versors.formulas import vector
 from versors.formulas.primitives import maximum, minimum, select
 from versors.skinning.cpu.kernel import BLOCK
+from versors.skinning.geometry import NO_JOINT
 
-NO_JOINT = -1
-"""What holds a vertex that has no weight: a joint that never moves."""
 SHARED_PER_SLOT = 2.5
 """Shared joints that cost as much as one slot of scattered ones."""
 
@@ -70,7 +69,7 @@ def _least(x: Lanes) -> Lanes:
 
 @kernel
 def store(ranked: Buffer, sizes: Buffer, joints: Buffer, weights: Buffer) -> None:
-    """Each ranked block as `skinning.influences` reads it, and in `sizes` (blocks, 2) its numbers
+    """Each ranked block as `cpu.influences` reads it, and in `sizes` (blocks, 2) its numbers
     of joints and of rows of weights. For each block, `joints` has room for all its slots, and
     `weights` for as many rows as it may share."""
     influences, place = ranked.shape[1], Variable(0, 0)

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from itertools import chain
-from types import SimpleNamespace
 from typing import Any
 
 from versors.engine.cuda.source import Array, Scalar, Variable, loop, when
 from versors.engine.cuda.warp import WARP, Warp
-from versors.formulas import matrix, transforms, vector
-from versors.formulas.primitives import Mask, Vector, minimum, precision, select
-from versors.skinning import formulas, methods
+from versors.formulas import transforms, vector
+from versors.formulas.primitives import Mask, Vector, minimum
+from versors.skinning import methods
+from versors.skinning import palette as steps
 from versors.skinning.influences import Influences, LookUp, Step
-from versors.skinning.palette import COLLAPSED, RIGID_NOISE
 
-# A joint's row holds the three tables of `skinning.palette.Palette`, from these places on.
-_PALETTE: Any = SimpleNamespace(affines=0, normal_matrices=16, rigid_rows=28)
+# A joint's row holds its rows of all three tables, from these places on.
+_TABLES = steps.Tables(affines=0, normal_matrices=16, rigid_rows=28)
 ROW = 36
 POSES_PER_THREAD = 8
 HELD = 4
@@ -35,36 +34,29 @@ def fill_palette(
     palette: Array,
     flags: Array,
     *,
-    rotations: bool,
+    method: str,
 ) -> None:
-    warp = Warp(number, rows)
+    blending, warp = methods.METHODS[method], Warp(number, rows)
     pose, joint = divmod(warp.item, joints)
     place, inverse_bind = pose * node_count + nodes[joint], inverse_binds.row(joint, 16)
-
-    def bound(poses: Array) -> Vector:
-        given = poses.row(place, 16)
-        affine = matrix.compose(given[:12], inverse_bind[:12])
-        return vector.choose(inverse_bind[12] > 0.0, affine, matrix.AFFINE_IDENTITY) + given[12:]
-
-    m = bound(world)
+    m = steps.bind(world.row(place, 16), inverse_bind)
     with when(~transforms.is_usable(m)):
         flags[BAD_MATRIX] = 1
-    noise = RIGID_NOISE * float(precision(m[0]).eps)
-    with when(~matrix.is_near_rotation(matrix.linear_part(m), noise)):
+    found = Variable(*steps.rigid_rotation(m) if blending.rotations else (m[0].like(0.0),) * 4)
+    with when(~steps.is_rigid(m)):
         flags[FIRST_POSE + pose] = 1
-    rotation: Vector = (m[0].like(0.0),) * 4
-    if rotations:
-        found = Variable(*transforms.rotation(m))
-        with when(found.get()[4] == 0.0):
-            flags[HAS_COLLAPSED] = 1
-            if unscaled:
-                found.set(*transforms.rotation(bound(unscaled)))
-        *nearest, regular = found.get()
-        rotation = tuple(select(regular > 0.0, x, COLLAPSED) for x in nearest)
-    *carries_normals, handedness = transforms.for_normals(m)
-    normal_row = (*matrix.linear_part(tuple(carries_normals)), handedness, 0.0, 0.0)
-    dual = formulas.doubled_dual(matrix.translation_part(m[:12]), rotation)
-    warp.set_rows(palette, m[:12] + rotation + normal_row + rotation + dual)
+        if blending.rotations:
+            source = Variable(*m[:12])
+            with when(~steps.has_rotation(m)):
+                flags[HAS_COLLAPSED] = 1
+                if unscaled:
+                    source.set(*steps.bind(unscaled.row(place, 16), inverse_bind)[:12])
+            found.set(*steps.rotation(source.get()))
+    rotation = found.get()
+    rigid_row = rotation + rotation  # only fills the row, for a method that does not read it
+    if blending.rigid_part:
+        rigid_row = steps.rigid_row(m, rotation, blending.rigid_part)
+    warp.set_rows(palette, (*m[:12], *rotation, *steps.normal_row(m), 0.0, 0.0, *rigid_row))
 
 
 class _OneVertex(Influences):
@@ -106,7 +98,7 @@ def deform(
     weights: Array,
     palette: Array,
     flags: Array,
-    shares: Array,
+    own_input: Array | None,
     morph_weights: Array | None,
     *attributes: Any,
     method: str,
@@ -116,7 +108,8 @@ def deform(
     rests, deltas, outputs = (dict(zip(names, attributes[k::3], strict=True)) for k in range(3))
     group, part = divmod(number, (vertices + (WARP - 1)) // WARP)
     warp = Warp(part, vertices)
-    vertex = warp.item
+    vertex, blending = warp.item, methods.METHODS[method]
+    own = own_input.row(vertex, blending.input_size) if own_input else ()
     rest = {name: rests[name].row(vertex, 4 if name == "tangents" else 3) for name in names}
 
     def morphed(name: str, pose: Scalar) -> Vector:
@@ -139,14 +132,8 @@ def deform(
 
     def deform_pose(pose: Scalar, before: methods.Attributes, rigid: bool) -> None:
         influences = _OneVertex(slots, lambda slot: read(pose, slot))
-        given = methods.Vertices(_PALETTE, influences, before, rigid, lambda _: (shares[vertex],))
-        after = methods.METHODS[method].blend(given)
-        for name, value in after.items():
-            if name != "positions":
-                value = vector.normalize_or(value, rest[name][:3])
-            if name == "tangents":
-                sign = rest[name][3]
-                value += (sign if rigid else sign * methods.handedness(_PALETTE, influences),)
+        given = methods.Vertices(_TABLES, influences, before, rigid, own)
+        for name, value in methods.deformed(blending, given, lambda name, n: rest[name][:n]):
             warp.set_rows(outputs[name], value, pose * vertices)
 
     for slot in range(HELD):  # read here, they are known inside the loop
@@ -154,8 +141,8 @@ def deform(
     first = group * POSES_PER_THREAD
     for pose in loop(first, minimum(first + POSES_PER_THREAD, poses)):
         before = {name: morphed(name, pose) for name in names}
-        if method == "mix":
+        if not blending.has_rigid_path:
             deform_pose(pose, before, False)
-        for rigid in () if method == "mix" else (True, False):
+        for rigid in (True, False) if blending.has_rigid_path else ():
             with when(flags[FIRST_POSE + pose] == int(not rigid)):
                 deform_pose(pose, before, rigid)

@@ -1,169 +1,129 @@
-"""`Skin.deform` and `Mesh.deform` on tensors."""
+"""Serving a request on tensors, step by step, so that the library sees each operation.
+
+Where a value is bad, `on_host` runs the same request on the CPU, which says what is wrong.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import partial
-from itertools import compress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from versors import checks
-from versors.formulas import accept, vector
-from versors.rig.posing import tensors
-from versors.skinning.cpu.deforming import ATTRIBUTES, deform_arrays
-from versors.skinning.tensors.methods import Blend, normalize_or
-from versors.skinning.tensors.parts import Parts, current_parts, live_influences, require_usable
+from versors.engine.kinds import MATRIX
+from versors.engine.rowwise import Rowwise
+from versors.formulas import accept, transforms
+from versors.skinning.geometry import BoundGeometry, Geometry
+from versors.skinning.methods import METHODS, NEED_CENTRES
+from versors.skinning.parts import ATTRIBUTES, Parts
+from versors.skinning.request import Request, chosen_method, require_mix_shape
+from versors.skinning.tensors.blending import Blend, normalize_or
+from versors.skinning.tensors.parts import (
+    current_centres,
+    current_parts,
+    live_influences,
+    require_usable,
+)
 
 if TYPE_CHECKING:
     from versors.engine.tensors.backend import Backend
-    from versors.rig.mesh import Mesh
-    from versors.skinning.skin import Skin
+
+_compose = Rowwise(transforms.compose, (4, 4), outer=MATRIX, inner=MATRIX)
 
 
-class Request(NamedTuple):
-    world: Any
-    method: str
-    mix: Any
-    morph_weights: Any
-    normals: bool
-    tangents: bool
-    unscaled: Any
-    """None, or world transforms without scale, or a function that gives them."""
-
-    @property
-    def attributes(self) -> list[str]:
-        return list(compress(ATTRIBUTES, (True, self.normals, self.tangents)))
-
-
-def deform(backend: Backend, owner: Skin | Mesh, *values: Any) -> tuple[Any, ...]:
-    """`values` are a `Request`, then any live `Parts`. Gives positions, normals and tangents."""
-    count = len(Request._fields)
-    request, live = Request(*values[:count]), Parts(*values[count:])
-    skin: Skin = getattr(owner, "skin", owner)  # type: ignore[arg-type]
-    on_host = partial(_on_host, backend, owner, request)
-    if backend.on_cpu and not backend.tracked and not skin._live:
-        return tuple(x if x is None else backend.from_numpy(x) for x in on_host())
-    request = _checked(backend, owner, skin, request, on_host)
-    if backend.all_on_gpu and not skin._live:
-        from versors.rig.posing import cuda
-
-        return cuda.deform(backend, owner, skin, request, on_host)
-    return _step_by_step(backend, owner, skin, request, live, on_host)
-
-
-def _on_host(backend: Backend, owner: Any, request: Request) -> tuple[Any, ...]:
-    world, method, mix, weights, normals, tangents, unscaled = map(backend.to_numpy, request)
-    skin = getattr(owner, "skin", owner)
-    spare = None if unscaled is None else lambda: backend.to_numpy(evaluated(unscaled))
-    result = deform_arrays(
-        skin, owner._checked(world), owner, method, mix, weights, normals, tangents, None, spare
-    )
-    return result.positions, result.normals, result.tangents
-
-
-def evaluated(value: Any) -> Any:
-    return value() if callable(value) else value
-
-
-def _checked(
-    backend: Backend, owner: Any, skin: Skin, request: Request, on_host: Callable[[], object]
+def checked(
+    backend: Backend, bound: BoundGeometry, request: Request, on_host: Callable[[], object]
 ) -> Request:
-    """The request with tensors of the mesh's type, and without the attributes that it lacks."""
-    world, method, mix, weights, normals, tangents, unscaled = request
-    world = backend.floats(world, owner._ARGUMENT, (..., "joints", 4, 4), skin.dtype)
-    owner._require_nodes(tuple(world.shape))
-    skin._require_method(method, mix)
-    checks.one_of(method, "method", ("dqs", "lbs"))
+    """The request with tensors of the geometry's type, and with its entry of `METHODS`."""
+    geometry, mix, weights = bound.geometry, request.mix, request.morph_weights
+    world, method = _checked_world(backend, bound, request.world), chosen_method(bound, request)
     if mix is not None:
-        mix = backend.floats(mix, "mix", (...,), skin.dtype)
-        skin._require_mix_shape(tuple(mix.shape))
+        mix = backend.floats(mix, "mix", (...,), geometry.dtype)
+        require_mix_shape(geometry, tuple(mix.shape))
         mix = backend.where_valid((mix >= 0) & (mix <= 1), mix, on_host)
     if weights is not None:
-        weights = backend.floats(weights, "morph_weights", (..., skin.morph_count), skin.dtype)
+        shape = ..., geometry.morph_count
+        weights = backend.floats(weights, "morph_weights", shape, geometry.dtype)
         backend.broadcast_shapes(matrices=world.shape[:-3], morph_weights=weights.shape[:-1])
         weights = backend.where_valid(backend.xp.isfinite(weights), weights, on_host)
-    normals, tangents = (
-        normals and "normals" in skin._present,
-        tangents and "tangents" in skin._present,
-    )
-    return Request(world, method, mix, weights, normals, tangents, unscaled)
+    return request._replace(world=world, method=method, mix=mix, morph_weights=weights)
 
 
-def _step_by_step(
+def deform(
     backend: Backend,
-    owner: Any,
-    skin: Skin,
+    bound: BoundGeometry,
     request: Request,
     live: Parts,
     on_host: Callable[[], object],
 ) -> tuple[Any, ...]:
-    require_usable(backend, skin, live)
-    xp, parts = backend.xp, current_parts(backend, skin, live)
-    matrices, usable = _joint_matrices(backend, owner, skin, request.world)
-    influences = parts.joints, parts.weights, parts.weights
+    """Positions, normals and tangents for a `checked` request."""
+    xp, geometry = backend.xp, bound.geometry
+    require_usable(backend, geometry, live)
+    parts = current_parts(backend, geometry, live)
+    matrices, usable = _usable_matrices(backend, bound, request.world)
+    still, ranks = matrices.shape[-3] - 1, parts.weights
     if live.joints is not None or live.weights is not None:
-        influences = live_influences(backend, skin, live, matrices.shape[-3] - 1)
-    joints = xp.where(influences[0] < 0, matrices.shape[-3] - 1, influences[0])
-    valid = xp.all(usable[..., joints] | (influences[1] == 0), axis=-1)
+        joints, weights, ranks = live_influences(backend, geometry, live, still)
+        parts = parts._replace(joints=joints, weights=weights)
+    joints = xp.where(parts.joints < 0, still, parts.joints)
+    valid = xp.all(usable[..., joints] | (parts.weights == 0), axis=-1)
     backend.require(valid, on_host)
 
     def unscaled() -> Any:
-        world = backend.floats(evaluated(request.unscaled), "", (...,), skin.dtype)
-        return _joint_matrices(backend, owner, skin, world)[0]
+        world = backend.floats(request.unscaled_world(), "", (...,), geometry.dtype)
+        return _usable_matrices(backend, bound, world)[0]
 
-    blend = Blend(
-        backend, matrices, (joints, *influences[1:]), None if request.unscaled is None else unscaled
-    )
-    results = {name: _attribute(xp, blend, name, parts, request) for name in request.attributes}
-    if backend.traced:
-        results = {name: xp.where(valid[..., None], x, math.nan) for name, x in results.items()}
+    influences = joints, parts.weights, ranks
+    blend = Blend(backend, matrices, influences, None if request.unscaled is None else unscaled)
+    own_input = None if request.mix is None else request.mix[..., None]
+    if request.method in NEED_CENTRES:
+        own_input = current_centres(backend, bound, parts)
+    results = {}
+    for name in request.attributes(geometry):
+        rest = getattr(parts, name)
+        value = _morphed(xp, rest[:, :3], getattr(parts, f"morph_{name}"), request.morph_weights)
+        value = METHODS[request.method].on_tensors(blend, name, value, own_input)
+        if name != "positions":
+            value = normalize_or("nan", value, rest[:, :3])
+        if name == "tangents":
+            sign = xp.broadcast_to(rest[:, 3] * blend.handedness(), value.shape[:-1])
+            value = xp.concat([value, sign[..., None]], axis=-1)
+        results[name] = xp.where(valid[..., None], value, math.nan) if backend.traced else value
     return tuple(map(results.get, ATTRIBUTES))
 
 
-def _attribute(xp: Any, blend: Blend, name: str, parts: Parts, request: Request) -> Any:
-    rest = getattr(parts, name)
-    value, deltas, weights = rest[:, :3], getattr(parts, f"morph_{name}"), request.morph_weights
-    if weights is not None:
-        value = xp.broadcast_to(value, (*weights.shape[:-1], *value.shape))
-        value = value if deltas is None else value + xp.tensordot(weights, deltas, axes=1)
-    result = (blend.linear if request.method == "lbs" else blend.dual)(name, value)
-    if request.mix is not None:
-        (result,) = vector.lerp((blend.linear(name, value),), (result,), request.mix[..., None])
-    if name != "positions":
-        result = normalize_or("nan", result, rest[:, :3])
-    if name == "tangents":
-        sign = xp.broadcast_to(rest[:, 3] * blend.handedness(), result.shape[:-1])
-        result = xp.concat([result, sign[..., None]], axis=-1)
-    return result
+def joint_matrices(backend: Backend, bound: BoundGeometry, world: Any) -> Any:
+    nodes, inverse_bind = backend.prepared(bound, BoundGeometry.joints)
+    return _compose("nan", _checked_world(backend, bound, world)[..., nodes, :, :], inverse_bind)
 
 
-def joint_matrices(backend: Backend, mesh: Mesh, world: Any) -> Any:
-    nodes, inverse_bind = backend.prepared(mesh, _binding)
-    world = backend.floats(world, mesh._ARGUMENT, (..., "nodes", 4, 4), mesh.skin.dtype)
-    mesh._require_nodes(tuple(world.shape))
-    return tensors.compose("nan", world[..., nodes, :, :], inverse_bind)
+def _checked_world(backend: Backend, bound: BoundGeometry, world: Any) -> Any:
+    world = backend.floats(world, bound.argument, (..., "joints", 4, 4), bound.geometry.dtype)
+    bound.require_nodes(tuple(world.shape))
+    return world
 
 
-def _binding(mesh: Mesh) -> tuple[Any, Any]:
-    return mesh.joint_nodes, mesh.inverse_bind
+def _morphed(xp: Any, rest: Any, deltas: Any, weights: Any) -> Any:
+    if weights is None:
+        return rest
+    rest = xp.broadcast_to(rest, (*weights.shape[:-1], *rest.shape))
+    return rest if deltas is None else rest + xp.tensordot(weights, deltas, axes=1)
 
 
-def _joint_matrices(backend: Backend, owner: Any, skin: Skin, world: Any) -> tuple[Any, Any]:
+def _usable_matrices(backend: Backend, bound: BoundGeometry, world: Any) -> tuple[Any, Any]:
     """Identities in place of bad ones, and as one more joint; and which were not bad."""
-    xp, (identity,) = backend.xp, backend.prepared(skin, _identity)
+    xp, (identity,) = backend.xp, backend.prepared(bound.geometry, _identity)
     upright = xp.all(xp.abs(world[..., 3, :3]) < accept.LAST_ROW_TOLERANCE, axis=-1)
     usable = upright & xp.all(xp.isfinite(world), axis=(-2, -1))
     matrices = xp.where(usable[..., None, None], world, identity)
-    if owner is not skin:
-        matrices = joint_matrices(backend, owner, matrices)
-        usable = usable[..., backend.prepared(owner, _binding)[0]]
+    if bound.nodes is not None:
+        matrices = joint_matrices(backend, bound, matrices)
+        usable = usable[..., backend.prepared(bound, BoundGeometry.joints)[0]]
     still = xp.broadcast_to(identity, (*matrices.shape[:-3], 1, 4, 4))
     usable = xp.concat([usable, xp.ones_like(usable[..., :1])], axis=-1)
     return xp.concat([matrices, still], axis=-3), usable
 
 
-def _identity(skin: Skin) -> tuple[Any]:
-    return (np.eye(4, dtype=skin.dtype),)
+def _identity(geometry: Geometry) -> tuple[Any]:
+    return (np.eye(4, dtype=geometry.dtype),)

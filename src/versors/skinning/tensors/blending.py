@@ -26,7 +26,7 @@ normalize_or = Rowwise(vector.normalize_or, (3,), v=VECTOR, fallback=VECTOR)
 
 
 class Blend:
-    """The vertices of a mesh between their joints.
+    """The vertices of a mesh between their joints: a `methods.TensorBlend`.
 
     Args:
         matrices: (..., joints, 4, 4) finite.
