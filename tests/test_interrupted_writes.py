@@ -1,4 +1,4 @@
-"""A write that fails half way leaves the old files whole, and no draft."""
+"""A write that fails half way leaves the old files whole, and no temporary file."""
 
 import importlib.util
 import itertools

@@ -1,4 +1,4 @@
-"""A run that is told to end, or is killed, leaves no worker and no draft for good."""
+"""A run that is told to end, or is killed, leaves no worker and no temporary file for good."""
 
 import os
 import select
@@ -64,7 +64,7 @@ def ends_silently(process):
 @pytest.mark.parametrize(
     ("name", "workers"), [("SIGTERM", 1), ("SIGTERM", 2), ("SIGINT", 2), ("SIGKILL", 2)]
 )
-def test_workers_and_drafts_go_with_the_command(start, tmp_path, name, workers):
+def test_workers_and_temporary_files_go_with_the_command(start, tmp_path, name, workers):
     process = start("a.glb", "b.glb", "c.glb", "--workers", str(workers), writers=workers)
     assert len(list((tmp_path / "out").iterdir())) == workers
     process.send_signal(number := getattr(signal, name))
@@ -73,12 +73,12 @@ def test_workers_and_drafts_go_with_the_command(start, tmp_path, name, workers):
     assert not list((tmp_path / "out").iterdir())
 
 
-def test_a_later_write_removes_the_drafts_of_the_dead_and_not_of_the_living(start, tmp_path):
+def test_a_later_write_removes_temporary_files_of_dead_processes_only(start, tmp_path):
     process, arm, out = start("a.glb", "--fps", "2"), twisting_arm(rings=3), tmp_path / "out"
-    drafts = set(out.iterdir())
-    assert {path.is_dir() for path in drafts} == {True, False}
+    temporary = set(out.iterdir())
+    assert {path.is_dir() for path in temporary} == {True, False}
     arm.save(out / "other.glb")
-    assert set(out.iterdir()) == {*drafts, out / "other.glb"}
+    assert set(out.iterdir()) == {*temporary, out / "other.glb"}
     process.kill()
     process.wait()
     time.sleep(0.01)  # a folder is not listed for every write

@@ -14,7 +14,7 @@ from test_cli import read_obj
 import versors
 from versors import FileError, FileWarning, jobs
 from versors.demo import twisting_arm
-from versors.formats import ledger
+from versors.formats import access_log
 
 
 def contents(folder):
@@ -179,7 +179,7 @@ def stored_task(folder):
 @pytest.mark.parametrize("version", [1, 2])
 def test_stored_journals_open(version, tmp_path, monkeypatch):
     def moved_state(path):
-        return ledger.state(tmp_path / path.name).replace(f"{tmp_path}{os.sep}", "/project/")
+        return access_log.state(tmp_path / path.name).replace(f"{tmp_path}{os.sep}", "/project/")
 
     def run():
         journal = jobs.Journal(tmp_path, "settings")

@@ -330,7 +330,7 @@ def test_a_path_with_two_slashes_is_a_local_file(staged, tmp_path):  # noqa: F81
 
 
 @pytest.mark.parametrize(
-    ("link", "backend", "foreign"),
+    ("link", "origin", "foreign"),
     [
         ("//Files/art/parts/arm.usda", r"\\files\art\shot.usda", False),
         ("D:/parts/arm.usda", r"\\files\art\shot.usda", False),
@@ -338,5 +338,5 @@ def test_a_path_with_two_slashes_is_a_local_file(staged, tmp_path):  # noqa: F81
         ("//files/art/arm.usda", r"C:\shot.usda", True),
     ],
 )
-def test_only_another_share_needs_permission_to_be_looked_at(link, backend, foreign):
-    assert layers.is_on_another_share(PureWindowsPath(link), PureWindowsPath(backend)) == foreign
+def test_only_another_share_needs_permission_to_be_looked_at(link, origin, foreign):
+    assert layers.is_on_another_share(PureWindowsPath(link), PureWindowsPath(origin)) == foreign

@@ -37,7 +37,7 @@ def _options(version: bool = typer.Option(False, "--version", help="Print the ve
 
 @contextmanager
 def _unwinding_on_signals() -> Iterator[None]:
-    """Being told to end stops the workers and removes the drafts, as Ctrl-C does."""
+    """Being told to end stops the workers and removes temporary files, as Ctrl-C does."""
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     for number in fatal:  # and not one that `nohup` has turned off

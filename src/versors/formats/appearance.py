@@ -18,7 +18,7 @@ from versors.rig.mesh import Mesh
 Wrap = Literal["repeat", "clamp", "mirror"]
 AlphaMode = Literal["OPAQUE", "MASK", "BLEND"]
 Report = Callable[[str], None]
-"""Hears of what cannot be read."""
+"""Is called with what cannot be read."""
 
 _logger = logging.getLogger("versors")
 

@@ -32,7 +32,7 @@ class Fields:
         return FileError(f"{self.place}: {problem}" if self.place else problem)
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def naming(self) -> Iterator[None]:
         """Report a bad array as a fault of this object."""
         try:
             yield

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from versors.errors import FileError, FileWarning, InvalidInputError
-from versors.formats import ledger
-from versors.formats.drafts import draft_file
+from versors.formats import access_log
+from versors.formats.temporary import temporary_file
 
 MOST_FILE_BYTES = 2**32
 
@@ -60,7 +60,7 @@ def note_input(path: Path) -> None:
 
     The job will not overwrite it, and counts as unfinished once it changes or appears.
     """
-    for each in ledger.open_ledgers():
+    for each in access_log.open_logs():
         each.read(path.absolute())
 
 
@@ -79,9 +79,9 @@ def read_file(path: Path) -> bytes:
 
 
 @contextmanager
-def guarding(*inputs: Path) -> Iterator[ledger.Ledger]:
+def guarding(*inputs: Path) -> Iterator[access_log.AccessLog]:
     """Within this, no file that was read, or looked for, can be written."""
-    with ledger.recording({}, keeps_inputs=True) as own:
+    with access_log.recording({}, protects_inputs=True) as own:
         for path in inputs:
             note_input(path)
         yield own
@@ -91,7 +91,7 @@ def refuse_overwriting(*outputs: Path | None) -> None:
     """Fail before a long job, as `replacing` would after it."""
     for path in filter(None, outputs):
         with naming(path):
-            for each in ledger.open_ledgers():
+            for each in access_log.open_logs():
                 each.require_free(path)
 
 
@@ -100,7 +100,7 @@ def claim(path: Path) -> None:
     with nullcontext() if _named.get() == path else naming(Path(path.name)):
         if path.exists() and not path.is_file():
             raise FileError("is not a regular file")
-        for each in ledger.open_ledgers():
+        for each in access_log.open_logs():
             each.require_free(path)
             each.outputs.add(path.absolute())
 
@@ -110,9 +110,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete, and not before."""
     claim(path)
     target = Path(os.path.realpath(path))
-    with draft_file(target.parent) as (draft, file):
+    with temporary_file(target.parent) as (staged, file):
         with suppress(OSError):
-            shutil.copymode(target, draft)
+            shutil.copymode(target, staged)
         yield file
         file.close()
-        draft.replace(target)
+        staged.replace(target)

@@ -12,6 +12,7 @@ from versors.errors import FileError
 from versors.formats.appearance import Input
 
 PNG, JPEG = "image/png", "image/jpeg"
+SUFFIXES = {PNG: ".png", JPEG: ".jpg"}
 
 _SIGNATURES = {b"\x89PNG": PNG, b"\xff\xd8\xff": JPEG}
 _DECODED = ("PNG", "JPEG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "DDS", "TGA")

@@ -44,7 +44,7 @@ def bake(request: BakeRequest) -> list[Path]:
         for name, value in small.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
                 np.save(entry, np.asarray(value))
-        if playback.blinks:
+        if playback.has_hidden_frames:
             with archive.open("visible.npy", "w", force_zip64=True) as entry:
                 flags = {"descr": "|b1", "shape": (len(times), len(meshes))}
                 np.lib.format.write_array_header_1_0(entry, header | flags)

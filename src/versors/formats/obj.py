@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from versors import checks
-from versors.formats.drafts import draft_folder
 from versors.formats.files import claim, replacing, warn
 from versors.formats.format import BakeRequest
 from versors.formats.playback import Playback
+from versors.formats.temporary import temporary_folder
 from versors.skinning.skin import Method
 
 _ROWS_AT_ONCE = 16_384
-_SEAL = b"# A frame baked by Versors. CRC-32 of its name and the lines above: %08x\n"
+_CHECKSUM_LINE = b"# A frame baked by Versors. CRC-32 of its name and the lines above: %08x\n"
 
 
 def bake(request: BakeRequest) -> list[Path]:
@@ -37,14 +37,14 @@ def _write_sequence(request: BakeRequest) -> list[Path]:
     frames = [path.with_stem(f"{path.stem}_{k:0{digits}}") for k in range(count)]
     for frame in frames:
         claim(frame)
-    with draft_folder(path.parent) as folder:
+    with temporary_folder(path.parent) as folder:
         for k, frame in enumerate(frames):
             checksum = zlib.crc32(os.fsencode(frame.name))
             with (folder / frame.name).open("wb") as file:
                 for block in _blocks(playback, k, method, normals):
                     file.write(block)
                     checksum = zlib.crc32(block, checksum)
-                file.write(_SEAL % checksum)
+                file.write(_CHECKSUM_LINE % checksum)
             progress((k + 1) / len(frames))
         for frame in frames:
             (folder / frame.name).replace(frame)
@@ -54,28 +54,31 @@ def _write_sequence(request: BakeRequest) -> list[Path]:
 
 def _remove_other_frames(path: Path, frames: set[Path]) -> None:
     numbered = re.compile(rf"{re.escape(path.stem)}_[0-9]{{4,}}{re.escape(path.suffix)}")
-    strangers = []
+    unrecognised = []
     for file in sorted(filter(lambda file: numbered.fullmatch(file.name), path.parent.iterdir())):
-        if file not in frames and _is_sealed(file):
+        if file not in frames and _has_own_checksum(file):
             file.unlink()
         elif file not in frames:
-            strangers.append(file.name)
-    if strangers:
+            unrecognised.append(file.name)
+    if unrecognised:
         warn(
-            f"{checks.listed(strangers)} may be taken for more frames; "
+            f"{checks.listed(unrecognised)} may be taken for more frames; "
             "only frames that are as Versors baked them are removed"
         )
 
 
-def _is_sealed(frame: Path) -> bool:
+def _has_own_checksum(frame: Path) -> bool:
     """Whether `bake` wrote it, under this name, and nobody has edited it."""
     if frame.is_symlink() or not frame.is_file():
         return False
-    checksum, left = zlib.crc32(os.fsencode(frame.name)), frame.stat().st_size - len(_SEAL % 0)
+    checksum, left = (
+        zlib.crc32(os.fsencode(frame.name)),
+        frame.stat().st_size - len(_CHECKSUM_LINE % 0),
+    )
     with frame.open("rb") as file:
         while left > 0 and (block := file.read(min(left, 2**20))):
             checksum, left = zlib.crc32(block, checksum), left - len(block)
-        return file.read() == _SEAL % checksum
+        return file.read() == _CHECKSUM_LINE % checksum
 
 
 def _blocks(playback: Playback, frame: int, method: Method, normals: bool) -> Iterator[bytes]:

@@ -52,7 +52,7 @@ class Playback:
         return [mesh for mesh in self.character.meshes if ever[mesh.node]]
 
     @property
-    def blinks(self) -> bool:
+    def has_hidden_frames(self) -> bool:
         """Whether any of `meshes` is hidden in some frame."""
         nodes = [mesh.node for mesh in self.meshes]
         parts = self.visibility() if switches_of(self.clip) else ()

@@ -82,7 +82,7 @@ def read_helper(rule: Fields, version: int, node: int, skeleton: Skeleton, find:
             rule.choice("look", get_args(Look), "dqs"),
         )
     gains = [rule.child("gains").rows(path, 3, TERMS) for path in NODE_PATHS]
-    with rule.blamed():
+    with rule.naming():
         return Helper(
             node,
             parent,
@@ -141,7 +141,7 @@ def read_correctives(
     if version == 1:
         pairs = [[find(driver.child(key)) for key in ("parent", "source")] for driver in drivers]
         gains = [d.numbers("gains", len(cubic.TERMS) * count).reshape(-1, count) for d in drivers]
-        with rule.blamed():
+        with rule.naming():
             binds = quat.normalize(quat.from_xyzw([d.numbers("bind", 4) for d in drivers]))
         return CubicCorrectives(
             first_targets, np.array(pairs), binds.astype(np.float64), np.array(gains, float), look

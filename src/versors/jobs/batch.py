@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 from versors import checks, formats
 from versors.engine.cpu import threads
 from versors.errors import InvalidInputError, VersorsError
-from versors.formats.drafts import remove_abandoned
 from versors.formats.files import naming
 from versors.formats.tables.reader import kitti_times_file
+from versors.formats.temporary import remove_abandoned
 from versors.jobs.journal import Entry, Journal
 from versors.jobs.planning import KITTI_SUFFIXES, Owners, Task, outputs_of
 from versors.jobs.workers import Job, Order, Report, Results, run

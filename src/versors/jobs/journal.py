@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from versors.formats.access_log import ABSENT, state
 from versors.formats.files import as_path, naming
-from versors.formats.ledger import ABSENT, state
 from versors.jobs.planning import Task
 
 NAME = ".versors-finished.jsonl"

@@ -32,7 +32,7 @@ def file_to_file(
         with naming(out):
             if (times := kitti_times_file(out)).exists() and not out.exists():
                 for poses in filter(Path.exists, map(out.with_suffix, KITTI_SUFFIXES)):
-                    own.keep(times, f"it holds the times of {poses.name}, which would be lost")
+                    own.protect(times, f"it holds the times of {poses.name}, which would be lost")
         yield file, out
 
 

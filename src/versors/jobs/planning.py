@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from versors import checks, formats
 from versors.errors import FileError
+from versors.formats.access_log import folded
 from versors.formats.files import as_path
-from versors.formats.ledger import folded
 from versors.formats.tables.options import Layout
 from versors.formats.tables.reader import KITTI_TIMES, kitti_times_file
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from versors import checks, extras, formats, motion, quat
 from versors.arrays import Floats
+from versors.formats.access_log import open_logs
 from versors.formats.files import as_path, naming, replacing
-from versors.formats.ledger import open_ledgers
 from versors.motion.changes import Change
 from versors.motion.recording import Recording
 
@@ -24,7 +24,7 @@ _HEADER_BYTES = 4096  # in a PNG, the texts come before the pixels
 def beside(output: Path) -> Path:
     """Its stem and .png; or its whole name and .png, if the first is or may be another's."""
     short = output.with_suffix(".png")
-    others = (Path(name) for each in open_ledgers() for name in each.foreign)
+    others = (Path(name) for each in open_logs() for name in each.reserved)
     shared = any(output.stem.casefold() in (other.stem, other.name) for other in others)
     if shared or (os.path.lexists(short) and not _was_drawn_for(short, output)):
         return output.with_name(f"{output.name}.png")

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from versors import extras
 from versors.engine.cpu import threads
 from versors.errors import FileError, FileWarning, VersorsError
-from versors.formats import drafts, ledger
+from versors.formats import access_log, temporary
 from versors.jobs.journal import Touched
 from versors.jobs.planning import Task
 
@@ -34,7 +34,7 @@ _VERSION = "versors:__version__"
 
 class Order(NamedTuple):
     task: Task
-    foreign: Mapping[str, str]  # as in a `Ledger`
+    reserved: Mapping[str, str]  # as in a `AccessLog`
 
 
 class Result(NamedTuple):
@@ -70,7 +70,7 @@ def run(job: Job, orders: Sequence[Order], count: int, scheduler: str | None) ->
 
 def _attempt(job: Job, order: Order) -> Result:
     try:
-        with ledger.recording(order.foreign) as own:
+        with access_log.recording(order.reserved) as own:
             report = run_one(job, *order.task)
     except VersorsError as error:
         return _failed(order.task, str(error))
@@ -79,7 +79,7 @@ def _attempt(job: Job, order: Order) -> Result:
     except Exception as error:  # a fault of ours: the other files still deserve a try
         return _failed(order.task, f"{type(error).__name__}: {error}")
     inputs = {str(path): was for path, was in own.inputs.items()}
-    outputs = {str(path): ledger.state(path) for path in sorted(own.outputs)}
+    outputs = {str(path): access_log.state(path) for path in sorted(own.outputs)}
     return Result(order.task, report, Touched(inputs, outputs))
 
 
@@ -124,7 +124,7 @@ def _start(stop: Any) -> None:
 
     def watch() -> None:
         connection.wait([stop, parent.sentinel])
-        drafts.remove_own()
+        temporary.remove_own()
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

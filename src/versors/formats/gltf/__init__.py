@@ -33,7 +33,7 @@ def is_verbatim(character: Character, path: Path) -> bool:
     return is_unchanged(character) and bool(source.document.buffers) and not linked
 
 
-def require_fit(character: Character, path: Path) -> None:
+def require_vrm_source(character: Character, path: Path) -> None:
     """A VRM names its human bones, its authors and its licence, which we cannot make up."""
     source = character.source
     if path.suffix.lower() == ".vrm" and not (
@@ -46,7 +46,7 @@ def require_fit(character: Character, path: Path) -> None:
 
 
 def write(character: Character, path: Path) -> None:
-    require_fit(character, path)
+    require_vrm_source(character, path)
     is_foreign = not isinstance(character.source, Source)
     writer = Writer(from_zero(character) if is_foreign else character)
     if is_foreign:

@@ -59,7 +59,7 @@ class Accessors:
         stored = sum({id(b): len(b) for b in document.buffers if b is not None}.values())
         self._allowance = self._left = BASE_ALLOWANCE + ALLOWANCE_PER_BYTE * stored
 
-    def spend(self, size: int, user: Fields) -> None:
+    def reserve(self, size: int, user: Fields) -> None:
         """Count bytes that are about to be made against what a file of this size may ask for."""
         self._left -= size
         if self._left < 0:
@@ -95,7 +95,7 @@ class Accessors:
         if view.place not in self._views:
             meshopt = view.extension(*MESHOPT)
             if meshopt and self._buffers[view.index("buffer", "buffers")] is None:
-                decoded = compression.decode_meshopt(meshopt, self._slice(meshopt), self.spend)
+                decoded = compression.decode_meshopt(meshopt, self._slice(meshopt), self.reserve)
                 self._views[view.place] = memoryview(decoded)
             else:
                 self._views[view.place] = self._slice(view)
@@ -112,7 +112,7 @@ class Accessors:
                 ):
                     raise  # there is no uncompressed copy
             else:
-                self.spend(faces.nbytes + sum(rows.nbytes for rows in attributes.values()), draco)
+                self.reserve(faces.nbytes + sum(rows.nbytes for rows in attributes.values()), draco)
                 return attributes, faces
         return {}, np.zeros(0)
 
@@ -131,7 +131,7 @@ class Accessors:
         shape = SHAPES[accessor.choice("type", SHAPES)]
         count = accessor.integer("count", least=1)
         stored = self._elements(accessor, count, shape, dtype) if "bufferView" in accessor else 0
-        self.spend(count * shape[0] * shape[1] * 4, accessor)
+        self.reserve(count * shape[0] * shape[1] * 4, accessor)
         rows = np.empty((count, *shape), dtype)
         rows[:] = stored
         if "sparse" in accessor:
@@ -139,7 +139,7 @@ class Accessors:
             changed, where = sparse.integer("count", least=1), sparse.child("indices")
             index_type = COMPONENT_TYPES[where.choice("componentType", _INDEX_TYPES)]
             indices = self._elements(where, changed, (1, 1), index_type).ravel()
-            self.spend(changed, sparse)
+            self.reserve(changed, sparse)
             if indices.max() >= count:
                 raise where.error(f"index {indices.max()} is past the accessor's {count} elements")
             rows[indices] = self._elements(sparse.child("values"), changed, shape, dtype)

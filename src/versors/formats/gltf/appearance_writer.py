@@ -19,7 +19,7 @@ def write_appearances(
     writer, parts = _Writer(document), {}
     for mesh, appearance in zip(character.meshes, appearances(character, warn), strict=True):
         if mesh in primitives and id(primitives[mesh]) not in parts:
-            parts[id(primitives[mesh])] = writer.dressed(primitives[mesh], appearance)
+            parts[id(primitives[mesh])] = writer.with_materials(primitives[mesh], appearance)
     for owner in document.json.get("meshes", ()):
         owner["primitives"] = [new for old in owner["primitives"] for new in parts[id(old)]]
 
@@ -28,7 +28,7 @@ class _Writer:
     def __init__(self, document: Document) -> None:
         self._document, self._materials = document, MaterialWriter(document)
 
-    def dressed(self, primitive: Json, appearance: Appearance) -> list[Json]:
+    def with_materials(self, primitive: Json, appearance: Appearance) -> list[Json]:
         submeshes, uv_sets, double_sided = appearance
         shared = primitive["attributes"] | {
             f"TEXCOORD_{k}": self._document.add_accessor(uvs, VERTEX_DATA)

@@ -52,8 +52,8 @@ class ClipReader:
         """The weights that no pointer names stay at their defaults."""
         defaults = self._weights[node]
         times = key_times((part for _, part in parts), before_jumps=True).astype(np.float32)
-        self._accessors.spend(12 * len(times) * len(defaults), animation)
-        with animation.blamed():
+        self._accessors.reserve(12 * len(times) * len(defaults), animation)
+        with animation.naming():
             held = Channel(node, "weights", times[:1], defaults[None])
             return joined(node, [(0, held), *parts], times)
 
@@ -78,7 +78,7 @@ class ClipReader:
         interpolation = INTERPOLATIONS[sampler.choice("interpolation", INTERPOLATIONS, "LINEAR")]
         times = self._accessors.read(sampler, "input").floats("SCALAR")[:, 0]
         output = self._accessors.read(sampler, "output").floats(_VALUE_TYPES.get(path, "SCALAR"))
-        self._accessors.spend(times.nbytes + output.nbytes, channel)
+        self._accessors.reserve(times.nbytes + output.nbytes, channel)
         per_key = 3 if interpolation == "cubic" else 1
         size = len(self._weights[node]) if path == "weights" and not one else output.shape[1]
         if output.size != len(times) * per_key * size:
@@ -90,7 +90,7 @@ class ClipReader:
         if path == "rotation":
             keys = keys[..., XYZW_TO_WXYZ]
         values, tangents = keys[:, per_key // 2], keys[:, ::2] if per_key > 1 else None
-        with sampler.blamed():
+        with sampler.naming():
             if path == VISIBLE:
                 return Switch(node, times, values[:, 0]), 0
             return Channel(node, path, times, values, interpolation, tangents), first  # type: ignore[arg-type]

@@ -20,7 +20,7 @@ _FILTER_STRIDES = {
 }
 
 
-def decode_meshopt(extension: Fields, data: Bytes, spend: Callable[[int, Fields], None]) -> bytes:
+def decode_meshopt(extension: Fields, data: Bytes, reserve: Callable[[int, Fields], None]) -> bytes:
     count, stride = extension.integer("count", least=1), extension.integer("byteStride")
     mode = extension.choice("mode", ("ATTRIBUTES", "TRIANGLES", "INDICES"))
     attributes = mode == "ATTRIBUTES"
@@ -30,7 +30,7 @@ def decode_meshopt(extension: Fields, data: Bytes, spend: Callable[[int, Fields]
         raise extension.error(f"byteStride {stride} does not suit {mode} with filter {filter_name}")
     if mode == "TRIANGLES" and count % 3:
         raise extension.error(f"count must be a multiple of 3 for TRIANGLES, got {count}")
-    spend(count * stride, extension)
+    reserve(count * stride, extension)
     decode = _decoder("meshopt", "meshopt", extension).decode_gltf_buffer
     try:
         return bytes(decode(bytes(data), count, stride, mode, filter_name).tobytes())

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from versors.errors import FileError
-from versors.formats import ledger
+from versors.formats import access_log
 from versors.formats.fields import Fields
 from versors.formats.files import read_file, replacing
 from versors.formats.gltf import resources
@@ -23,7 +23,7 @@ _MAGIC, _JSON, _BIN = b"glTF", 0x4E4F534A, 0x004E4942
 
 
 def read_document(path: Path, allow_outside: bool) -> Document:
-    with ledger.recording({}) as touched:
+    with access_log.recording({}) as touched:
         return replace(_read_document(path, allow_outside), files=tuple(touched.inputs))
 
 

@@ -32,15 +32,13 @@ APPEARANCE = re.compile(
     r"(KHR|EXT)_(materials|texture)_\w+|VRMC_materials_\w+|MSFT_texture_dds|KHR_xmp(_json_ld)?"
 )
 """These refer to nothing but materials, textures, images and one another."""
-_FAMILIAR = re.compile(
-    rf"{APPEARANCE.pattern}|(KHR|EXT)_lights_\w+|EXT_mesh_gpu_instancing|VRMC_\w+"
-)
+_KNOWN = re.compile(rf"{APPEARANCE.pattern}|(KHR|EXT)_lights_\w+|EXT_mesh_gpu_instancing|VRMC_\w+")
 
 
-def all_familiar(json: Json) -> bool:
+def all_known(json: Json) -> bool:
     """Whether no extension might refer to an accessor or a view in a way that we do not know."""
     names = {*map(str, Fields(json).array("extensionsUsed")), *in_use(json)}
-    return all(map(_FAMILIAR.fullmatch, names - _IMPLEMENTED - _HARMLESS))
+    return all(map(_KNOWN.fullmatch, names - _IMPLEMENTED - _HARMLESS))
 
 
 def is_compressed(document: Document) -> bool:

@@ -42,18 +42,18 @@ class MeshReader:
         mesh = node.follow("mesh", "meshes")
         skin = node.follow("skin", "skins") if "skin" in node else None
         weights = (node if "weights" in node else mesh).numbers("weights")
-        self._accessors.spend(_JSON_BYTES * len(weights), node)
+        self._accessors.reserve(_JSON_BYTES * len(weights), node)
         found = []
         for number, primitive in enumerate(mesh.children("primitives")):
             if "POSITION" not in primitive.child("attributes"):
                 continue  # as the specification asks
             key = primitive.place, skin.place if skin else None
-            with primitive.blamed():
+            with primitive.naming():
                 if key not in self._meshes:
                     self._meshes[key] = self._read_primitive(primitive, number, mesh, skin)
                 shared = self._meshes[key]
                 targets = shared.skin.morph_count
-                self._accessors.spend(72 * len(shared.joint_nodes) + 4 * targets, node)
+                self._accessors.reserve(72 * len(shared.joint_nodes) + 4 * targets, node)
                 found.append(shared.instance(index, weights if targets and len(weights) else None))
         if len(counts := {mesh.skin.morph_count for mesh in found} - {0}) > 1:
             raise mesh.error(f"its primitives must have equally many targets, got {sorted(counts)}")
@@ -64,7 +64,7 @@ class MeshReader:
     ) -> Mesh:
         geometry = self._accessors.geometry(primitive)
         entries = len(geometry.attributes) + len(primitive.array("targets"))
-        self._accessors.spend(_JSON_BYTES * entries, primitive)
+        self._accessors.reserve(_JSON_BYTES * entries, primitive)
         skinned = skin is not None and "JOINTS_0" in geometry.attributes
         key = json.dumps(
             [skinned, *map(primitive.json.get, ("attributes", "targets", "extensions"))]
@@ -79,7 +79,7 @@ class MeshReader:
                 geometry, partial(self._attribute, primitive, geometry), ORIGINAL
             )
         corners = len(geometry.indices.rows) if geometry.indices else len(vertices)
-        self._accessors.spend(12 * corners + (0 if nodes is None else 72 * len(nodes)), primitive)
+        self._accessors.reserve(12 * corners + (0 if nodes is None else 72 * len(nodes)), primitive)
         indices = (
             geometry.indices.integers("SCALAR")[:, 0] if geometry.indices else np.arange(corners)
         )
@@ -108,7 +108,7 @@ class MeshReader:
                 name == "POSITION" or any(name in t for t in targets)
             ):
                 return None
-            self._accessors.spend(12 * vertices * len(targets), primitive)
+            self._accessors.reserve(12 * vertices * len(targets), primitive)
             stacked = np.zeros((len(targets), vertices, 3), np.float32)
             for row, target in zip(stacked, targets, strict=True):
                 if name in target:
@@ -145,7 +145,7 @@ class MeshReader:
             raise primitive.error(
                 f"{name} must have the {vertices} elements of POSITION, got {found}"
             )
-        self._accessors.spend(4 * data.rows.size, primitive)
+        self._accessors.reserve(4 * data.rows.size, primitive)
         return data
 
     def _read_binding(self, skin: Fields) -> tuple[Integers, Floats | None]:

@@ -54,7 +54,7 @@ def to_character(document: Document) -> Character:
     )
     helpers, correctives = read_helpers(root, skeleton), read_correctives(root, skeleton, meshes)
     constraints = read_constraints(root, {helper.node for helper in helpers})
-    with root.blamed():
+    with root.naming():
         stages = in_stages(constraints, skeleton)
         clips = tuple(with_constraints(clip, skeleton, stages) for clip, _ in animations)
         parts = Parts(skeleton, meshes, clips, tuple(helpers), correctives, hidden, constraints)
@@ -91,7 +91,7 @@ def _read_skeleton(root: Fields) -> Skeleton:
         parts = decompose(np.array(list(matrices.values())))
         translations[given], rotations[given], scales[given], shears[given] = parts
     names = [node.text("name") or default_name(index) for index, node in enumerate(nodes)]
-    with Fields({}, "nodes").blamed():
+    with Fields({}, "nodes").naming():
         return Skeleton(parents, translations, rotations, scales, names=names, shears=shears)
 
 

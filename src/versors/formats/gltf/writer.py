@@ -8,7 +8,7 @@ from versors.errors import FileError
 from versors.formats.fields import Fields
 from versors.formats.gltf.clip_writer import ClipWriter, set_visible
 from versors.formats.gltf.document import DRACO, Document, as_float32, set_or_drop
-from versors.formats.gltf.extensions import CONSTRAINT, POINTER, all_familiar, in_use, withdraw
+from versors.formats.gltf.extensions import CONSTRAINT, POINTER, all_known, in_use, withdraw
 from versors.formats.gltf.mesh_writer import MeshWriter
 from versors.formats.gltf.meshopt_writer import compress_additions
 from versors.formats.gltf.pruning import prune
@@ -47,7 +47,7 @@ class Writer:
     def _tidy(self) -> None:
         json = self.document.json
         compress_additions(self.document, self._source.document)
-        if all_familiar(json):
+        if all_known(json):
             prune(self.document, self._source.document.json)
         withdraw(json, {DRACO, POINTER, CONSTRAINT} - in_use(json))
 

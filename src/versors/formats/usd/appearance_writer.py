@@ -21,13 +21,13 @@ _TYPES = Sdf.ValueTypeNames
 
 
 def write_appearances(
-    root: Any, character: Character, prims: Mapping[Mesh, Any], draft: Path, path: Path
+    root: Any, character: Character, prims: Mapping[Mesh, Any], staged: Path, path: Path
 ) -> None:
-    """Images go beside `draft`, which is to become `path`."""
+    """Images go beside `staged`, which is to become `path`."""
     found = dict(zip(character.meshes, appearances(character, warn), strict=True))
     folder = path.parent.resolve()
     beside = [file for file in source_files(character) if file.parent == folder]
-    materials = MaterialWriter(root, draft, [] if draft.suffix == ".usdz" else beside)
+    materials = MaterialWriter(root, staged, [] if staged.suffix == ".usdz" else beside)
     for mesh, prim in prims.items():
         _write(prim, found[mesh], materials)
 

@@ -5,7 +5,7 @@ from typing import Any
 from versors.formats.usd.library import EARLIEST, UsdGeom, UsdSkel
 
 Bindings = dict[str, Any]
-"""Properties by name, and these marks: "in a root", "skinnable", "hidden", and "blinks" for the
+"""Properties by name, and these marks: "in a root", "skinnable", "hidden", and "switches" for the
 visibility attributes that change."""
 
 _ATTRIBUTES = (
@@ -16,7 +16,7 @@ _ATTRIBUTES = (
     "primvars:skel:skinningMethod",
 )
 _RELATIONSHIPS = ("skel:skeleton", "skel:animationSource")
-_ENTER_A_ROOT = ("skel:animationSource", "hidden", "blinks")
+_ENTER_A_ROOT = ("skel:animationSource", "hidden", "switches")
 
 
 def bindings_of(prim: Any, inherited: Bindings) -> Bindings:
@@ -34,7 +34,7 @@ def bindings_of(prim: Any, inherited: Bindings) -> Bindings:
     if authored & {"purpose", "visibility"} and (shown := UsdGeom.Imageable(prim)):
         visibility = shown.GetVisibilityAttr()
         if changes := visibility.ValueMightBeTimeVarying():
-            own["blinks"] = (*inherited.get("blinks", ()), visibility)
+            own["switches"] = (*inherited.get("switches", ()), visibility)
         never = not changes and visibility.Get(EARLIEST) == "invisible"
         if never or shown.GetPurposeAttr().Get() in ("guide", "proxy"):
             own["hidden"] = True

@@ -57,7 +57,7 @@ class ClipReader:
         switches = [read_switch(*pair, self._rate) for pair in self._scene.blinking.items()]
         playing, prims = self._clip(bound, moves, plays=True)
         clips = [(with_switches(playing, switches), prims)]
-        clips += [self._clip(group, [], plays=False) for group in self._spare(bound)]
+        clips += [self._clip(group, [], plays=False) for group in self._unbound(bound)]
         return [(clip, prims) for clip, prims in clips if clip.channels or switches_of(clip)]
 
     def default_weights(self) -> dict[int, Floats]:
@@ -74,7 +74,7 @@ class ClipReader:
                     found[keys.node] = np.pad(keys.values[0], (first, 0))
         return found
 
-    def _spare(self, bound: dict[str, Any]) -> list[dict[str, Any]]:
+    def _unbound(self, bound: dict[str, Any]) -> list[dict[str, Any]]:
         """Each goes to the nearest skeletons that it can move. Namesakes play together."""
         playing = {prim.GetPath() for prim in bound.values()}
         movable = {

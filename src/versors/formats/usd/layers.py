@@ -26,21 +26,21 @@ class Layers:
     """A private copy of a root layer, and the stage that it composes.
 
     Args:
-        file: what to read; `backend` or a copy of it.
-        backend: where the file's links start from.
+        file: what to read; `origin` or a copy of it.
+        origin: where the file's links start from.
 
     Attributes:
         links: the root layer's asset paths as they are now, absolute, and as they were written.
         assets: every asset path of every layer, made absolute where it leads anywhere.
     """
 
-    def __init__(self, file: Path, backend: Path, allow_outside: bool) -> None:
-        self.file, self.backend, self._allow_outside = file, backend, allow_outside
+    def __init__(self, file: Path, origin: Path, allow_outside: bool) -> None:
+        self.file, self.origin, self._allow_outside = file, origin, allow_outside
         self.links: dict[str, str] = {}
         self.assets: set[str] = set()
         self._sought: set[Path] = set()  # where a bare name would be found, if it were there
-        self.is_package = backend.suffix.lower() == ".usdz"
-        location = _root_of(str(file if self.is_package else backend))
+        self.is_package = origin.suffix.lower() == ".usdz"
+        location = _root_of(str(file if self.is_package else origin))
         self.root = self._open(location if self.is_package else str(file), location, self.links)
         waiting, seen = list(self.links), set()
         while waiting:
@@ -54,7 +54,7 @@ class Layers:
                     waiting += links
         self.stage = Usd.Stage.Open(self.root, Usd.Stage.LoadAll)
         if errors := self.stage.GetCompositionErrors():
-            raise FileError(str(errors[0]).replace(self.root.identifier, backend.name))
+            raise FileError(str(errors[0]).replace(self.root.identifier, origin.name))
         for layer in self.stage.GetUsedLayers():
             if not layer.anonymous:
                 self.require_allowed(layer.realPath)
@@ -72,7 +72,7 @@ class Layers:
         if not self.may_look_at(asset):
             raise outside
         for path in files_at(asset):
-            inside = path.is_relative_to(self.backend.parent) or path == self.file.resolve()
+            inside = path.is_relative_to(self.origin.parent) or path == self.file.resolve()
             if not (inside or self._allow_outside):
                 raise outside
             if path.exists() and not path.is_file():
@@ -81,7 +81,7 @@ class Layers:
     def may_look_at(self, asset: str) -> bool:
         """A UNC path is a file like any other, but even looking for one contacts its server."""
         return not _SCHEME.match(asset) and (
-            self._allow_outside or not is_on_another_share(Path(asset), self.backend)
+            self._allow_outside or not is_on_another_share(Path(asset), self.origin)
         )
 
     def note_inputs(self) -> list[Path]:
@@ -139,8 +139,8 @@ def files_at(asset: str) -> list[Path]:
     return [Path(os.path.realpath(path)) for path in _named_by(asset)]
 
 
-def is_on_another_share(path: PurePath, backend: PurePath) -> bool:
-    return path.drive.startswith("\\\\") and path.drive.casefold() != backend.drive.casefold()
+def is_on_another_share(path: PurePath, origin: PurePath) -> bool:
+    return path.drive.startswith("\\\\") and path.drive.casefold() != origin.drive.casefold()
 
 
 def _named_by(asset: str) -> list[str]:

@@ -16,7 +16,6 @@ from versors.formats.usd.names import Children, printable
 from versors.formats.usd.preview_surface import SLOTS
 
 _TYPES = Sdf.ValueTypeNames
-_SUFFIXES = {images.PNG: ".png", images.JPEG: ".jpg"}
 
 
 def uv_name(uv_set: int) -> str:
@@ -24,14 +23,18 @@ def uv_name(uv_set: int) -> str:
 
 
 class MaterialWriter:
-    """Adds each distinct material below `root` once, and each image beside `draft`.
+    """Adds each distinct material below `root` once, and each image beside `staged`.
 
     Args:
         present: the files beside the output that the character came from, which must stay.
     """
 
-    def __init__(self, root: Any, draft: Path, present: Collection[Path]) -> None:
-        self._root, self._draft, self._present = root, draft, {file.name: file for file in present}
+    def __init__(self, root: Any, staged: Path, present: Collection[Path]) -> None:
+        self._root, self._staged, self._present = (
+            root,
+            staged,
+            {file.name: file for file in present},
+        )
         self.add, self._add_image = cache(self._new_material), cache(self._new_image)
 
     @cached_property
@@ -75,10 +78,10 @@ class MaterialWriter:
         except FileError as error:
             warn(f"a texture is left out: {error}")
             return None
-        suffix = _SUFFIXES[images.media_type(image) or ""]
-        name = f"{self._draft.stem}-{hashlib.sha256(image).hexdigest()[:12]}{suffix}"
+        suffix = images.SUFFIXES[images.media_type(image) or ""]
+        name = f"{self._staged.stem}-{hashlib.sha256(image).hexdigest()[:12]}{suffix}"
         if name not in self._present or self._present[name].read_bytes() != image:
-            (self._draft.parent / name).write_bytes(image)
+            (self._staged.parent / name).write_bytes(image)
         return f"./{name}"
 
 

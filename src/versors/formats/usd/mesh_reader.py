@@ -64,7 +64,7 @@ class MeshReader:
                     prim, influences, unknown, bind, bool(rig), to_skin
                 )
             skin, triangles, points, corners, targets, sampled = self._geometries[key]
-            self._spend(12 * len(triangles))
+            self._reserve(12 * len(triangles))
             if influences and prim.GetAttribute(ORIGINAL_WEIGHTS):
                 kept = [prim.GetAttribute(name) for name in (ORIGINAL_INDICES, ORIGINAL_WEIGHTS)]
                 original = _without(unknown, *primvars.original_influences(kept, points))
@@ -86,7 +86,7 @@ class MeshReader:
     ) -> tuple[list[int], Floats, Floats]:
         """A skin's positions are where it was bound, upright and in metres, so that a vertex
         with no weight stays there."""
-        self._spend(72 * len(order))
+        self._reserve(72 * len(order))
         placed = library.matrices(bindings.get(_BIND))
         placed = np.eye(4) if placed is None else placed
         if rig.binds is None or not library.is_regular(np.array([*rig.binds[order], placed])).all():
@@ -131,11 +131,11 @@ class MeshReader:
         if by_corner := [values.rows for values in given if values and values.by_corner]:
             points, corners = polygons.split_points(count, corners, np.hstack(by_corner))
         normals = directions.by_vertex(points, corners) if directions else None
-        self._spend(100 * len(points))
+        self._reserve(100 * len(points))
         shaped = bound and prim.HasAPI(UsdSkel.BindingAPI)
         targets, morphs = self._morphs(prim, count, points) if shaped else ([], None)
         vertices = Vertices(positions[points], normals, points, corners, sizes)
-        sampled, morphs = with_samples(schema, bind, vertices, morphs, self._spend)
+        sampled, morphs = with_samples(schema, bind, vertices, morphs, self._reserve)
         positions, normals, morphs = moved(to_skin, vertices.positions, normals, morphs)
         if influences:
             joints, weights = (rows[points] for rows in primvars.influences(influences, count))
@@ -177,7 +177,7 @@ class MeshReader:
                     )
                 moving = library.indices(shape.GetPointIndicesAttr(), count)
                 for weight, label, position_offsets, normal_offsets in steps:
-                    self._spend(48 * len(points))
+                    self._reserve(48 * len(points))
                     targets.append(Target(channel, weight))
                     names.append(label)
                     offsets.append(_dense(position_offsets, moving, count)[points])
@@ -187,7 +187,7 @@ class MeshReader:
         normals = np.stack(turns) if any(turn.any() for turn in turns) else None
         return targets, MorphTargets(np.stack(offsets), normals, None, names)
 
-    def _spend(self, size: int) -> None:
+    def _reserve(self, size: int) -> None:
         self._bytes += size
         if self._bytes > MOST_BYTES:
             raise FileError(f"its meshes need more than the limit of {MOST_BYTES:,} bytes")

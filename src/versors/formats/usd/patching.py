@@ -16,7 +16,7 @@ from versors.formats.usd.mesh_patching import cannot, patch_mesh, remove
 from versors.formats.usd.names import Children, Names, rename
 from versors.formats.usd.rules import write_rules
 from versors.formats.usd.source import CLIP_VARIANTS, Source, joint_address
-from versors.formats.usd.storing import drafting, store_copy
+from versors.formats.usd.storing import staging, store_copy
 from versors.formats.usd.variants import editing_mesh, warn_of_overruling
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
@@ -30,9 +30,9 @@ _WEIGHT_SLACK = 1e-3
 def write_patched(
     character: Character, source: Source, path: Path, method: Method | None, playing: Clip | None
 ) -> None:
-    with drafting(path) as draft, reopened(source) as layers:
+    with staging(path) as staged, reopened(source) as layers:
         _Patch(layers.stage, character, source).apply(method, playing)
-        store_copy(layers, draft, path)
+        store_copy(layers, staged, path)
 
 
 class _Patch:

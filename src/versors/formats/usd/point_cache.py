@@ -14,7 +14,7 @@ from versors.formats.usd.appearance_writer import write_appearances
 from versors.formats.usd.library import Sdf, Usd, UsdGeom, as_vectors
 from versors.formats.usd.names import Children
 from versors.formats.usd.source import Source, Space
-from versors.formats.usd.storing import describe_stage, drafting, pack, require_written
+from versors.formats.usd.storing import describe_stage, pack, require_written, staging
 from versors.rig.mesh import Mesh
 from versors.rig.pose import Pose
 from versors.rig.visibility import Flags
@@ -39,11 +39,11 @@ def write_point_cache(request: BakeRequest) -> None:
     to_stage = np.linalg.inv(space.matrix())
     batch = max(_BATCH_BYTES // (frame_bytes + 64 * len(character.skeleton)), 1)
 
-    with drafting(path) as draft:
-        loose = draft.with_suffix(".usdc") if draft.suffix == ".usdz" else draft
+    with staging(path) as staged:
+        loose = staged.with_suffix(".usdc") if staged.suffix == ".usdz" else staged
         layer = Sdf.Layer.CreateNew(str(loose))
         codes = sampling.time_codes(times, fps) if fps else []
-        specs = _define(layer, request, drawn, space, codes, draft)
+        specs = _define(layer, request, drawn, space, codes, staged)
         unsaved = 0
         for start in range(0, len(times), batch):
             pose = pose_at(times[start : start + batch])
@@ -69,14 +69,14 @@ def write_point_cache(request: BakeRequest) -> None:
             progress(min((start + batch) / len(times), 1))
         require_written(layer.Save())
         del layer  # it maps its file
-        if loose != draft:
-            pack(loose, draft)
+        if loose != staged:
+            pack(loose, staged)
 
 
 def _drawn(playback: Playback) -> dict[Mesh, Flags]:
     """For each mesh that is ever drawn, in which frames."""
     meshes = [mesh for mesh in playback.meshes if len(mesh.skin)]
-    if not playback.blinks:
+    if not playback.has_hidden_frames:
         return dict.fromkeys(meshes, np.ones(1, bool))
     nodes = [mesh.node for mesh in meshes]
     drawn = np.concatenate([part[:, nodes] for part in playback.visibility()])
@@ -89,7 +89,7 @@ def _define(
     drawn: dict[Mesh, Flags],
     space: Space,
     codes: list[float],
-    draft: Path,
+    staged: Path,
 ) -> list[list[Any]]:
     """The paths of each mesh's points, extent and any normals."""
     playback, fps, normals = request.playback, request.fps, request.normals
@@ -112,7 +112,7 @@ def _define(
             attributes.append(schema.CreateNormalsAttr())
             schema.SetNormalsInterpolation("vertex")
         paths.append([attribute.GetPath() for attribute in attributes])
-    write_appearances(root, character, prims, draft, request.path)
+    write_appearances(root, character, prims, staged, request.path)
     return paths
 
 
@@ -123,5 +123,5 @@ def _require_room(frames: int, frame_bytes: int, is_text: bool, path: Path) -> N
             f"a .usda is built in memory, and {size:,} bytes are over the limit of "
             f"{MOST_TEXT_BYTES:,}; write .usdc"
         )
-    if 2 * size > free:  # the draft, and its copy
+    if 2 * size > free:  # the temporary file, and its copy
         raise FileError(f"{frames:,} frames need {2 * size:,} bytes, and the disk has {free:,}")

@@ -16,9 +16,9 @@ from versors.rig.parts import Parts
 
 
 def read_character(path: Path, allow_outside: bool) -> Character:
-    content, backend = read_file(path), path.parent.resolve() / path.name
+    content, origin = read_file(path), path.parent.resolve() / path.name
     with diagnosed():
-        layers = Layers(backend, backend, allow_outside)
+        layers = Layers(origin, origin, allow_outside)
         linked = layers.note_inputs()
         rules = stored_rules(layers.root)
         scene = Scene(layers.stage, last=rules.child("helpers").json)
@@ -38,7 +38,7 @@ def read_character(path: Path, allow_outside: bool) -> Character:
         stored = tuple(clip for clip, _ in clips)
         parts = Parts(skeleton, tuple(meshes), stored, tuple(helpers), correctives, hidden)
         source = Source(
-            backend,
+            origin,
             content,
             allow_outside,
             scene.space,
@@ -47,6 +47,6 @@ def read_character(path: Path, allow_outside: bool) -> Character:
             scene.rigs,
             surfaces,
             dict(clips),
-            (backend, *linked),
+            (origin, *linked),
         )
         return Character(**parts._asdict(), source=source)

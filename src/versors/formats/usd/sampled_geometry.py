@@ -38,11 +38,11 @@ def with_samples(
     bind: Any,
     mesh: Vertices,
     shapes: MorphTargets | None,
-    spend: Callable[[int], None],
+    reserve: Callable[[int], None],
 ) -> tuple[Sampled | None, MorphTargets | None]:
     """`shapes` after the targets for the samples, which leaves a fix's correctives the last."""
     rate = schema.GetPrim().GetStage().GetTimeCodesPerSecond()
-    frames, offsets, turns = _point_samples(schema, mesh, rate, spend)
+    frames, offsets, turns = _point_samples(schema, mesh, rate, reserve)
     changes, moves, bends = _bind_samples(bind, rate)
     if not (frames or changes):
         return None, shapes
@@ -54,7 +54,7 @@ def with_samples(
     )
     turning = bool(moves[:, :, :3].any())
     paired = list(zip([*offsets, *own], [*turns, *own_turns], strict=True)) if turning else []
-    spend(48 * len(zeros) * len(moves) * (1 + len(paired)))
+    reserve(48 * len(zeros) * len(moves) * (1 + len(paired)))
     normals = zeros if mesh.normals is None else mesh.normals
     for move, bend in zip(moves, bends, strict=True):
         offsets.append(mesh.positions @ move[:, :3].T + move[:, 3])
@@ -95,7 +95,7 @@ def _at(curve: Curve | None, seconds: Floats) -> Floats:
 
 
 def _point_samples(
-    schema: Any, mesh: Vertices, rate: float, spend: Callable[[int], None]
+    schema: Any, mesh: Vertices, rate: float, reserve: Callable[[int], None]
 ) -> tuple[Curve | None, list[Floats], list[Floats]]:
     """The weights, and each target's offsets of positions and normals. A blocked sample holds."""
     attribute, count = schema.GetPointsAttr(), int(mesh.points.max(initial=-1)) + 1
@@ -113,7 +113,7 @@ def _point_samples(
                 )
             positions = checks.finite_floats(value, "points", (count, 3))[mesh.points]
             if (positions != previous).any():
-                spend(48 * len(positions))
+                reserve(48 * len(positions))
                 offsets.append((previous := positions) - mesh.positions)
                 turns.append(np.zeros_like(positions))
                 normals = primvars.normals(schema, count, mesh.sizes, code)

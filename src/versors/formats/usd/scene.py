@@ -59,9 +59,9 @@ class Scene:
         self.numbers = {address: node for node, address in enumerate(order)}
         self.prims = {self.numbers[path]: path for path in self._prims}
         self.blinking = {
-            self.numbers[str(prim.GetPath())]: bindings["blinks"]
+            self.numbers[str(prim.GetPath())]: bindings["switches"]
             for prim, bindings in self.meshes
-            if "blinks" in bindings
+            if "switches" in bindings
         }
         self.rigs = {
             path: Rig(

@@ -9,35 +9,34 @@ from pathlib import Path
 from typing import Any
 
 from versors.errors import FileError
-from versors.formats.drafts import draft_folder
+from versors.formats import images
 from versors.formats.files import replacing
+from versors.formats.temporary import temporary_folder
 from versors.formats.usd.layers import Layers, entries, files_at, read_asset
 from versors.formats.usd.library import Ar, Sdf, UsdGeom, UsdUtils, diagnosed
 from versors.formats.usd.names import identifier
 from versors.formats.usd.source import Space
 
-IMAGE_SUFFIXES = {b"\x89P": ".png", b"\xff\xd8": ".jpg"}
-
 
 @contextmanager
-def drafting(path: Path) -> Iterator[Path]:
+def staging(path: Path) -> Iterator[Path]:
     """A name for USD to write to, in a folder of its own. That file then takes the place of `path`.
 
     USD opens files itself, and picks their format by the suffix. Images that are left beside the
-    draft go beside `path`, unless it is a package.
+    file go beside `path`, unless it is a package.
     """
     with (
         replacing(path) as file,
-        draft_folder(path.resolve().parent) as folder,
+        temporary_folder(path.resolve().parent) as folder,
     ):
-        draft = folder / (identifier(path.stem) + path.suffix.lower())
+        staged = folder / (identifier(path.stem) + path.suffix.lower())
         with diagnosed():
-            yield draft
-        for image in draft.parent.iterdir() if draft.suffix != ".usdz" else ():
-            if image.suffix in IMAGE_SUFFIXES.values():
+            yield staged
+        for image in staged.parent.iterdir() if staged.suffix != ".usdz" else ():
+            if image.suffix in images.SUFFIXES.values():
                 with replacing(path.with_name(image.name)) as copy:
                     copy.write(image.read_bytes())
-        with draft.open("rb") as finished:
+        with staged.open("rb") as finished:
             shutil.copyfileobj(finished, file, 2**20)
 
 
@@ -49,17 +48,17 @@ def describe_stage(stage: Any, root: Any, space: Space, rate: float) -> None:
     stage.SetFramesPerSecond(rate)
 
 
-def store(layer: Any, draft: Path) -> None:
+def store(layer: Any, staged: Path) -> None:
     """A package gets a copy of all that the layer links to."""
-    loose = draft.with_suffix(".usdc") if draft.suffix == ".usdz" else draft
+    loose = staged.with_suffix(".usdc") if staged.suffix == ".usdz" else staged
     require_written(layer.Export(str(loose)))
-    if loose != draft:
-        pack(loose, draft)
+    if loose != staged:
+        pack(loose, staged)
 
 
-def pack(loose: Path, draft: Path) -> None:
-    require_written(UsdUtils.CreateNewUsdzPackage(str(loose), str(draft)))
-    _require_whole(draft)
+def pack(loose: Path, staged: Path) -> None:
+    require_written(UsdUtils.CreateNewUsdzPackage(str(loose), str(staged)))
+    _require_whole(staged)
 
 
 def _require_whole(package: Path) -> None:
@@ -71,7 +70,7 @@ def _require_whole(package: Path) -> None:
         raise FileError("USD could not write all of it; is the disk full?") from None
 
 
-def store_copy(layers: Layers, draft: Path, path: Path) -> None:
+def store_copy(layers: Layers, staged: Path, path: Path) -> None:
     """Store a loaded root layer, whose links were made absolute, for use at `path`."""
     target, folder = path.resolve(), path.parent.resolve()
     linked = (a for a in layers.assets if Path(a).is_absolute() and layers.may_look_at(a))
@@ -80,25 +79,25 @@ def store_copy(layers: Layers, draft: Path, path: Path) -> None:
     if (
         layers.is_package
         and layers.links
-        and draft.suffix != ".usdz"
-        and not layers.backend.exists()
+        and staged.suffix != ".usdz"
+        and not layers.origin.exists()
     ):
-        raise FileError(f"it would link into {layers.backend}, which is gone; write .usdz")
-    if draft.suffix == ".usdz" and layers.is_package:
+        raise FileError(f"it would link into {layers.origin}, which is gone; write .usdz")
+    if staged.suffix == ".usdz" and layers.is_package:
         _relink(layers, layers.links)
-        return _repack(layers, draft)
-    if draft.suffix == ".usdz":
+        return _repack(layers, staged)
+    if staged.suffix == ".usdz":
         for asset in filter(None, layers.assets):
             layers.require_allowed(asset)
             if not any(file.exists() for file in files_at(asset)):
                 raise FileError(
                     f"a .usdz holds all that it links to, and {asset!r} is missing; write .usdc"
                 )
-    elif layers.is_package or folder != layers.backend.parent:
+    elif layers.is_package or folder != layers.origin.parent:
         _relink(layers, {link: _seen_from(folder, link, layers) for link in layers.links})
     else:
         _relink(layers, layers.links)
-    return store(layers.root, draft)
+    return store(layers.root, staged)
 
 
 def _relink(layers: Layers, links: dict[str, str]) -> None:
@@ -112,7 +111,7 @@ def _seen_from(folder: Path, link: str, layers: Layers) -> str:
     if link == layers.links[link]:
         return link
     outer, inner = Ar.SplitPackageRelativePathOuter(link)
-    file = layers.backend if Path(outer) == layers.file else Path(outer)
+    file = layers.origin if Path(outer) == layers.file else Path(outer)
     moved = file.as_posix()
     if file.anchor == folder.anchor:
         moved = Path(os.path.relpath(file, folder)).as_posix()
@@ -120,16 +119,16 @@ def _seen_from(folder: Path, link: str, layers: Layers) -> str:
     return str(Ar.JoinPackageRelativePath(moved, inner)) if inner else moved
 
 
-def _repack(layers: Layers, draft: Path) -> None:
+def _repack(layers: Layers, staged: Path) -> None:
     root, *others = entries(layers.file.read_bytes())
-    part = draft.with_name("part" + Path(root).suffix)
+    part = staged.with_name("part" + Path(root).suffix)
     require_written(layers.root.Export(str(part)))
-    with Sdf.ZipFileWriter.CreateNew(str(draft)) as package:
+    with Sdf.ZipFileWriter.CreateNew(str(staged)) as package:
         require_written(package.AddFile(str(part), root))
         for name in others:
             part.write_bytes(read_asset(Ar.JoinPackageRelativePath(str(layers.file), name)))
             require_written(package.AddFile(str(part), name))
-    _require_whole(draft)
+    _require_whole(staged)
 
 
 def require_written(succeeded: object) -> None:

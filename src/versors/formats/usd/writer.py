@@ -16,7 +16,7 @@ from versors.formats.usd.mesh_writer import Influences
 from versors.formats.usd.names import Children, Names, identifier
 from versors.formats.usd.rules import write_rules
 from versors.formats.usd.source import CLIP_VARIANTS, Space, Target, joint_address
-from versors.formats.usd.storing import describe_stage, drafting, store
+from versors.formats.usd.storing import describe_stage, staging, store
 from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.rig.mesh import Mesh
@@ -30,11 +30,11 @@ _LEAST_VOLUME = 1e-9  # USD cannot factor a matrix whose determinant is under 1e
 def write_new(
     character: Character, path: Path, method: Method | None, playing: Clip | None
 ) -> None:
-    with drafting(path) as draft:
+    with staging(path) as staged:
         stage = Usd.Stage.CreateInMemory()
         writer = _Writer(stage, character, method, playing)
-        write_appearances(stage.GetDefaultPrim(), character, writer.prims, draft, path)
-        store(stage.GetRootLayer(), draft)
+        write_appearances(stage.GetDefaultPrim(), character, writer.prims, staged, path)
+        store(stage.GetRootLayer(), staged)
 
 
 class _Writer:

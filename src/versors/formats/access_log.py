@@ -11,56 +11,56 @@ from versors.errors import FileError
 ABSENT = "absent"
 
 
-class Ledger:
+class AccessLog:
     """Paths are absolute.
 
     Attributes:
         inputs: the `state` of each file when it was first read, or looked for.
         outputs: what is written, or is about to be.
-        foreign: whose each file is that another job needs, by its `folded` name.
+        reserved: for each file that another job needs, by its `folded` name, what to call it.
     """
 
-    def __init__(self, foreign: Mapping[str, str], keeps_inputs: bool) -> None:
+    def __init__(self, reserved: Mapping[str, str], protects_inputs: bool) -> None:
         self.inputs: dict[Path, str] = {}
         self.outputs: set[Path] = set()
-        self.foreign = foreign
-        self._kept: dict[object, str] | None = {} if keeps_inputs else None
+        self.reserved = reserved
+        self._protected: dict[object, str] | None = {} if protects_inputs else None
 
     def read(self, path: Path) -> None:
         if path not in self.inputs and path not in self.outputs:
             self.inputs[path] = found = state(path)
             if len(self.inputs) == 1:
-                self.keep(path, "this is the input, which would be lost")
+                self.protect(path, "this is the input, which would be lost")
             elif found == ABSENT:
-                self.keep(path, "the input looks for a file of this name, and would change")
+                self.protect(path, "the input looks for a file of this name, and would change")
             else:
-                self.keep(path, "the job reads this file too, which would be lost")
+                self.protect(path, "the job reads this file too, which would be lost")
 
-    def keep(self, path: Path, reason: str) -> None:
-        if self._kept is not None:
-            self._kept.setdefault(_identity(path), reason)
+    def protect(self, path: Path, reason: str) -> None:
+        if self._protected is not None:
+            self._protected.setdefault(_identity(path), reason)
 
     def require_free(self, path: Path) -> None:
-        if self.foreign and (owner := self.foreign.get(folded(path))):
+        if self.reserved and (owner := self.reserved.get(folded(path))):
             raise FileError(f"it would replace {owner}")
-        if self._kept and (reason := self._kept.get(_identity(path))):
+        if self._protected and (reason := self._protected.get(_identity(path))):
             raise FileError(f"{reason}; choose another output")
 
 
-_open = ContextVar[tuple[Ledger, ...]]("ledgers", default=())
+_open = ContextVar[tuple[AccessLog, ...]]("access_logs", default=())
 
 
 @contextmanager
-def recording(foreign: Mapping[str, str], keeps_inputs: bool = False) -> Iterator[Ledger]:
-    """Ledgers nest, and each hears of all that happens within it."""
-    token = _open.set((*_open.get(), ledger := Ledger(foreign, keeps_inputs)))
+def recording(reserved: Mapping[str, str], protects_inputs: bool = False) -> Iterator[AccessLog]:
+    """Logs nest, and each records all that happens within it."""
+    token = _open.set((*_open.get(), log := AccessLog(reserved, protects_inputs)))
     try:
-        yield ledger
+        yield log
     finally:
         _open.reset(token)
 
 
-def open_ledgers() -> tuple[Ledger, ...]:
+def open_logs() -> tuple[AccessLog, ...]:
     return _open.get()
 
 

@@ -1,6 +1,6 @@
-"""Files that are not complete yet, and the removal of those whose process was killed.
+"""Temporary files for unfinished outputs, and the removal of those whose process was killed.
 
-A draft is locked for as long as its writer lives. Whatever lies beside it, under a name that starts
+Each is locked for as long as its writer lives. Whatever lies beside it, under a name that starts
 with its own, goes when it goes.
 """
 
@@ -17,7 +17,7 @@ from typing import BinaryIO
 
 _NAME = re.compile(r"\.versors-[0-9a-f-]{32,}\.part")
 _ABANDONED_SECONDS = 24 * 3600  # where there are no locks to tell
-_REST_PER_FILE = 1e-4  # seconds: filling a folder must not cost a listing for each file
+_SWEEP_DELAY_PER_FILE = 1e-4  # seconds: filling a folder must not cost a listing for each file
 
 _unfinished: set[Path] = set()
 _next_sweep: dict[Path, float] = {}
@@ -37,7 +37,7 @@ else:
 
 
 @contextmanager
-def draft_file(folder: Path) -> Iterator[tuple[Path, BinaryIO]]:
+def temporary_file(folder: Path) -> Iterator[tuple[Path, BinaryIO]]:
     """A new file, which is removed afterwards unless it was closed and renamed."""
     if time.monotonic() >= _next_sweep.get(folder, 0):
         remove_abandoned(folder)
@@ -56,9 +56,9 @@ def draft_file(folder: Path) -> Iterator[tuple[Path, BinaryIO]]:
 
 
 @contextmanager
-def draft_folder(parent: Path) -> Iterator[Path]:
+def temporary_folder(parent: Path) -> Iterator[Path]:
     """A new folder, which is removed afterwards."""
-    with draft_file(parent) as (lock, _):
+    with temporary_file(parent) as (lock, _):
         folder = lock.with_name(f"{lock.name}s")
         try:
             _unfinished.add(folder)
@@ -79,7 +79,7 @@ def remove_abandoned(folder: Path) -> None:
         names = os.listdir(folder)  # noqa: PTH208
         if len(_next_sweep) > 1000:
             _next_sweep.clear()
-        _next_sweep[folder] = time.monotonic() + _REST_PER_FILE * len(names)
+        _next_sweep[folder] = time.monotonic() + _SWEEP_DELAY_PER_FILE * len(names)
         for match in filter(None, map(_NAME.match, names)):
             _remove_if_abandoned(folder / match.string, folder / match[0])
 
