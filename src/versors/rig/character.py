@@ -376,11 +376,10 @@ class Character(Immutable):
     def _is_driven(self, clip: Clip) -> bool:
         if not (self.helpers or self.correctives):
             return True
-        widths = {(c.node, c.path): c.values.shape[1] for c in clip.channels}
+        widths = {c.node: c.values.shape[1] for c in clip.channels if c.path == "weights"}
         first = self.correctives.first_targets if self.correctives else {}
-        helpers = self.helpers if clip.moves_nodes else ()
-        return all((helper.node, "rotation") in widths for helper in helpers) and all(
-            widths.get((node, "weights"), 0) > count for node, count in first.items()
+        return not driving.lacks_helpers(clip, self.skeleton, self.helpers) and all(
+            widths.get(node, 0) > count for node, count in first.items()
         )
 
     def _unbaked(self, clip: Clip) -> Clip:

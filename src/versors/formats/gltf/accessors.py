@@ -70,7 +70,9 @@ class Accessors:
 
     def read(self, owner: Fields, key: str) -> Data:
         """The accessor that `owner[key]` points at."""
-        accessor = owner.follow(key, "accessors")
+        return self.decoded(owner.follow(key, "accessors"))
+
+    def decoded(self, accessor: Fields) -> Data:
         if accessor.place not in self._decoded:
             self._decoded[accessor.place] = Data(self._decode(accessor), accessor)
         return self._decoded[accessor.place]

@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.fields import Fields
 from versors.formats.gltf.clip_reader import Keyed
-from versors.formats.gltf.document import INTERPOLATIONS, Document, Json, as_float32, set_or_drop
+from versors.formats.gltf.document import INTERPOLATIONS, Document, Json, set_or_drop
 from versors.formats.gltf.extensions import POINTER, VISIBILITY, VISIBLE, declare, is_compressed
+from versors.formats.gltf.key_writer import KeyWriter
 from versors.formats.gltf.reader import Source
 from versors.formats.gltf.rules import put
 from versors.formats.xyzw import WXYZ_TO_XYZW
@@ -45,10 +44,9 @@ class ClipWriter:
         self._write_transform = write_transform
         self._morph_counts = {mesh.node: mesh.skin.morph_count for mesh in character.meshes}
         self._constrained = {constraint.node for constraint in source.original.constraints}
-        helpers = character.helpers if is_compressed(source.document) else ()
-        self._compact = {helper.node for helper in helpers}
-        self._time_accessors: dict[bytes, int] = {}
-        self._held: dict[tuple[str, bytes], int] = {}
+        self._helpers = set(character.helper_nodes)
+        self._compressed = is_compressed(source.document)
+        self._keys = KeyWriter(document)
 
     def write(self) -> None:
         clips = self._character.clips
@@ -68,6 +66,7 @@ class ClipWriter:
                 )
             else:
                 animations.append(self._animation(clip, {}, []))
+        self._keys.finish()
         set_or_drop(self._document.json, "animations", animations)
 
     def _animation(self, clip: Clip, old: Json, old_channels: list[Keyed | None]) -> Json:
@@ -92,7 +91,7 @@ class ClipWriter:
         numbers = {k: n for n, k in enumerate(k for k in range(len(samplers)) if k not in dropped)}
         samplers = [samplers[k] for k in numbers]
         channels = [json | {"sampler": numbers.get(json.get("sampler"), 0)} for json in channels]
-        stored = set(old_channels)
+        stored, added = set(old_channels), dict[str, int]()
         for keyed in wanted:
             if keyed in stored:
                 continue
@@ -105,8 +104,12 @@ class ClipWriter:
             target, sampler = (
                 self._switch(keyed) if isinstance(keyed, Switch) else self._channel(keyed, where)
             )
-            channels.append({"sampler": len(samplers), "target": target})
-            samplers.append(sampler)
+            number = len(samplers)
+            if keyed.node in self._helpers:
+                number = added.setdefault(str(sampler), number)
+            if number == len(samplers):
+                samplers.append(sampler)
+            channels.append({"sampler": number, "target": target})
         if not channels:
             raise FileError(f"clip {clip.name!r} has no channels, which glTF does not allow")
         named = {} if clip.name is None else {"name": clip.name}
@@ -118,8 +121,8 @@ class ClipWriter:
         declare(self._document.json, POINTER)
         pointer = {"pointer": f"/nodes/{switch.node}/{VISIBLE}"}
         return {"path": "pointer", "extensions": {POINTER: pointer}}, {
-            "input": self._times(switch.times),
-            "output": self._output(switch.shown.astype(np.uint8)),
+            "input": self._keys.times(switch.times),
+            "output": self._keys.values(switch.shown.astype(np.uint8)),
             "interpolation": "STEP",
         }
 
@@ -136,24 +139,6 @@ class ClipWriter:
             self._write_transform(channel.node)
         return {"node": channel.node, "path": channel.path}, self._sampler(channel)
 
-    def _times(self, seconds: Floats) -> int:
-        # glTF times must rise, so a repeated one moves to the next float32.
-        bits, steps = np.abs(as_float32(seconds)).view(np.int32), np.arange(len(seconds))
-        times = (np.maximum.accumulate(bits - steps) + steps).astype(np.int32).view(np.float32)
-        if times.tobytes() not in self._time_accessors:
-            self._time_accessors[times.tobytes()] = self._document.add_accessor(times)
-        return self._time_accessors[times.tobytes()]
-
-    def _output(self, rows: NDArray[Any]) -> int:
-        """Clips often hold the same single value, and its JSON is larger than its data."""
-        key = rows.dtype.str, rows[0].tobytes()
-        if len(rows) == 1 and key in self._held:
-            return self._held[key]
-        index = self._document.add_accessor(rows, normalized=rows.dtype.kind == "i", bounds=False)
-        if len(rows) == 1:
-            self._held[key] = index
-        return index
-
     def _sampler(self, channel: Channel) -> Json:
         values = channel.values
         interpolation = channel.interpolation if len(values) > 1 else "step"
@@ -164,19 +149,21 @@ class ClipWriter:
         if channel.path == "rotation":
             values = values[..., WXYZ_TO_XYZW]
         rows = values.reshape(-1, 1 if channel.path == "weights" else values.shape[-1])
-        if channel.node in self._compact and interpolation != "cubic":
-            rows = _in_16_bits(rows, channel.path == "rotation")
-        return {
-            "input": self._times(channel.times),
-            "output": self._output(rows),
-            "interpolation": _INTERPOLATION_NAMES[interpolation],
+        is_helper = channel.node in self._helpers and channel.path != "weights"
+        if is_helper and interpolation == "linear" and channel.path == "rotation":
+            rows = np.rint(32767 * rows).astype(np.int16)  # far finer than keys follow a rule
+        elif is_helper and interpolation == "linear" and self._compressed:
+            rows = _in_16_bits(rows)
+        sampler: Json = {
+            "input": self._keys.times(channel.times, is_helper),
+            "output": self._keys.values(rows, is_helper),
         }
+        if is_helper and (interpolation == "linear" or len(channel.times) == 1):
+            return sampler  # the default will do
+        return sampler | {"interpolation": _INTERPOLATION_NAMES[interpolation]}
 
 
-def _in_16_bits(rows: Floats, is_rotation: bool) -> NDArray[Any]:
-    """Far finer than a helper's keys follow its rule. Only rotations may be integers in glTF, so
-    the others get zero bytes, which compress to nothing."""
-    if is_rotation:
-        return np.rint(32767 * rows).astype(np.int16)
+def _in_16_bits(rows: Floats) -> Floats:
+    """Only rotations may be integers in glTF. Zero bytes in a float compress to nothing."""
     exponents = np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1] - 16
     return np.ldexp(np.rint(np.ldexp(rows, -exponents)), exponents)  # type: ignore[no-any-return]

@@ -40,6 +40,7 @@ WRAPS: dict[Wrap, int] = {"repeat": 10497, "clamp": 33071, "mirror": 33648}
 NEAREST = 9728
 DRACO = "KHR_draco_mesh_compression"
 MESHOPT = ("KHR_meshopt_compression", "EXT_meshopt_compression")
+_SPARSE_JSON_BYTES = 160
 
 
 @dataclass
@@ -91,21 +92,43 @@ class Document:
     ) -> int:
         """Store (count,), (count, 2 to 4) or (count, 16) numbers. Floats become float32."""
         rows = (as_float32(rows) if rows.dtype.kind == "f" else rows).reshape(len(rows), -1)
-        count, size = rows.shape
         data = np.ascontiguousarray(rows).view(np.uint8)
         fields = {} if target is None else {"target": target}
         if target == VERTEX_DATA and data.shape[1] % 4:
             data = np.pad(data, ((0, 0), (0, -data.shape[1] % 4)))
             fields["byteStride"] = data.shape[1]
-        accessor: Json = {
-            "bufferView": self.add_view(data.tobytes(), **fields),
-            "componentType": next(k for k, dtype in COMPONENT_TYPES.items() if dtype == rows.dtype),
-            "type": next(name for name, (a, b) in SHAPES.items() if a * b == size),
-            "count": count,
-        }
-        if bounds:
-            accessor |= {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
-        return self.add("accessors", accessor | ({"normalized": True} if normalized else {}))
+        view = self.add_view(data.tobytes(), **fields)
+        return self.add("accessors", {"bufferView": view} | accessor_json(rows, normalized, bounds))
+
+    def add_offsets(self, offsets: NDArray[Any]) -> int:
+        """Store a morph target's (vertices, 3), as a sparse accessor if that is smaller."""
+        rows = as_float32(offsets)
+        moved = np.flatnonzero(rows.any(axis=1)).astype("<u2" if len(rows) < 2**16 else "<u4")
+        if moved.nbytes + 12 * len(moved) + _SPARSE_JSON_BYTES > rows.nbytes:
+            return self.add_accessor(rows, VERTEX_DATA)
+        # Not every reader takes an accessor with no data at all.
+        moved = moved if len(moved) else np.zeros(1, moved.dtype)
+        indices = {"bufferView": self.add_view(moved.tobytes()), "componentType": _type_of(moved)}
+        values = {"bufferView": self.add_view(rows[moved].tobytes())}
+        sparse = {"count": len(moved), "indices": indices, "values": values}
+        return self.add("accessors", accessor_json(rows, False, True) | {"sparse": sparse})
+
+
+def accessor_json(rows: NDArray[Any], normalized: bool, bounds: bool) -> Json:
+    """All but the place of (count, components) numbers."""
+    count, size = rows.shape
+    accessor: Json = {
+        "componentType": _type_of(rows),
+        "type": next(name for name, (a, b) in SHAPES.items() if a * b == size),
+        "count": count,
+    }
+    if bounds:
+        accessor |= {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
+    return accessor | ({"normalized": True} if normalized else {})
+
+
+def _type_of(values: NDArray[Any]) -> int:
+    return next(k for k, dtype in COMPONENT_TYPES.items() if dtype == values.dtype)
 
 
 def as_float32(values: NDArray[Any]) -> NDArray[Any]:

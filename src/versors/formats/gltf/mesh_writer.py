@@ -170,7 +170,7 @@ class MeshWriter:
                 elif (
                     k >= len(stored) or before is None or not np.array_equal(offsets[k], before[k])
                 ):
-                    target[name] = self._document.add_accessor(offsets[k], VERTEX_DATA)
+                    target[name] = self._document.add_offsets(offsets[k])
             targets.append(target)
         return targets
 

@@ -19,15 +19,22 @@ def placeholder(document: Document) -> tuple[str, int] | None:
 
 
 def compress_additions(document: Document, source: Document) -> None:
-    """`document` is `source` with accessors appended, each with a view of its own."""
+    """`document` is `source` with accessors appended. Sparse ones are stored whole, since
+    their zeros compress to next to nothing."""
     if not (found := placeholder(source)):
         return
     root, before, reader = Fields(document.json), Fields(source.json), Accessors(document)
     groups = defaultdict[tuple[int | None, int, int], list[tuple[Json, bytes]]](list)
     for k in range(len(before.array("accessors")), len(root.array("accessors"))):
         accessor = root.item("accessors", k)
-        view = accessor.follow("bufferView", "bufferViews")
-        data, target = bytes(reader.view(view)), view.json.get("target")
+        target: int | None
+        if "sparse" in accessor:
+            data, target = reader.decoded(accessor).rows.tobytes(), VERTEX_DATA
+            del accessor.json["sparse"]
+        else:
+            view = accessor.follow("bufferView", "bufferViews")
+            target = view.json.get("target")
+            data = bytes(reader.view(view)) if target else reader.decoded(accessor).rows.tobytes()
         # Keys come in many short runs, so those of one size share a view.
         stride = len(data) // accessor.integer("count")
         groups[target, stride, k if target else -1].append((accessor.json, data))

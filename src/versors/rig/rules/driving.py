@@ -1,27 +1,24 @@
 """Baking constraints, helper bones and corrective morphs into clips."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from versors import quat
 from versors.arrays import Floats
 from versors.rig.clip import NODE_PATHS, Channel, Clip
-from versors.rig.key_times import distinct, key_times
 from versors.rig.pose import Pose
 from versors.rig.rules.constraints import Constraint, constrained_rotations
 from versors.rig.rules.correctives import AnyCorrectives, Correctives
 from versors.rig.rules.fractional import FractionalHelper
-from versors.rig.rules.helpers import AnyHelper, Helper, HelperBatch
-from versors.rig.rules.keys import TOLERANCE, needed_keys
+from versors.rig.rules.helper_keys import helper_channels, needing_keys
+from versors.rig.rules.helpers import AnyHelper, Helper
+from versors.rig.rules.keys import needed_keys, sampled
 from versors.rig.skeleton import Skeleton
 from versors.rig.visibility import remade
 from versors.rig.weight_curves import joined
 
-_TOLERANCE = 1e-3  # between keys: in quaternion components, scale, and weights
-_SHORTEST_STEP = 2.5e-4
-_MOST_HALVINGS = 12
-_BATCH_NODES = 2**19
+_WEIGHT_TOLERANCE = 5e-3
 
 
 class ConstrainedChannel(Channel):
@@ -38,7 +35,7 @@ def with_constraints(
     if {c.node for c in clip.channels if isinstance(c, ConstrainedChannel)} == set(nodes):
         return clip
     own = without_constraints(clip)
-    times, values = _keyed(
+    times, values = sampled(
         own,
         skeleton,
         lambda pose: constrained_rotations(skeleton, stages, pose)[:, nodes],
@@ -54,38 +51,25 @@ def without_constraints(clip: Clip) -> Clip:
 
 
 def with_helpers(clip: Clip, skeleton: Skeleton, helpers: Sequence[AnyHelper]) -> Clip:
-    """Every helper gets all three channels, so that no engine keeps another clip's values. A clip
-    of morphs alone gets none, since engines layer it over the others."""
+    """With the channels that `lacks_helpers` asks for, in place of any that it had for them."""
     own = without_nodes(clip, {helper.node for helper in helpers})
     if not own.moves_nodes:
         return own
     made = [
-        *_helper_channels(own, skeleton, [h for h in helpers if isinstance(h, Helper)]),
+        *helper_channels(own, skeleton, needing_keys(own, skeleton, helpers)),
         *_fractional_channels(own, skeleton, [h for h in helpers if not isinstance(h, Helper)]),
     ]
     return remade(clip, [*own.channels, *made])
 
 
-def _helper_channels(clip: Clip, skeleton: Skeleton, helpers: Sequence[Helper]) -> list[Channel]:
-    if not helpers:
-        return []
-    # How far a unit of each component moves a vertex, in the helper's radii.
-    lengths = np.array([[1 / h.radius] * 3 + [2] * 4 + [1] * 3 for h in helpers])
-    rules = HelperBatch(helpers)
-    times, values = _keyed(
-        clip,
-        skeleton,
-        lambda pose: np.concatenate(rules.local(pose.rotations), axis=-1) * lengths,
-        _mean,
-        TOLERANCE / 2,
+def lacks_helpers(clip: Clip, skeleton: Skeleton, helpers: Sequence[AnyHelper]) -> bool:
+    """A clip of morphs alone needs no keys, since engines layer it over the others."""
+    keyed = {channel.node for channel in clip.channels}
+    bare = [helper for helper in helpers if helper.node not in keyed]
+    return clip.moves_nodes and (
+        any(isinstance(h, FractionalHelper) for h in bare)
+        or bool(needing_keys(clip, skeleton, bare))
     )
-    by_path = np.split(values, [3, 7], axis=-1)
-    channels = []
-    for path, scaled, length in zip(NODE_PATHS, by_path, lengths[:, [0, 3, 7]].T, strict=True):
-        keys = (scaled / length[:, None]).astype(np.float32)
-        for k, kept in enumerate(needed_keys(times, scaled).T):
-            channels.append(Channel(helpers[k].node, path, times[kept], keys[kept, k]))
-    return sorted(channels, key=lambda channel: channel.node)
 
 
 def _fractional_channels(
@@ -110,7 +94,7 @@ def _fractional_channels(
         middle[..., 3:7] = quat.slerp(a[..., 3:7], b[..., 3:7], 0.5)
         return middle
 
-    times, values = _keyed(clip, skeleton, sample, halfway)
+    times, values = sampled(clip, skeleton, sample, halfway)
     channels = []
     for helper, rows in zip(helpers, values.swapaxes(0, 1), strict=True):
         parts = rows[:, :3] * reach, quat.make_continuous(rows[:, 3:7]), rows[:, 7:]
@@ -129,10 +113,10 @@ def with_correctives(
     own = without_correctives(clip, correctives)
     if not own.channels:
         return own
-    times, weights = _keyed(own, skeleton, correctives.follow, _mean)
+    times, weights = sampled(own, skeleton, correctives.follow)
     kept = np.ones(len(times), bool)
     if isinstance(correctives, Correctives):
-        kept = needed_keys(times, weights[:, None])[:, 0]
+        kept = needed_keys(times, weights[:, None], _WEIGHT_TOLERANCE)[:, 0]
     driven = Channel(0, "weights", times[kept], weights[kept])
     morphs = {channel.node: channel for channel in own.channels if channel.path == "weights"}
     for node, first in correctives.first_targets.items():
@@ -166,47 +150,8 @@ def with_targets(clip: Clip, targets: Mapping[int, Sequence[int]]) -> Clip:
     return remade(clip, channels) if targets else clip
 
 
-def _mean(a: Floats, b: Floats) -> Floats:
-    return (a + b) / 2
-
-
 def _settle(turns: Floats) -> Floats:
     """At half a turn, rounding must not choose the side: stay on that of the sample before."""
     for k in np.flatnonzero(np.abs(turns[1:, 0]) < 1e-5) + 1:
         turns[k] *= -1 if turns[k] @ turns[k - 1] < 0 else 1
     return turns
-
-
-def _keyed(
-    clip: Clip,
-    skeleton: Skeleton,
-    sample: Callable[[Pose], Floats],
-    halfway: Callable[[Floats, Floats], Floats],
-    tolerance: float = _TOLERANCE,
-) -> tuple[Floats, Floats]:
-    """Keys of a function of the pose: at the clip's own, and between them wherever it bends."""
-
-    def at(times: Floats) -> Floats:
-        batch = max(_BATCH_NODES // len(skeleton), 64)
-        parts = (times[k : k + batch] for k in range(0, len(times), batch))
-        return np.concatenate([sample(clip.pose(skeleton, part)) for part in parts])
-
-    times = distinct([key_times(clip.channels, before_jumps=True).astype(np.float32)])
-    times = times.astype(np.float32)  # as glTF has them
-    values, doubtful = at(times), np.arange(len(times) - 1)
-    for _ in range(_MOST_HALVINGS):
-        middles = (times[doubtful] + times[doubtful + 1]) / 2
-        room = (
-            np.minimum(middles - times[doubtful], times[doubtful + 1] - middles)
-            > _SHORTEST_STEP / 2
-        )
-        doubtful, middles = doubtful[room], middles[room]
-        if not len(doubtful):
-            break
-        exact = at(middles)
-        error = np.abs(exact - halfway(values[doubtful], values[doubtful + 1]))
-        off = error.reshape(len(error), -1).max(axis=1) > tolerance
-        times = np.insert(times, doubtful[off] + 1, middles[off])
-        values = np.insert(values, doubtful[off] + 1, exact[off], axis=0)
-        doubtful = ((doubtful[off] + np.arange(off.sum()))[:, None] + [0, 1]).ravel()
-    return times, values
