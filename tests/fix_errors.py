@@ -16,6 +16,13 @@ def reloaded(character, path):
     return versors.load(path)
 
 
+def dense_weights(mesh):
+    """(vertices, joints), which the order of a vertex's influences does not change."""
+    slots = mesh.skin.joints[..., None] == np.arange(len(mesh.joint_nodes))
+    weights = np.einsum("vsj,vs->vj", slots, mesh.skin.weights)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
 def positions(character, pose, method):
     skinned = [mesh for mesh in character.meshes if mesh.is_skinned]
     return np.concatenate(
@@ -23,12 +30,12 @@ def positions(character, pose, method):
     )
 
 
-def error_left(original, fixed, clips):
+def error_left(original, fixed, clips, look="natural"):
     """RMS and worst, as fractions of the original's, at times that the fit did not see."""
     squares, worst = np.zeros(2), np.zeros(2)
     for clip in clips:
         times = np.arange(original.clip(clip).start + 0.011, original.clip(clip).end + 0.02, 1 / 23)
-        target = positions(original, original.pose(clip, times), "dqs")
+        target = positions(original, original.pose(clip, times), look)
         for k, character in enumerate((original, fixed)):
             error = np.linalg.norm(
                 positions(character, character.pose(clip, times), "lbs") - target, axis=-1

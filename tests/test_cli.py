@@ -51,7 +51,7 @@ def test_check_is_a_gate_that_fix_opens(cli, tmp_path):
     assert "candy wrapper" in cli("check", "arm.glb")
     assert json.loads(cli("check", "arm.glb", "--json"))["joints"][0]["name"] == "forearm"
     cli("check", "arm.glb", "--fail-above", "1%", status=3)
-    assert "run `versors fix` again" in cli("fix", "arm.glb", "-o", "fixed.glb", "--max-bones", 3)
+    assert "keys for the helpers" in cli("fix", "arm.glb", "-o", "fixed.glb", "--max-bones", 3)
     assert "3 helper bones" in cli("check", "fixed.glb", "--fail-above", 0.01, "--all")
     report = json.loads(cli("fix", "fixed.glb", "-o", "again.gltf", "--json", "--max-bones", 2))
     assert len(report["helpers"]) == 2

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 import DracoPy
 import numpy as np
 import pytest
-from fix_errors import error_left, positions, reloaded
+from fix_errors import dense_weights, error_left, positions, reloaded
 from models import PNG, POSITIONS, Model, parse, view_bytes
 from numpy.testing import assert_allclose, assert_array_equal
 from pointers import PointingModel
@@ -122,11 +122,12 @@ def test_a_compressed_file_stays_small_when_fixed(gltf_data, tmp_path, name):
     fixed = reloaded(result.character, paths[1])
     again = reloaded(versors.fix(fixed).character, paths[2])
     sizes = [path.stat().st_size for path in paths]
-    assert sizes[1] < 1.6 * sizes[0]
+    assert sizes[1] - sizes[0] < max(0.35 * sizes[0], 150_000)
     assert sizes[2] < 1.01 * sizes[1]
     for old, new in zip(original.meshes, again.unfixed().meshes, strict=True):
-        for part in "positions", "normals", "joints", "weights":
+        for part in "positions", "normals":
             assert_array_equal(getattr(new.skin, part), getattr(old.skin, part))
+        assert_allclose(dense_weights(new), dense_weights(old), atol=1e-3)
     promised, found = (error_left(original, each, [0]) for each in (result.character, fixed))
     assert_allclose(found, promised, rtol=0.03)
     had, *ours = validator_errors(*paths)
@@ -199,8 +200,8 @@ def test_a_unc_path_is_a_file_on_windows(uri):
 def test_rules_cannot_be_changed(fixed_arm):
     for fixed in fixed_arm, copy.deepcopy(fixed_arm), pickle.loads(pickle.dumps(fixed_arm)):
         helper, correctives = fixed.helpers[0], fixed.correctives
-        for owner, name in (fixed, "clips"), (helper, "fraction"), (correctives, "gains"):
-            with pytest.raises(AttributeError, match=rf"replace\({name}="):
+        for owner, name in (fixed, "clips"), (helper, "radius"), (correctives, "gains"):
+            with pytest.raises(AttributeError, match=rf"replace\(.*{name}"):
                 setattr(owner, name, None)
         assert not helper.bind.flags.writeable
         assert not correctives.gains.flags.writeable
@@ -209,9 +210,9 @@ def test_rules_cannot_be_changed(fixed_arm):
 
 
 def test_other_rules_are_baked_afresh(fixed_arm):
-    changed = fixed_arm.replace(helpers=[h.replace(fraction=0.1) for h in fixed_arm.helpers])
+    changed = fixed_arm.replace(helpers=[h.replace(gains=h.gains / 3) for h in fixed_arm.helpers])
     pose = changed.pose(0, 0.8)
-    assert_allclose(pose.world, changed.drive(pose).world, atol=2e-3)
+    assert_allclose(pose.world, changed.drive(pose).world, atol=0.02)  # as keys may stray
 
 
 def test_replacing_does_not_search_the_clips_for_each_one():

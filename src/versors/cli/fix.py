@@ -12,9 +12,11 @@ from versors.doctor.survey import DEFAULT_TOLERANCE
 from versors.jobs.workers import Report
 from versors.rig.helper_names import Look
 
+_UNDRIVEN = "Wherever nothing drives the helpers, the character looks as it did before."
 _ADVICE = {
     "vrm": "VRM runtimes drive the helpers through VRMC_node_constraint.",
-    "engine": "There are no clips, so your engine must run the rules stored in the file.",
+    "clips": f"The file's clips have keys for the helpers. {_UNDRIVEN}",
+    "engine": f"There are no clips, so your engine must run the rules in the file. {_UNDRIVEN}",
 }
 
 
@@ -27,18 +29,30 @@ def fix(
     tolerance: Tolerance = str(DEFAULT_TOLERANCE),
     max_influences: Annotated[int, typer.Option(help="The most joints for a vertex.")] = 4,
     correctives: Annotated[int, typer.Option(help="The most corrective morph targets to add.")] = 0,
-    look: Annotated[
-        Look, typer.Option(help="With correctives, natural removes the DQS bulge.")
-    ] = "dqs",
+    look: Annotated[Look, typer.Option(help="The skinning to imitate; dqs bulges.")] = "natural",
+    include: Annotated[
+        list[str] | None,
+        typer.Option(metavar="JOINT", help="Mend only this joint; repeat it, or use * and ?."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="JOINT", help="Leave this joint alone; likewise.")
+    ] = None,
+    symmetric: Annotated[
+        bool, typer.Option(help="Make left and right alike on a symmetric rig.")
+    ] = True,
+    scale: Annotated[bool, typer.Option(help="Let helpers scale; some engines drop that.")] = True,
+    clips: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="An animation library to fit to.")
+    ] = None,
     driven: Annotated[
-        bool, typer.Option("--driven", help="Your engine will run the helpers' rules.")
+        bool, typer.Option("--driven", help="Give a VRM the rules, and not node constraints.")
     ] = False,
     *,
     batch: many.Batch,
     allow_outside: AllowOutside = False,
     as_json: AsJson = False,
 ) -> None:
-    """Add helper bones and refit weights, so that linear blending looks like dual quaternions."""
+    """Add helper bones, so that linear blending neither pinches nor bulges."""
     job = partial(
         jobs.fix_file,
         allow_outside=allow_outside,
@@ -47,6 +61,11 @@ def fix(
         max_influences=max_influences,
         correctives=correctives,
         look=look,
+        include=include,
+        exclude=exclude or (),
+        symmetric=symmetric,
+        scale=scale,
+        clips=clips or (),
         driven=driven,
     )
     run = many.Run(job, _show, formats.MESH_SUFFIXES, formats.MESH_SUFFIXES, "Fixing")
@@ -75,14 +94,10 @@ def _show(report: Report) -> None:
             )
         ),
     )
-    if report["helpers"]:
-        columns = "name", "source", "parent", "kind", "fraction", "swell"
-        console.print_table(
-            columns, ([helper[key] for key in columns] for helper in report["helpers"])
-        )
+    if report["swept"]:
+        console.say("These are over a range of motion, since no clip moves the joints.")
+    if helpers := report["helpers"]:
+        columns = [key for key in helpers[0] if key != "node"]
+        console.print_table(columns, ([helper[key] for key in columns] for helper in helpers))
     print()
-    if advice := _ADVICE.get(report["driven_by"]):
-        console.say(advice)
-    return console.say(
-        "Clips added in other tools do not move the helpers: run `versors fix` again after that."
-    )
+    return console.say(_ADVICE[report["driven_by"]])

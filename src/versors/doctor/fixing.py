@@ -1,21 +1,30 @@
-"""`fix`: helper bones and weights with which linear blending looks like dual quaternions."""
+"""`fix`: helper bones and correctives with which linear blending keeps a character's shape."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
 from versors import checks
-from versors.doctor.correcting import with_correctives
+from versors.doctor.fitting.options import Options, named_joints
+from versors.doctor.fitting.stages import Fit, Measured, part_of
 from versors.doctor.survey import DEFAULT_TOLERANCE, Errors, Progress, Survey, as_fraction
 from versors.doctor.vrm import fit_avatar
 from versors.errors import InvalidInputError
 from versors.rig.character import Character
+from versors.rig.clip import Clip
 from versors.rig.helper_names import Look
+from versors.rig.rules.fractional import FractionalHelper
 
 MOST_BONES, MOST_INFLUENCES, MOST_CORRECTIVES = 256, 8, 64
 
 
 class Error(NamedTuple):
-    """Distances from the target, over all skinned vertices and frames, in the file's units."""
+    """Distances from the look, over all skinned vertices and frames, in the file's units.
+
+    Attributes:
+        rms: their root mean square.
+        worst: the largest.
+    """
 
     rms: float
     worst: float
@@ -29,8 +38,10 @@ class Fixed:
         character: the result, or the very character that was given if `changed` is false.
         changed: whether anything could be improved.
         before: the error of linear blending on the original weights.
-        after: that of the result.
+        after: that of the result, as its clips play.
         size: the diagonal of the character's box.
+        swept: whether the errors are over a range of motion, for want of clips that are more than
+            stubs.
 
     Examples:
         >>> import versors
@@ -45,30 +56,30 @@ class Fixed:
     before: Error
     after: Error
     size: float
+    swept: bool = False
 
     def as_dict(self) -> dict[str, Any]:
         """The result as plain data.
 
         Returns:
-            The errors and the helpers, ready for `json.dumps`.
+            The errors and the helpers, ready for `json.dumps`. A VRM's helpers also have the
+            `kind`, `fraction` and `swell` of their constraints.
         """
         names, rules = self.character.names, self.character.correctives
+        helpers = []
+        for h in self.character.helpers:
+            nodes = {"name": h.node, "source": h.source, "parent": h.parent}
+            helpers.append({"node": h.node} | {key: names[node] for key, node in nodes.items()})
+            if isinstance(h, FractionalHelper):
+                helpers[-1] |= {key: getattr(h, key) for key in ("kind", "fraction", "swell")}
         return {
             "changed": self.changed,
             "size": self.size,
+            "swept": self.swept,
             "before": self.before._asdict(),
             "after": self.after._asdict(),
             "correctives": rules.gains.shape[-1] if rules else 0,
-            "helpers": [
-                {
-                    "node": h.node,
-                    "name": names[h.node],
-                    "source": names[h.source],
-                    "parent": names[h.parent],
-                }
-                | {key: getattr(h, key) for key in ("kind", "fraction", "swell") if hasattr(h, key)}
-                for h in self.character.helpers
-            ],
+            "helpers": helpers,
         }
 
 
@@ -79,34 +90,49 @@ def fix(
     tolerance: float = DEFAULT_TOLERANCE,
     max_influences: int = 4,
     correctives: int = 0,
-    look: Look = "dqs",
+    look: Look = "natural",
+    include: str | Iterable[str] | None = None,
+    exclude: str | Iterable[str] = (),
+    symmetric: bool = True,
+    scale: bool = True,
+    clips: Iterable[Character | Clip] = (),
     driven: bool = False,
     progress: Progress = lambda fraction: None,
 ) -> Fixed:
-    """Add helper bones where they help most, refit the weights, and bake them into the clips.
+    """Add helper bones where they help most, give them weight, and bake them into the clips.
 
-    A character that was fixed before is fixed afresh from its original weights.
+    A helper takes weight only from its parent, so while nothing drives it the character is the
+    original. A character that was fixed before is fixed afresh. One with no clips, or only stubs,
+    is fitted to a plausible range of motion. A VRM 1.0 avatar gets node constraints.
 
     Args:
         character: the one to fix, which stays as it is.
         max_bones: the most helper bones, up to 256.
         tolerance: stop once no vertex is further than this fraction of the character's size off.
         max_influences: the most joints that a vertex may have afterwards, from 2 to 8.
-        correctives: how many pose-driven morph targets to add for what bones cannot reach.
-        look: "dqs", or with correctives "natural", which is that without the bulge at bent joints.
-        driven: the engine will run the helpers' rules, so a character with no clips is accepted.
+        correctives: the most pose-driven morph targets for what bones cannot reach, up to 64.
+        look: the skinning method to imitate: "natural", or "dqs", which bulges at bent joints.
+        include: mend only the turns of these joints. Names may have the wildcards `*`, `?` and
+            `[...]`, and then ignore case.
+        exclude: joints, named likewise, that no helper follows or takes weight from.
+        symmetric: make left and right alike, if the skeleton is symmetric.
+        scale: let helpers scale. Turn it off for an engine that drops the scale of bones.
+        clips: more clips to fit and judge it on, which are not added to it: animation libraries
+            with the same joint names, or clips for its own nodes.
+        driven: your engine will run the rules, so a VRM gets those and not node constraints.
         progress: called with the fraction that is done.
 
     Returns:
         The fixed character, and its errors before and after.
 
     Raises:
-        InvalidInputError: if an option is out of range, or nothing would drive the helpers.
+        InvalidInputError: if an option is out of range, a name matches no joint, a library is for
+            another skeleton, or a VRM's players could not drive what is asked for.
 
     Examples:
         >>> import versors
         >>> from versors.demo import twisting_arm
-        >>> len(versors.fix(twisting_arm(120), max_bones=2).character.helpers)
+        >>> len(versors.fix(twisting_arm(120), max_bones=2, include="fore*").character.helpers)
         2
     """
     checks.instance(character, "character", Character)
@@ -114,38 +140,70 @@ def fix(
     checks.whole_number(max_influences, "max_influences", 2, MOST_INFLUENCES)
     checks.whole_number(correctives, "correctives", 0, MOST_CORRECTIVES)
     checks.one_of(look, "look", get_args(Look))
-    if look != "dqs" and not correctives:
-        raise InvalidInputError(f"the look {look!r} needs correctives")
+    share, original = as_fraction(tolerance, "tolerance"), character.unfixed()
+    hosts = ~named_joints(original, exclude, "exclude")
+    sources = hosts if include is None else hosts & named_joints(original, include, "include")
 
-    def stage(start: float, end: float) -> Progress:
-        return lambda fraction: progress(start + (end - start) * fraction)
-
-    survey = Survey(character.unfixed(), look)
-    limit = as_fraction(tolerance, "tolerance") * survey.size
-    errors = survey.measure(survey.original, stage(0, 0.05))
-    before = _summary(survey, errors)
-    result, after = character, before
-    if survey.bodies and before.worst > limit:
-        if not driven:
-            _require_a_driver(survey, correctives)
-        result = fit_avatar(survey, max_bones, max_influences, limit, progress=stage(0.05, 0.75))
-        remaining = survey.measure(result, stage(0.75, 0.8))
-        after = _summary(survey, remaining)
-        if correctives and after.worst > limit:
-            corrected = with_correctives(survey, result, remaining, correctives)
-            if _is_better(
-                measured := _summary(survey, survey.measure(corrected, stage(0.9, 1))), after
-            ):
-                result, after = corrected, measured
-    progress(1.0)
-    if _is_better(after, before):
-        return Fixed(result, True, before, after, survey.size)
-    as_given = (
-        before
-        if character is survey.original
-        else _summary(survey, survey.measure(character, stage(1, 1)))
+    survey = Survey(original, look, clips)
+    limit = share * survey.size
+    options = Options(
+        int(max_bones), int(max_influences), limit, bool(scale), bool(symmetric), sources, hosts
     )
-    return Fixed(character, False, before, as_given, survey.size)
+    best = Measured(original, survey.measure(original, part_of(progress, 0, 0.05)))
+    before = after = _summary(survey, best.errors)
+    if survey.bodies and before.worst > limit:
+        rest = part_of(progress, 0.05, 1)
+        if original.vrm and not driven:
+            best = _with_constraints(survey, options, correctives, rest)
+        else:
+            best = _with_rules(survey, best.errors, options, correctives, rest)
+        after = _summary(survey, best.errors)
+    if not (changed := _is_better(after, before)):
+        as_given = character is not original and survey.measure(character, lambda fraction: None)
+        after = _summary(survey, as_given) if as_given else before
+    progress(1.0)
+    result = best.character if changed else character
+    return Fixed(result, changed, before, after, survey.size, survey.swept)
+
+
+def _with_rules(
+    survey: Survey,
+    errors: dict[int, Errors],
+    options: Options,
+    correctives: int,
+    progress: Progress,
+) -> Measured:
+    fit, middle = Fit(survey, errors, options), 0.5 if correctives else 1
+    best = fit.add_helpers(part_of(progress, 0, middle))
+    left = _summary(survey, best.errors)
+    if not correctives or left.worst <= options.tolerance:
+        return best
+    corrected = fit.add_correctives(best, correctives, part_of(progress, middle, 1))
+    return corrected if _is_better(_summary(survey, corrected.errors), left) else best
+
+
+def _with_constraints(
+    survey: Survey, options: Options, correctives: int, progress: Progress
+) -> Measured:
+    remedy = "or pass --driven (driven=True) if your engine will run the rules"
+    if survey.original.vrm and survey.original.vrm.version == 0:
+        raise InvalidInputError(
+            f"VRM 0.x has no node constraints to drive helpers; convert it to VRM 1.0, {remedy}"
+        )
+    if correctives:
+        raise InvalidInputError(
+            f"VRM's node constraints cannot drive corrective morphs; leave those out, {remedy}"
+        )
+    avatar = fit_avatar(
+        survey,
+        options.bones,
+        options.influences,
+        options.tolerance,
+        allowed=options.sources,
+        symmetric=options.symmetric,
+        progress=part_of(progress, 0, 0.9),
+    )
+    return Measured(avatar, survey.measure(avatar, part_of(progress, 0.9, 1)))
 
 
 def _summary(survey: Survey, errors: dict[int, Errors]) -> Error:
@@ -159,21 +217,3 @@ def _summary(survey: Survey, errors: dict[int, Errors]) -> Error:
 
 def _is_better(new: Error, old: Error) -> bool:
     return new.rms < 0.999 * old.rms and new.worst <= old.worst * (1 + 1e-4)
-
-
-def _require_a_driver(survey: Survey, correctives: int) -> None:
-    vrm = survey.original.vrm
-    if vrm and vrm.version == 0:
-        reason = "VRM 0.x has no node constraints to drive helper bones; convert it to VRM 1.0"
-    elif vrm and correctives:
-        reason = "VRM's node constraints cannot drive corrective morphs; leave those out"
-    elif survey.swept and not vrm:
-        reason = (
-            "the character has no clips to bake helper bones into, and a helper that nothing "
-            "drives is worse than none; add its clips first"
-        )
-    else:
-        return
-    raise InvalidInputError(
-        f"{reason}, or pass --driven (driven=True) if your engine will run their rules"
-    )

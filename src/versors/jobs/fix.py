@@ -1,6 +1,7 @@
 """Fixing a character's file."""
 
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from versors import doctor, formats
@@ -12,6 +13,7 @@ def fix_file(
     source: str | os.PathLike[str],
     output: str | os.PathLike[str],
     *,
+    clips: Iterable[str | os.PathLike[str]] = (),
     tolerance: float = DEFAULT_TOLERANCE,
     allow_outside: bool = False,
     **options: Any,
@@ -21,6 +23,7 @@ def fix_file(
     Args:
         source: the file of a character.
         output: a glTF, VRM or USD file.
+        clips: files of animation libraries to fit it to as well. They are not added to it.
         tolerance: the error that is small enough, as a fraction of the character's size.
         allow_outside: permits reading linked files from outside the input's folder.
         options: the others of `versors.fix`.
@@ -43,8 +46,9 @@ def fix_file(
     formats.require_writable(out)
     with guarding(file):
         original = formats.load(file, allow_outside=allow_outside)
+        libraries = [formats.load(path, allow_outside=allow_outside) for path in clips]
         refuse_overwriting(out)
-        fixed = doctor.fix(original, tolerance=tolerance, **options)
+        fixed = doctor.fix(original, clips=libraries, tolerance=tolerance, **options)
         formats.copy_or_save(character := fixed.character, file, out)
     by_vrm = character.vrm and character.vrm.version
     return {

@@ -15,6 +15,7 @@ from versors.formats.usd.library import Gf, UsdGeom, UsdSkel, Vt
 from versors.formats.usd.source import Target
 from versors.formats.xyzw import WXYZ_TO_XYZW
 from versors.rig.clip import Clip, Path
+from versors.rig.helper_names import corrective_look
 from versors.rig.key_times import distinct, key_times
 from versors.rig.pose import Pose
 from versors.rig.skeleton import Skeleton
@@ -99,6 +100,7 @@ class ClipWriter:
         )
         defaults = np.concatenate([m.defaults for m in morphed.values()])
         ours = {target.channel for m in morphed.values() for target in m.targets}
+        ours.update(filter(corrective_look, old_names))  # those of an earlier fix go
         others = [
             k for k, name in enumerate(old_names) if name not in ours and attribute.HasValue()
         ]

@@ -1,0 +1,112 @@
+"""A fit from start to end: helper bones, then correctives, each measured on every frame."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versors.doctor.correcting import with_correctives
+from versors.doctor.fitting.assembly import with_helpers, with_limited_influences
+from versors.doctor.fitting.bodies import BodyFit, Helpers
+from versors.doctor.fitting.correctives import fit_correctives
+from versors.doctor.fitting.joints import BoundJoints
+from versors.doctor.fitting.options import Options
+from versors.doctor.fitting.selection import add_helpers
+from versors.doctor.fitting.solver import Solver
+from versors.doctor.fitting.training import training_poses
+from versors.doctor.survey import Errors, Progress, Survey
+from versors.rig.character import Character
+
+_SEARCH_POINTS = 1200
+_ROUNDING = 2e-6  # of the character's size
+
+
+class Measured(NamedTuple):
+    character: Character
+    errors: dict[int, Errors]
+
+
+def part_of(progress: Progress, start: float, end: float) -> Progress:
+    return lambda fraction: progress(start + (end - start) * fraction)
+
+
+class Fit:
+    """For the survey's character, whose `errors` it has measured."""
+
+    def __init__(self, survey: Survey, errors: dict[int, Errors], options: Options) -> None:
+        self._survey, self._errors, self._options = survey, errors, options
+        self._bound = [BoundJoints(survey.original.skeleton, body) for body in survey.bodies]
+        usual = int(np.clip(len(survey.times) // 3, 60, 250))
+        training = training_poses(survey, errors, self._bound, usual, max(usual // 3, 40))
+        self._fits = [
+            BodyFit(survey, index, bound, training, options)
+            for index, bound in enumerate(self._bound)
+        ]
+        self._helpers: list[Helpers] = []
+
+    def add_helpers(self, progress: Progress) -> Measured:
+        survey, fits, options = self._survey, self._fits, self._options
+        solvers = []
+        for fit in fits:
+            rows, counts = fit.sample(max(_SEARCH_POINTS // len(fits), _SEARCH_POINTS // 4))
+            points = fit.points(rows)._replace(counts=counts)
+            solvers.append(Solver(fit.poses, points, options.influences, options.scales))
+        candidates = [fit.candidates() for fit in fits]
+        add_helpers(
+            solvers, candidates, options.bones, options.tolerance, part_of(progress, 0, 0.6)
+        )
+        self._helpers = [fit.helpers(s.choices) for fit, s in zip(fits, solvers, strict=True)]
+
+        plain = self._measured(
+            with_limited_influences(survey.original, fits), part_of(progress, 0.6, 0.7)
+        )
+        character = with_helpers(plain.character, fits, self._helpers)
+        result = self._measured(character, part_of(progress, 0.8, 1))
+        regrets = list(self._regrets(plain, result))
+        if not any(worse.any() for worse in regrets):
+            return result
+        for helpers, worse in zip(self._helpers, regrets, strict=True):
+            helpers.fractions[worse] = 0
+        return result._replace(
+            character=with_helpers(plain.character, fits, self._helpers, character)
+        )
+
+    def add_correctives(self, before: Measured, most: int, progress: Progress) -> Measured:
+        """After `add_helpers`, whose result `before` is."""
+        survey, fits = self._survey, self._fits
+        # There are many more gains to find than a helper has, so they need more poses.
+        usual, other = 500, int(np.clip(len(survey.times), 120, 250))
+        training = training_poses(survey, self._errors, self._bound, usual, other)
+        for fit in fits:  # the bodies share the rule, so only a lone one can have mirrored poses
+            fit.train_on(training, mirrored=len(fits) == 1)
+        if (shapes := fit_correctives(fits, self._helpers, most)) is None:
+            return before
+        character = with_correctives(before.character, survey.bodies, shapes, survey.look)
+        result = self._measured(character, part_of(progress, 0.7, 1))
+        for offsets, points in zip(shapes.offsets, self._regrets(before, result), strict=True):
+            offsets[:, points] = 0
+        given = before.character, survey.bodies, shapes, survey.look, character
+        return result._replace(character=with_correctives(*given))
+
+    def _measured(self, character: Character, progress: Progress) -> Measured:
+        if character is self._survey.original:
+            return Measured(character, self._errors)
+        return Measured(character, self._survey.measure(character, progress))
+
+    def _regrets(self, before: Measured, after: Measured) -> Iterator[NDArray[np.bool_]]:
+        """The fit saw only some poses. For each body, the points that all the frames show to be
+        worse off. They are to go back, so `after` gets the errors that they had."""
+        survey = self._survey
+        worst = max(float(errors.worst.max()) for errors in before.errors.values())
+        noise = len(survey.times) * (_ROUNDING * survey.size) ** 2
+        for body in survey.bodies:
+            points = np.zeros(len(body.points), bool)
+            pairs = [(m, before.errors[m.mesh], after.errors[m.mesh]) for m in body.blending]
+            for member, old, new in pairs:
+                worse = (new.squares > old.squares + noise) | (new.worst > worst)
+                points[member.points[worse[member.vertices]]] = True
+            for member, old, new in pairs:
+                back = member.vertices[points[member.points]]
+                new.worst[back], new.squares[back] = old.worst[back], old.squares[back]
+            yield points
