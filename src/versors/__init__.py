@@ -26,10 +26,9 @@ from versors.motion.recording import Recording
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.mesh import Mesh
-from versors.rig.pose import Pose
 from versors.rig.rules.correctives import Correctives
 from versors.rig.rules.helpers import Helper
-from versors.rig.skeleton import Skeleton
+from versors.rig.skeleton import Pose, Skeleton
 from versors.rig.summary import describe
 from versors.skinning.request import Deformed
 from versors.skinning.skin import MorphTargets, Skin

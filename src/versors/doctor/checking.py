@@ -13,7 +13,7 @@ from versors.doctor.limbs import Limbs
 from versors.doctor.survey import DEFAULT_TOLERANCE, Errors, Progress, Survey, as_fraction
 from versors.doctor.weight_faults import stray_influences, weight_faults
 from versors.rig.character import Character
-from versors.rig.pose import Pose
+from versors.rig.skeleton import Pose
 
 
 def check(

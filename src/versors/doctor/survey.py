@@ -20,7 +20,7 @@ from versors.rig.bones import bone_tips
 from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.rig.helper_names import Look
-from versors.rig.pose import Pose
+from versors.rig.skeleton import Pose
 from versors.skinning.skin import Skin
 
 Progress = Callable[[float], None]

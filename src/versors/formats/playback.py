@@ -10,7 +10,7 @@ from versors.arrays import Floats
 from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.rig.mesh import Mesh
-from versors.rig.pose import Pose
+from versors.rig.skeleton import Pose
 from versors.rig.visibility import Flags, switch_times, switches_of
 
 _BATCH_FLAGS = 2**21

@@ -9,8 +9,7 @@ import numpy as np
 from versors import checks, quat
 from versors.arrays import Floats, Integers
 from versors.errors import InvalidInputError
-from versors.rig.pose import Pose
-from versors.rig.skeleton import Skeleton
+from versors.rig.skeleton import Pose, Skeleton
 
 
 def node_index(skeleton: Skeleton, node: object, name: str) -> int:

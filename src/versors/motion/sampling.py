@@ -13,8 +13,7 @@ from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.rig.clip import NODE_PATHS, Channel, Clip
 from versors.rig.frame_times import frame_times
-from versors.rig.pose import Pose
-from versors.rig.skeleton import Skeleton
+from versors.rig.skeleton import Pose, Skeleton
 
 
 class Frames(NamedTuple):

@@ -20,13 +20,12 @@ from versors.rig import helper_names, visibility
 from versors.rig.clip import Clip
 from versors.rig.helper_names import Look
 from versors.rig.mesh import Mesh
-from versors.rig.pose import Pose
 from versors.rig.rules import driving, unfixing
 from versors.rig.rules.constraints import Constraint, constrained_rotations, in_stages
 from versors.rig.rules.correctives import AnyCorrectives
 from versors.rig.rules.fractional import FractionalHelper
 from versors.rig.rules.helpers import AnyHelper, Helper
-from versors.rig.skeleton import Skeleton
+from versors.rig.skeleton import Pose, Skeleton
 
 
 class Vrm(NamedTuple):

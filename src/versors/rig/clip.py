@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -12,14 +11,12 @@ from numpy.typing import ArrayLike
 from versors import arrays, checks
 from versors.arrays import Floats
 from versors.engine import tensors
-from versors.engine.cpu.flow import DONE
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
-from versors.rig.pose import Pose
-from versors.rig.posing import tensors as tensor_pose
-from versors.rig.posing.cpu_kernels import pose_from_curves
-from versors.rig.skeleton import Skeleton
-from versors.tracks.curves import Curves, Keys, not_a_time
+from versors.rig.posing import dispatch
+from versors.rig.posing.prepared import Animation
+from versors.rig.skeleton import Pose, Skeleton, tree_of
+from versors.tracks.curves import Keys
 
 Path = Literal["translation", "rotation", "scale", "weights"]
 Interpolation = Literal["step", "linear", "cubic"]
@@ -28,19 +25,27 @@ NODE_PATHS: tuple[Path, ...] = ("translation", "rotation", "scale")
 _COMPONENTS = {"translation": 3, "rotation": 4, "scale": 3, "weights": "targets"}
 _INTERPOLATIONS = get_args(Interpolation)
 _SKELETONS_KEPT = 16
-_AT_ZERO = np.zeros(1)
 
 
 class Channel(Immutable):
-    """The keys of one property of one node.
+    """The keys of one property of one node. It is immutable.
 
     Args:
         node: an index into the skeleton.
         path: "translation", "rotation", "scale", or "weights" for the node's morph targets.
-        times: (keys,) in order. A repeated time makes a jump.
+        times: (keys,) seconds, in order. A repeated time makes a jump.
         values: (keys, 3), or (keys, 4) quaternions (w, x, y, z), or (keys, targets).
         interpolation: "step", "linear" (slerp for rotations, the short way) or "cubic".
         tangents: for "cubic", (keys, 2, components) slopes per second: arriving, then leaving.
+
+    Raises:
+        InvalidInputError: a shape is wrong, a number is not finite, or the times go back.
+        InvalidRotationError: a rotation key is not finite, or its norm is under 1e-6.
+
+    Examples:
+        >>> from versors import Channel
+        >>> Channel(2, "rotation", [0, 0.5], [[1, 0, 0, 0], [0, 0, 0, 1]])
+        <Channel rotation of node 2, 2 linear keys>
     """
 
     def __init__(
@@ -76,8 +81,23 @@ class Channel(Immutable):
     def many(
         cls, nodes: Sequence[int], path: Path, times: ArrayLike, values: Floats
     ) -> list[Channel]:
-        """A linear channel for each node, from `values` (nodes, keys, components). This is quicker
-        than one at a time, and they share their times."""
+        """A linear channel for each node, on shared times. This is quicker than one at a time.
+
+        Args:
+            nodes: indices into the skeleton.
+            path: the property that they all drive.
+            times: (keys,) seconds, in order.
+            values: (nodes, keys, components).
+
+        Returns:
+            The channels, in the order of `nodes`.
+
+        Examples:
+            >>> import numpy as np
+            >>> from versors import Channel
+            >>> [c.node for c in Channel.many([3, 5], "scale", [0, 1], np.ones((2, 2, 3)))]
+            [3, 5]
+        """
         channels = [cls(nodes[0], path, times, values[0])] if len(nodes) else []
         if len(nodes) > 1:
             rest = checks.as_floats(
@@ -96,6 +116,9 @@ class Channel(Immutable):
         Args:
             **changes: such as `values=`. An `interpolation` other than "cubic" has no tangents.
 
+        Returns:
+            The new channel.
+
         Examples:
             >>> from versors import Channel
             >>> slide = Channel(0, "translation", [0, 1], [[0, 0, 0], [1, 0, 0]])
@@ -109,10 +132,9 @@ class Channel(Immutable):
         keys = f"{len(self.times)} {self.interpolation} keys"
         return f"<Channel {self.path} of node {self.node}, {keys}>"
 
-    def _keys(self, columns: slice = slice(None)) -> Keys:
-        tangents = None if self.tangents is None else self.tangents[..., columns]
+    def _keys(self) -> Keys:
         rotation = self.path == "rotation"
-        return Keys(self.times, self.values[:, columns], self.interpolation, tangents, rotation)
+        return Keys(self.times, self.values, self.interpolation, self.tangents, rotation)
 
 
 def _checked_values(values: Floats, path: Path) -> Floats:
@@ -124,10 +146,21 @@ def _checked_values(values: Floats, path: Path) -> Floats:
 
 
 class Clip(Immutable):
-    """Channels that play together. If two drive the same property, the later one wins.
+    """Channels that play together. It is immutable.
+
+    Args:
+        channels: if two drive the same property of a node, the later one wins.
+        name: such as the name of the animation in a file.
 
     Attributes:
-        start, end: the times of the first and last key, in seconds.
+        start: the time of the first key in seconds, or 0 if there is none.
+        end: the time of the last key, likewise.
+
+    Examples:
+        >>> from versors import Channel, Clip
+        >>> clip = Clip([Channel(0, "translation", [1, 3], [[0, 0, 0], [4, 0, 0]])], "Slide")
+        >>> clip.start, clip.end, clip.duration, clip.moves_nodes
+        (1.0, 3.0, 2.0, True)
     """
 
     def __init__(self, channels: Iterable[Channel], name: str | None = None) -> None:
@@ -135,13 +168,16 @@ class Clip(Immutable):
         self.name = name
         self.start = min((float(channel.times[0]) for channel in self.channels), default=0.0)
         self.end = max((float(channel.times[-1]) for channel in self.channels), default=0.0)
-        self._prepared: dict[Skeleton, tuple[Curves, Curves, dict[int, slice]]] = {}
+        self._prepared: dict[Skeleton, Animation] = {}
 
     def replace(self, **changes: Any) -> Self:
         """A clip with other channels or another name.
 
         Args:
             **changes: `channels=` or `name=`.
+
+        Returns:
+            The new clip.
 
         Examples:
             >>> from versors import Clip
@@ -152,6 +188,7 @@ class Clip(Immutable):
 
     @property
     def duration(self) -> float:
+        """The seconds from `start` to `end`."""
         return self.end - self.start
 
     @property
@@ -165,33 +202,48 @@ class Clip(Immutable):
         )
 
     def pose(self, skeleton: Skeleton, time: ArrayLike, *, out: Floats | None = None) -> Pose:
-        """Sample at `time`: seconds on the keys' own axis, one or an array in any order.
+        """Sample the clip.
 
         Each channel holds its end values outside its keys, and what no channel drives stays at
-        rest. `out` receives `pose.world`.
+        rest. `Character.pose` also drives helper bones and constraints; this does not.
+
+        Args:
+            skeleton: the nodes that the channels index.
+            time: seconds on the keys' own axis: one, or an array (...) in any order. A tensor,
+                which must need no gradient, gives a pose of tensors.
+            out: (..., nodes, 4, 4) an array of the skeleton's type, to receive `pose.world`.
+
+        Returns:
+            A pose with the shape of `time`.
+
+        Raises:
+            InvalidInputError: a time is NaN, or a channel drives a node that `skeleton` lacks.
+
+        Examples:
+            >>> from versors import Channel, Clip, Skeleton
+            >>> clip = Clip([Channel(0, "translation", [0, 2], [[0, 0, 0], [4, 0, 0]])])
+            >>> clip.pose(Skeleton([-1]), [0.5, 9]).translations[:, 0, 0]
+            array([1., 4.])
         """
-        if type(time) is not float:
-            if tensors.among(time):
-                tensors.refuse_out(out)
-                return tensors.outside_graph(tensor_pose.sample)(self, skeleton, time)  # type: ignore[no-any-return]
-            time = checks.as_seconds(time, "time", (...,))
-        transforms, morphs, columns = self._prepared.get(skeleton) or self._prepare(skeleton)
-        times = np.array(time, np.float64, order="C")
-        world, status = skeleton._to_world(
-            pose_from_curves(skeleton.dtype),
-            *(times.shape, transforms.scratch_bytes, (*transforms.packed, times.ravel()), out),
-        )
-        if status != DONE:
-            raise not_a_time(times, status)
-        weights = {}
-        if columns:
-            groups = morphs.count
-            flat = morphs.sample(np.arange(groups), times).reshape(*times.shape, 4 * groups)
-            weights = {node: flat[..., part] for node, part in columns.items()}
-        return Pose(skeleton, world, partial(_sample_local, transforms, times), weights)
+        if type(time) is not float and tensors.is_compiling():
+            return tensors.outside_graph(Clip.pose)(self, skeleton, time, out=out)  # type: ignore[no-any-return]
+        animation = self._prepared.get(skeleton) or self._prepare(skeleton)
+        world, local, weights = dispatch.sample(animation, time, out)
+        return Pose(skeleton, world, local, weights)
 
     def require_nodes_of(self, skeleton: Skeleton) -> None:
-        """Raise if a channel drives a node that `skeleton` lacks."""
+        """Check that the clip can play on a skeleton.
+
+        Args:
+            skeleton: the nodes that the channels index.
+
+        Raises:
+            InvalidInputError: a channel drives a node that `skeleton` lacks.
+
+        Examples:
+            >>> from versors import Channel, Clip, Skeleton
+            >>> Clip([Channel(1, "scale", [0], [[2, 2, 2]])]).require_nodes_of(Skeleton([-1, 0]))
+        """
         for channel in self.channels:
             if channel.node >= len(skeleton):
                 raise InvalidInputError(
@@ -199,37 +251,15 @@ class Clip(Immutable):
                     f"but the skeleton has {len(skeleton)} nodes"
                 )
 
-    def _prepare(self, skeleton: Skeleton) -> tuple[Curves, Curves, dict[int, slice]]:
-        """Three curves for each node, and morph weights in groups of four with their columns."""
-        self.require_nodes_of(skeleton)
-        driven = {(channel.node, channel.path): channel for channel in self.channels}
-        rest: dict[Path, Floats] = {
-            "translation": skeleton.translations,
-            "rotation": skeleton.rotations,
-            "scale": skeleton.scales,
-        }
-        transforms = [
-            driven[node, path]._keys()
-            if (node, path) in driven
-            else Keys(_AT_ZERO, values[node : node + 1], rotation=path == "rotation")
-            for node in range(len(skeleton))
-            for path, values in rest.items()
-        ]
-        morphs: list[Keys] = []
-        columns = {}
-        for (node, path), channel in driven.items():
-            if path == "weights":
-                targets = channel.values.shape[1]
-                columns[node] = slice(4 * len(morphs), 4 * len(morphs) + targets)
-                morphs += [channel._keys(slice(k, k + 4)) for k in range(0, targets, 4)]
+    def _prepare(self, skeleton: Skeleton) -> Animation:
+        self.require_nodes_of(checks.instance(skeleton, "skeleton", Skeleton))
+        driven, weights = {}, {}
+        for channel in self.channels:
+            if channel.path == "weights":
+                weights[channel.node] = channel._keys()
+            else:
+                driven[channel.node, NODE_PATHS.index(channel.path)] = channel._keys()
         if len(self._prepared) >= _SKELETONS_KEPT:
             self._prepared.clear()
-        prepared = Curves(transforms, skeleton.dtype), Curves(morphs, skeleton.dtype), columns
-        self._prepared[skeleton] = prepared
-        return prepared
-
-
-def _sample_local(transforms: Curves, times: Floats, part: int) -> Floats:
-    chosen = np.arange(part, transforms.count, 3)
-    at = times if transforms.moves[chosen].any() else np.zeros(())  # then one row serves all
-    return transforms.sample(chosen, at, rotation=part == 1)
+        animation = self._prepared[skeleton] = Animation(tree_of(skeleton), driven, weights)
+        return animation

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +14,8 @@ from versors.arrays import Floats, Integers
 from versors.engine import tensors
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
-from versors.rig.pose import Pose
 from versors.rig.segments import bones_in_bind_space
-from versors.rig.skeleton import Skeleton
+from versors.rig.skeleton import Pose, Skeleton, unscaled_world
 from versors.skinning.deformer import Deformer
 from versors.skinning.geometry import BoundGeometry
 from versors.skinning.methods import NEED_CENTRES, Method
@@ -228,7 +228,7 @@ class Mesh(Immutable):
         plain = mix is None and weights is None and out is None
         if plain and (result := deformer.repeat(world, method, normals, tangents)):
             return result
-        unscaled = pose._unscaled
+        unscaled = partial(unscaled_world, pose)
         return deformer.deform(
             Request(world, method, mix, weights, normals, tangents, out, unscaled)
         )

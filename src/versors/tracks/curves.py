@@ -14,9 +14,9 @@ from versors.engine.cpu import threads
 from versors.engine.cpu.flow import DONE
 from versors.errors import InvalidInputError
 from versors.formulas import interpolation, vector
+from versors.tracks.kernels.keyframes import Mode
 from versors.tracks.kernels.sampling import (
     SCRATCH_BYTES_PER_TIMELINE,
-    Mode,
     PackedCurves,
     sample_curves,
 )
@@ -34,6 +34,11 @@ class Keys(NamedTuple):
     interpolation: str = "step"
     tangents: Floats | None = None  # (keys, 2, components): arriving, then leaving
     rotation: bool = False
+
+    def components(self, chosen: slice) -> "Keys":
+        """The curve of only some components."""
+        tangents = None if self.tangents is None else self.tangents[..., chosen]
+        return self._replace(values=self.values[:, chosen], tangents=tangents)
 
 
 class _Batch(NamedTuple):

@@ -18,7 +18,7 @@ from versors.formats.gltf.rules import put
 from versors.formats.gltf.writer import Writer
 from versors.formats.rules import KEY
 from versors.rig.character import Character
-from versors.rig.pose import Pose
+from versors.rig.skeleton import Pose
 from versors.skinning.skin import Method
 
 _APPEARANCE = ("asset", "extras", "images", "materials", "samplers", "textures")

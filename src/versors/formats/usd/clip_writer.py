@@ -17,8 +17,7 @@ from versors.formats.xyzw import WXYZ_TO_XYZW
 from versors.rig.clip import Clip, Path
 from versors.rig.helper_names import corrective_look
 from versors.rig.key_times import distinct, key_times
-from versors.rig.pose import Pose
-from versors.rig.skeleton import Skeleton
+from versors.rig.skeleton import Pose, Skeleton
 
 _BATCH_NODES = 2**18
 _LARGEST_HALF = float(np.finfo(np.float16).max)

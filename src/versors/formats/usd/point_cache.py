@@ -16,7 +16,7 @@ from versors.formats.usd.names import Children
 from versors.formats.usd.source import Source, Space
 from versors.formats.usd.storing import describe_stage, pack, require_written, staging
 from versors.rig.mesh import Mesh
-from versors.rig.pose import Pose
+from versors.rig.skeleton import with_world
 from versors.rig.visibility import Flags
 
 MOST_TEXT_BYTES = 2**30
@@ -48,7 +48,7 @@ def write_point_cache(request: BakeRequest) -> None:
         for start in range(0, len(times), batch):
             pose = pose_at(times[start : start + batch])
             if space != Space():
-                pose = Pose(pose.skeleton, to_stage @ pose.world, pose._local, pose.morph_weights)
+                pose = with_world(pose, to_stage @ pose.world)
             for mesh, own in zip(meshes, specs, strict=True):
                 deformed = mesh.deform(pose, method, normals=normals, tangents=False)
                 for k, positions in enumerate(deformed.positions):

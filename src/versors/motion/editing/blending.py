@@ -14,8 +14,7 @@ from versors.errors import InvalidInputError
 from versors.motion.editing.blending_kernel import weighted_sum
 from versors.motion.hierarchy import generations, node_index
 from versors.motion.sampling import local_parts
-from versors.rig.pose import NO_WEIGHTS, Pose, read_only_weights
-from versors.rig.skeleton import Skeleton
+from versors.rig.skeleton import NO_WEIGHTS, Pose, Skeleton, local_rows, read_only_weights
 
 _NUMBER_NS = 0.05
 
@@ -79,9 +78,7 @@ def blend(
         leading = checks.broadcast_shapes(weights=shares.shape[:-1], **shapes)
     factors = None if masks is None else _as_mask(masks, "masks", (count, nodes))
     table = arrays.as_items(shares.astype(dtype), leading, 1)
-    parts = zip(
-        *(p._rows if p.shape == leading else p._rows_for(leading) for p in poses), strict=True
-    )
+    parts = zip(*[local_rows(pose, leading) for pose in poses], strict=True)
     rows = [
         _blended_rows(skeleton, part, layers, table, factors) for part, layers in enumerate(parts)
     ]
@@ -99,7 +96,7 @@ def blend(
 def _blended_rows(
     skeleton: Skeleton, part: int, layers: Sequence[Floats], weights: Floats, masks: Floats | None
 ) -> Floats:
-    """The translations, rotations or scales, as in `Pose._rows`."""
+    """The translations, rotations or scales, as in `local_rows`."""
     counts, dtype = {len(weights), *map(len, layers)}, skeleton.dtype
     out = checks.output(None, "", (max(counts) if min(counts) else 0, layers[0].shape[1]), dtype)
     rest, spread, rows = weights, weights, out  # the first two are read only with masks

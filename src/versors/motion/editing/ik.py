@@ -22,7 +22,7 @@ from versors.motion.editing.nodes import (
     with_nodes,
 )
 from versors.motion.hierarchy import node_index
-from versors.rig.pose import Pose
+from versors.rig.skeleton import Pose
 
 _POINTS: dict[str, Any] = dict.fromkeys(("root", "middle", "end", "target", "pole"), VECTOR)
 _VECTORS: dict[str, Any] = dict.fromkeys(("forward", "up", "direction", "pole"), VECTOR)

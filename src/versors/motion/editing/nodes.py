@@ -11,7 +11,7 @@ from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
 from versors.formulas import vector
 from versors.formulas.primitives import Vector, flip_sign
-from versors.rig.pose import Pose
+from versors.rig.skeleton import Pose
 
 
 def _undone(world: Vector, v: Vector) -> tuple[Vector, Vector]:

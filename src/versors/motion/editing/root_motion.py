@@ -12,8 +12,7 @@ from versors.motion.editing.nodes import in_parent_frame, turn_in_world, with_no
 from versors.motion.hierarchy import node_index, world_rotations
 from versors.motion.sampling import sample_frames, to_clip
 from versors.rig.clip import Clip
-from versors.rig.pose import Pose
-from versors.rig.skeleton import Skeleton
+from versors.rig.skeleton import Pose, Skeleton
 from versors.tracks.track import PoseTrack
 
 

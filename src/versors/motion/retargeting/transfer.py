@@ -19,9 +19,8 @@ from versors.motion.retargeting.matching import match_nodes
 from versors.motion.sampling import to_clip
 from versors.rig.clip import Clip
 from versors.rig.frame_times import frame_times
-from versors.rig.pose import Pose
 from versors.rig.roles import Role, roles
-from versors.rig.skeleton import Skeleton
+from versors.rig.skeleton import Pose, Skeleton
 
 # Rigs put these joints at different places in the same body, so their bones are not lined up.
 _KEPT = ("hips", "spine", "neck", "head", "shoulder", "foot", "toe")

@@ -1,6 +1,7 @@
 """Clip sampling and local-to-world on a GPU: down a skeleton once, with a pose in each thread."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,18 @@ from numpy.typing import NDArray
 
 from versors.engine.cuda.source import Array, Scalar, Variable, loop, when
 from versors.engine.cuda.warp import Warp
-from versors.formulas import interpolation, matrix, quaternion, transforms, vector
+from versors.formulas import matrix
 from versors.formulas.primitives import Vector, maximum, minimum, select
-from versors.tracks.kernels.sampling import Mode, PackedCurves
+from versors.rig.posing import formulas
+from versors.rig.posing.formulas import Local
+from versors.tracks.curves import Curves
+from versors.tracks.kernels.keyframes import Mode, interpolate
+from versors.tracks.kernels.sampling import PackedCurves
 from versors.tracks.kernels.search import Timelines
 
 
-def curve_tables(curves: Any, time_type: np.dtype[Any]) -> tuple[NDArray[Any], ...]:
-    """What `_sample` reads, from a `tracks.curves.Curves`, for times of the given type."""
+def curve_tables(curves: Curves, time_type: np.dtype[Any]) -> tuple[NDArray[Any], ...]:
+    """What `_Sampler` reads, for times of the given type."""
     packed, timelines = PackedCurves(*curves.packed[:2]), Timelines(*curves.packed[2:])
     starts = np.append(timelines.table[:, 0], [len(timelines.keys)] * 2).astype(np.int64)
     mode, timeline, first_row = packed.curves.astype(np.int64).T
@@ -46,25 +51,25 @@ class _Sampler:
             index.like(-1), index.like(0), time.like(0).astype(self._values.kind)
         )
 
-    def sample(self, curve: Scalar, rotation: bool) -> Vector:
+    def sample(self, curve: Scalar, *, rotation: bool) -> Vector:
         values = self._values
         mode, first_row = self._table[5 * curve], self._table[5 * curve + 1]
         result = Variable(*values.row(first_row, 4))
         with when(mode > Mode.CONSTANT.value):
             key, fraction = self._seek(*(self._table[5 * curve + k] for k in (2, 3, 4)))
-            with when(mode == Mode.STEP.value):
-                result.set(*values.row(first_row + key, 4))
-            with when(mode == Mode.LINEAR.value):
-                a, b = (values.row(first_row + key + k, 4) for k in range(2))
-                result.set(
-                    *(interpolation.slerp_aligned if rotation else vector.lerp)(a, b, fraction)
-                )
-            with when(mode == Mode.CUBIC.value):
-                a, leaving, arriving, b = (values.row(first_row + 3 * key + k, 4) for k in range(4))
-                value = vector.hermite(a, leaving, arriving, b, fraction)
-                result.set(
-                    *(vector.normalize_or(value, vector.normalize(a)) if rotation else value)
-                )
+
+            def rows_from_key(rows_per_key: int, count: int) -> list[Vector]:
+                first = first_row + (key if rows_per_key == 1 else rows_per_key * key)
+                return [values.row(first + k, 4) for k in range(count)]
+
+            interpolate(
+                mode,
+                rows_from_key,
+                lambda: fraction,
+                rotation=rotation,
+                when=when,
+                assign=result.set,
+            )
         return result.get()
 
     def _seek(self, first_key: Scalar, count: Scalar, halvings: Scalar) -> Vector:
@@ -97,7 +102,7 @@ def sample_curves(
     """Fill `out` (times, count, 4) from curves `first`, `first + step` and so on."""
     warp = Warp(number, rows)
     pose, k = divmod(warp.item, count)
-    warp.set_rows(out, _Sampler(tables, times[pose]).sample(first + step * k, rotation))
+    warp.set_rows(out, _Sampler(tables, times[pose]).sample(first + step * k, rotation=rotation))
 
 
 def _descend(
@@ -105,7 +110,7 @@ def _descend(
     nodes: Scalar,
     steps: Array,
     shears: Array,
-    local: Callable[[Scalar], tuple[Vector, Vector, Vector]],
+    local: Callable[[Scalar], Local],
     world: Array,
 ) -> None:
     """`steps` holds each node and its parent, depth first. So a parent is mostly the last node."""
@@ -116,9 +121,7 @@ def _descend(
             last.set(parent, *matrix.AFFINE_IDENTITY)
         with when(~(parent == last.get()[0])):
             last.set(parent, *world.row(warp.item * nodes + parent, 16)[:12])
-        own = transforms.compose(
-            last.get()[1:], transforms.local(*local(node), shears.row(node, 3))
-        )
+        own = formulas.to_world(last.get()[1:], local(node), shears.row(node, 3))
         last.set(node, *own[:12])
         warp.set_rows(world, own, node, nodes)
 
@@ -134,17 +137,12 @@ def pose_from_curves(
     times: Array,
     *tables: Array,
 ) -> None:
-    """Curves `3 n` to `3 n + 2` are the translation, rotation and scale of node `n`."""
+    """Sets `failed` at a time that is NaN."""
     warp = Warp(number, poses)
     time = times[warp.item]
     with when(~(time == time)):
         failed[0] = 1
-    sampler = _Sampler(tables, time)
-
-    def local(node: Scalar) -> tuple[Vector, Vector, Vector]:
-        translation, rotation, scale = (sampler.sample(3 * node + k, k == 1) for k in range(3))
-        return translation[:3], rotation, scale[:3]
-
+    local = partial(formulas.sampled, _Sampler(tables, time).sample)
     _descend(warp, nodes, steps, shears, local, world)
 
 
@@ -161,13 +159,13 @@ def pose_from_arrays(
     """`given` are translations, rotations and scales, then how many rows a pose has of each."""
     warp = Warp(number, poses)
 
-    def local(node: Scalar) -> tuple[Vector, Vector, Vector]:
-        translation, rotation, scale = (
+    def local(node: Scalar) -> Local:
+        own = Local._make(
             array.row(warp.item * rows + node, size)
             for array, rows, size in zip(given[:3], given[3:], (3, 4, 3), strict=True)
         )
-        with when(~(quaternion.is_rotation(rotation) & vector.is_finite(translation + scale))):
+        with when(~formulas.is_valid(own)):
             failed[0] = 1
-        return translation, vector.normalize(rotation), scale
+        return formulas.normalized(own)
 
     _descend(warp, nodes, steps, shears, local, world)

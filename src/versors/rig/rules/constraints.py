@@ -9,9 +9,8 @@ import numpy as np
 from versors import quat
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
-from versors.rig.pose import Pose
 from versors.rig.rules.transforms import seen_from
-from versors.rig.skeleton import Skeleton
+from versors.rig.skeleton import Pose, Skeleton
 
 
 class Constraint(NamedTuple):

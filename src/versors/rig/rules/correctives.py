@@ -10,9 +10,9 @@ from versors import arrays, checks
 from versors.arrays import Floats, Integers
 from versors.immutable import FrozenDict, Immutable
 from versors.rig.helper_names import Look
-from versors.rig.pose import Pose
 from versors.rig.rules.cubic import CubicCorrectives
 from versors.rig.rules.terms import TERMS, as_stored, terms, turns_since
+from versors.rig.skeleton import Pose
 
 
 @dataclass(eq=False)

@@ -11,8 +11,8 @@ from versors import arrays, quat
 from versors.arrays import Floats, Integers
 from versors.immutable import FrozenDict, Immutable
 from versors.rig.helper_names import Look
-from versors.rig.pose import Pose
 from versors.rig.rules.transforms import seen_from
+from versors.rig.skeleton import Pose
 
 TERMS = [axes for degree in (1, 2, 3) for axes in combinations_with_replacement(range(3), degree)]
 """The 19 products of a turn's x, y and z: x, y, z, xx, xy, xz, yy, yz, zz, xxx, xxy and so on."""

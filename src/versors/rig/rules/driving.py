@@ -7,14 +7,13 @@ import numpy as np
 from versors import quat
 from versors.arrays import Floats
 from versors.rig.clip import NODE_PATHS, Channel, Clip
-from versors.rig.pose import Pose
 from versors.rig.rules.constraints import Constraint, constrained_rotations
 from versors.rig.rules.correctives import AnyCorrectives, Correctives
 from versors.rig.rules.fractional import FractionalHelper
 from versors.rig.rules.helper_keys import helper_channels, needing_keys
 from versors.rig.rules.helpers import AnyHelper, Helper
 from versors.rig.rules.keys import needed_keys, sampled
-from versors.rig.skeleton import Skeleton
+from versors.rig.skeleton import Pose, Skeleton
 from versors.rig.visibility import remade
 from versors.rig.weight_curves import joined
 

@@ -9,8 +9,8 @@ from versors import arrays, dualquat, quat
 from versors.arrays import Floats
 from versors.immutable import Immutable
 from versors.rig.helper_names import Look
-from versors.rig.pose import Pose
 from versors.rig.rules.transforms import Transform, seen_from
+from versors.rig.skeleton import Pose
 
 Kind = Literal["blend", "twist", "bend"]
 

@@ -11,10 +11,10 @@ from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
 from versors.rig.helper_names import Look
-from versors.rig.pose import Pose
 from versors.rig.rules.fractional import FractionalHelper
 from versors.rig.rules.terms import TERMS, as_stored, terms, turns_since
 from versors.rig.rules.transforms import Transform, as_matrices
+from versors.rig.skeleton import Pose
 
 LEAST_SCALE, MOST_SCALE = 0.25, 3.0
 

@@ -1,6 +1,5 @@
 """Keyed curves, evaluated with one time in each lane."""
 
-from enum import IntEnum
 from typing import Generic, NamedTuple, TypeVar
 
 from versors.engine.cpu.flow import Variable, leave, loop, when
@@ -8,20 +7,13 @@ from versors.engine.cpu.kernel import kernel
 from versors.engine.cpu.lanes import INDEX, INT32, Lanes
 from versors.engine.cpu.memory import Buffer
 from versors.engine.cpu.rows import gather, scatter
-from versors.formulas import interpolation, vector
 from versors.formulas.primitives import Vector, maximum, minimum
+from versors.tracks.kernels.keyframes import interpolate
 from versors.tracks.kernels.search import Search, Timelines
 
 T = TypeVar("T")
 
 SCRATCH_BYTES_PER_TIMELINE = 128
-
-
-class Mode(IntEnum):
-    CONSTANT = 0  # one row of `values`
-    STEP = 1  # a row for each key
-    LINEAR = 2  # a row for each key, and the last again
-    CUBIC = 3  # for each key its value, the slope leaving it and the slope arriving at the next
 
 
 class PackedCurves(NamedTuple, Generic[T]):
@@ -69,22 +61,20 @@ class Sampler:
         mode, timeline, first_row = (self._packed.curves.view(3)[curve, k] for k in range(3))
         values = self._packed.values.view(4, offset=4 * first_row)
 
-        def around_key(rows_per_key: int, count: int) -> list[Vector]:
+        def rows_from_key(rows_per_key: int, count: int) -> list[Vector]:
             found = [values[self._keys[timeline, k] * rows_per_key] for k in range(self._width)]
             components = gather(found, 4 * count)
             return [components[4 * k : 4 * k + 4] for k in range(count)]
 
         result = Variable(*(values.constant(0.0).like(values[0, k]) for k in range(4)))
-        with when(mode == Mode.STEP.value):
-            result.set(*around_key(1, 1)[0])
-        with when(mode == Mode.LINEAR.value):
-            a, b = around_key(1, 2)
-            between = interpolation.slerp_aligned if rotation else vector.lerp
-            result.set(*between(a, b, self._fractions[timeline].load()))
-        with when(mode == Mode.CUBIC.value):
-            a, leaving, arriving, b = around_key(3, 4)
-            value = vector.hermite(a, leaving, arriving, b, self._fractions[timeline].load())
-            result.set(*(vector.normalize_or(value, vector.normalize(a)) if rotation else value))
+        interpolate(
+            mode,
+            rows_from_key,
+            lambda: self._fractions[timeline].load(),
+            rotation=rotation,
+            when=when,
+            assign=result.set,
+        )
         return result.get()
 
 

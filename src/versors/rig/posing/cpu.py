@@ -1,0 +1,79 @@
+"""Posing NumPy arrays: their checks, and the calls of the CPU kernels."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from versors import arrays, checks
+from versors.arrays import FLOAT64, Floats
+from versors.engine.cpu import threads
+from versors.engine.cpu.flow import DONE
+from versors.engine.cpu.kernel import Kernel
+from versors.rig.posing.cpu_kernels import (
+    SCRATCH_BYTES_PER_SLOT,
+    pose_from_arrays,
+    pose_from_curves,
+)
+from versors.rig.posing.formulas import CURVES_PER_NODE, ROTATION
+from versors.rig.posing.prepared import PARTS, Animation, Posed, Tree, require_transforms
+from versors.tracks.curves import Curves, not_a_time
+
+_NODE_NS = 3.0
+
+
+def pose(tree: Tree, *given: Any, out: Floats | None = None) -> tuple[Floats, Sequence[Floats]]:
+    """World transforms from each of `PARTS`, or None for the rest pose's; and those parts."""
+    local, shapes = [], {}
+    for name, part, value in zip(PARTS, tree.rest, given, strict=True):
+        if value is not None:
+            part = checks.as_floats(value, name, (..., *part.shape), tree.dtype).copy()
+        local.append(part)
+        shapes[name] = part.shape[:-2]
+    leading = checks.broadcast_shapes(**shapes)
+    items = [arrays.as_items(part, leading, 2) for part in local]
+    world, status = _to_world(tree, pose_from_arrays(tree.dtype), leading, 0, items, out)
+    if status != DONE:
+        require_transforms(*local)
+        raise checks.borderline_rotation("rotations")
+    return world, local
+
+
+def sample(animation: Animation, time: Any, out: Floats | None = None) -> Posed:
+    if type(time) is not float:
+        time = checks.as_seconds(time, "time", (...,))
+    times = np.array(time, FLOAT64, order="C")
+    tree, curves = animation.tree, animation.transforms
+    kernel, source = pose_from_curves(tree.dtype), (*curves.packed, times.ravel())
+    world, status = _to_world(tree, kernel, times.shape, curves.scratch_bytes, source, out)
+    if status != DONE:
+        raise not_a_time(times, status)
+    weights = {}
+    if animation.columns:
+        groups = animation.morphs.count
+        sampled = animation.morphs.sample(np.arange(groups), times)
+        weights = animation.weights_by_node(sampled.reshape(*times.shape, 4 * groups))
+    return world, partial(_sample_local, curves, times), weights
+
+
+def _sample_local(transforms: Curves, times: Floats, part: int) -> Floats:
+    chosen = np.arange(part, transforms.count, CURVES_PER_NODE)
+    at = times if transforms.moves[chosen].any() else np.zeros(())  # then one row serves all
+    return transforms.sample(chosen, at, rotation=part == ROTATION)
+
+
+def _to_world(
+    tree: Tree,
+    kernel: Kernel,
+    leading: tuple[int, ...],
+    scratch_bytes: int,
+    source: Sequence[Any],
+    out: Floats | None,
+) -> tuple[Floats, int]:
+    poses, nodes = math.prod(leading), tree.nodes
+    world = checks.output(out, "out", (*leading, nodes, 4, 4), tree.dtype)
+    scratch_bytes += SCRATCH_BYTES_PER_SLOT * (tree.slots + 1)  # one spare, for alignment
+    arguments = tree.steps, tree.shears, *source, world.reshape(poses, 16 * nodes)
+    return world, threads.run(kernel, poses, nodes * _NODE_NS, scratch_bytes, arguments)
