@@ -3,5 +3,6 @@
 from versors.doctor.checking import check
 from versors.doctor.findings import Finding, Report
 from versors.doctor.fixing import Fixed, fix
+from versors.doctor.library_keys import add_helper_keys
 
-__all__ = ["Finding", "Fixed", "Report", "check", "fix"]
+__all__ = ["Finding", "Fixed", "Report", "add_helper_keys", "check", "fix"]

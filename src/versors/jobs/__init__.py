@@ -8,6 +8,7 @@ from versors.jobs.batch import Outcome, run_many
 from versors.jobs.check import check_file
 from versors.jobs.clean import Cleaned
 from versors.jobs.fix import fix_file
+from versors.jobs.helper_keys import add_helper_keys_file
 from versors.jobs.info import describe_file
 from versors.jobs.journal import Journal
 from versors.jobs.planning import Task, plan
@@ -19,6 +20,7 @@ __all__ = [
     "Journal",
     "Outcome",
     "Task",
+    "add_helper_keys_file",
     "check_file",
     "describe_file",
     "fix_file",

@@ -258,12 +258,7 @@ class Character(Immutable):
             >>> bool(abs(fixed.drive(baked).world - baked.world).max() < 1e-5)
             True
         """
-        if self._rules_lost:
-            raise InvalidInputError(
-                "this character was fixed, but the rules of its helper bones or correctives are "
-                "gone: programs such as Blender and gltfpack drop them on export. Its clips still "
-                "play; run `versors fix` on it again to get new rules"
-            )
+        self.require_rules()
         if self.constraints:
             rotations = constrained_rotations(self.skeleton, self._stages, pose)
             pose = self.skeleton.pose(
@@ -282,6 +277,23 @@ class Character(Immutable):
                 )
                 weights[node] = np.concatenate([own, driven], axis=-1)
         return self.skeleton.pose(*local, morph_weights=weights)
+
+    def require_rules(self) -> None:
+        """Make sure that every helper bone and corrective has its rule.
+
+        Raises:
+            InvalidInputError: if it was fixed, and then saved by a program that dropped the rules.
+
+        Examples:
+            >>> from versors.demo import twisting_arm
+            >>> twisting_arm().require_rules()
+        """
+        if self._rules_lost:
+            raise InvalidInputError(
+                "this character was fixed, but the rules of its helper bones or correctives are "
+                "gone: programs such as Blender and gltfpack drop them on export. Its clips still "
+                "play; run `versors fix` on it again to get new rules"
+            )
 
     def unfixed(self) -> Character:
         """Undo `versors.fix`.

@@ -39,6 +39,11 @@ def corrective_look(name: str) -> Look | None:
     return None if mark is None else "dqs" if mark[1] else "natural"
 
 
+def is_added(name: str) -> bool:
+    """Whether it is the name of a helper bone or a spare node."""
+    return _NODE.search(name) is not None
+
+
 def added_nodes(skeleton: Skeleton) -> dict[int, Look | None]:
     """The nodes that a fix added, by their names: each helper bone with its look, and each spare
     node with None. A helper bone's host is its parent."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from versors.rig.clip import Clip
+from versors.rig.helper_names import added_nodes
 from versors.rig.mesh import Mesh
 from versors.rig.rules.constraints import Constraint
 from versors.rig.rules.correctives import AnyCorrectives
@@ -23,6 +24,10 @@ class Parts(NamedTuple):
     correctives: AnyCorrectives | None = None
     hidden_nodes: frozenset[int] = frozenset()
     constraints: tuple[Constraint, ...] = ()
+
+    def helper_nodes(self) -> set[int]:
+        """The nodes that a fix added, by their rules or their names. Only these may be removed."""
+        return {*added_nodes(self.skeleton), *(helper.node for helper in self.helpers)}
 
     def visible(self) -> Flags:
         """(nodes,) which are drawn at rest."""

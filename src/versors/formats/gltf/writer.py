@@ -14,6 +14,7 @@ from versors.formats.gltf.meshopt_writer import compress_additions
 from versors.formats.gltf.pruning import prune
 from versors.formats.gltf.reader import Source
 from versors.formats.gltf.rules import write_rules
+from versors.formats.gltf.unused_skins import write_unused_skins
 from versors.formats.xyzw import WXYZ_TO_XYZW
 from versors.rig.character import Character
 from versors.rig.parts import Parts
@@ -36,6 +37,7 @@ class Writer:
                 set_visible(self.document, node, node in old.hidden_nodes)
         meshes = MeshWriter(self.document, source.document, old.meshes)
         self.primitives = meshes.write(character.meshes)
+        write_unused_skins(self.document, source, character)
         if character.clips != old.clips:
             ClipWriter(self.document, source, character, self._write_transform).write()
         write_rules(self.document, old, character)
@@ -57,7 +59,7 @@ class Writer:
             self.document.add("skins", {"joints": list(range(len(self._skeleton)))})
 
     def _write_nodes(self, old: Skeleton, new: Skeleton) -> None:
-        removable = {helper.node for helper in self._source.original.helpers}
+        removable = self._source.original.helper_nodes()
         if not removable.issuperset(range(len(new), len(old))):
             raise FileError(
                 f"the skeleton has {len(new)} nodes and its file had {len(old)}; "

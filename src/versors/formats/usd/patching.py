@@ -76,7 +76,7 @@ class _Patch:
     def _changed_nodes(self) -> set[int]:
         """Those with another name or rest transform. Only helper bones may move or go."""
         new, old = self._new.skeleton, self._old.skeleton
-        helpers, count = {h.node for h in self._old.helpers}, min(len(new), len(old))
+        helpers, count = self._old.helper_nodes(), min(len(new), len(old))
         moved = np.flatnonzero(new.parents[:count] != old.parents[:count]).tolist()
         if lost := {*moved, *range(count, len(old))} - helpers:
             raise cannot(f"remove {old.names[min(lost)]!r} or give it another parent")
@@ -84,14 +84,21 @@ class _Patch:
         for part in ("translations", "rotations", "scales", "shears"):
             differs = getattr(new, part)[:count] != getattr(old, part)[:count]
             changed.update(np.flatnonzero(differs.any(axis=1)).tolist())
-        return changed | helpers if self._new.helpers != self._old.helpers else changed
+        return changed | self._dropped_helpers()
+
+    def _dropped_helpers(self) -> set[int]:
+        """The file's helper bones are written afresh if their rules or their nodes differ."""
+        new, old, helpers = self._new.skeleton, self._old.skeleton, self._old.helper_nodes()
+        same = self._new.helpers == self._old.helpers and all(
+            n < len(new) and new.parents[n] == old.parents[n] for n in helpers
+        )
+        return set() if same and helpers.isdisjoint(self._new.spare_nodes) else helpers
 
     def _gather_joints(self) -> None:
         """Each Skeleton keeps its joints in order, and new nodes join that of their parent."""
         new, old = self._new.skeleton, self._old.skeleton
         rests = np.matmul(*rest_transforms(new))
-        refitted = self._new.helpers != self._old.helpers
-        dropped = {helper.node for helper in self._old.helpers if refitted}
+        dropped = self._dropped_helpers()
         owners: dict[int, Joints] = {}
         for path, rig in self._source.rigs.items():
             kept = [k for k, node in enumerate(rig.nodes) if node not in dropped]

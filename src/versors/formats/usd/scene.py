@@ -15,6 +15,7 @@ from versors.formats.usd.bindings import Bindings, bindings_of, lacks_api
 from versors.formats.usd.library import EARLIEST, Usd, UsdGeom, UsdSkel, Vt, naming_prim
 from versors.formats.usd.names import name_of
 from versors.formats.usd.source import NAMES_KEY, Rig, Space, joint_address
+from versors.rig.helper_names import is_added
 from versors.rig.skeleton import Skeleton, decompose
 
 SHEAR_NOISE = 1e-4
@@ -39,7 +40,7 @@ class Scene:
     """
 
     def __init__(self, stage: Any, last: Collection[str]) -> None:
-        """The nodes named in `last` come last, where helper bones can be removed."""
+        """The nodes in `last`, and those named as helper bones, come last, where they can go."""
         self.stage, self.space, self.rate = stage, _space(stage), stage.GetTimeCodesPerSecond()
         if not 0 < self.rate < np.inf:
             raise FileError(f"timeCodesPerSecond must be above zero, got {self.rate}")
@@ -55,7 +56,7 @@ class Scene:
         joints = {path: self._add_skeleton(stage.GetPrimAtPath(path)) for path in self.bound}
         for prim, _ in self.meshes:
             self._add_prim(prim)
-        order = sorted(self._nodes, key=last.__contains__)
+        order = sorted(self._nodes, key=lambda at: at in last or is_added(self._nodes[at].name))
         self.numbers = {address: node for node, address in enumerate(order)}
         self.prims = {self.numbers[path]: path for path in self._prims}
         self.blinking = {

@@ -1,6 +1,7 @@
-"""Putting version 2 helper bones into a skeleton and its meshes."""
+"""Putting helper bones into a skeleton and its meshes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,28 +9,69 @@ from versors.arrays import Floats
 from versors.rig.helper_names import helper_name
 from versors.rig.mesh import Mesh
 from versors.rig.rules.helpers import Helper
+from versors.rig.rules.transforms import inverse_bind_below
 from versors.rig.rules.weights import given_to_helpers
 from versors.rig.skeleton import Skeleton
 from versors.skinning.skin import Skin
+
+
+class Leaf(NamedTuple):
+    """A node to add to a skeleton."""
+
+    name: str
+    parent: int
+    translation: Floats
+    rotation: Floats
+
+
+def skeleton_with_leaves(
+    skeleton: Skeleton, leaves: Sequence[Leaf], spare_nodes: Sequence[int] = ()
+) -> tuple[Skeleton, list[int]]:
+    """With a node for each of `leaves`, a spare one while any is left; and those nodes."""
+    taken = set(skeleton.parents.tolist())  # what hangs below a spare node must not move
+    spare = [node for node in spare_nodes if node not in taken][: len(leaves)]
+    more = len(leaves) - len(spare)
+    nodes = [*spare, *range(len(skeleton), len(skeleton) + more)]
+    parts = skeleton.translations, skeleton.rotations, skeleton.scales, skeleton.shears
+    translations, rotations, scales, shears = (np.pad(part, ((0, more), (0, 0))) for part in parts)
+    parents, names = np.pad(skeleton.parents, (0, more)), [*skeleton.names, *[""] * more]
+    for node, leaf in zip(nodes, leaves, strict=True):
+        names[node], parents[node], translations[node], rotations[node] = leaf
+        scales[node], shears[node] = 1, 0
+    return Skeleton(parents, translations, rotations, scales, names=names, shears=shears), nodes
 
 
 def skeleton_with_helpers(
     skeleton: Skeleton, helpers: Sequence[Helper], spare_nodes: Sequence[int] = ()
 ) -> tuple[Skeleton, list[Helper]]:
     """With a named node at rest for each of `helpers`; and those, each with its `node` set."""
-    taken = set(skeleton.parents.tolist())  # what hangs below a spare node must not move
-    spare = [node for node in spare_nodes if node not in taken][: len(helpers)]
-    more = len(helpers) - len(spare)
-    nodes = [*spare, *range(len(skeleton), len(skeleton) + more)]
-    parts = skeleton.translations, skeleton.rotations, skeleton.scales, skeleton.shears
-    translations, rotations, scales, shears = (np.pad(part, ((0, more), (0, 0))) for part in parts)
-    parents, names = np.pad(skeleton.parents, (0, more)), [*skeleton.names, *[""] * more]
-    for number, (node, helper) in enumerate(zip(nodes, helpers, strict=True), 1):
-        parents[node], scales[node], shears[node] = helper.host, 1, 0
-        translations[node], rotations[node] = helper.translation, helper.rotation
-        names[node] = helper_name(number, names[helper.source], helper.look)
-    extended = Skeleton(parents, translations, rotations, scales, names=names, shears=shears)
+    leaves = [
+        Leaf(helper_name(k, skeleton.names[h.source], h.look), h.host, h.translation, h.rotation)
+        for k, h in enumerate(helpers, 1)
+    ]
+    extended, nodes = skeleton_with_leaves(skeleton, leaves, spare_nodes)
     return extended, [h.replace(node=node) for node, h in zip(nodes, helpers, strict=True)]
+
+
+def rest_inverse_bind(skeleton: Skeleton, node: int, of_parent: Floats) -> Floats:
+    """(4, 4) with which `node`, at rest, skins as its parent does."""
+    rest = skeleton.translations[node], skeleton.rotations[node]
+    return inverse_bind_below(of_parent, *rest)
+
+
+def mesh_with_joints(mesh: Mesh, skeleton: Skeleton, nodes: Sequence[int]) -> Mesh:
+    """With those of `nodes` that hang from its joints as further joints, which have no weight."""
+    binds = dict(zip(mesh.joint_nodes.tolist(), mesh.inverse_bind, strict=True))
+    added = {
+        node: rest_inverse_bind(skeleton, node, binds[skeleton.parents[node]])
+        for node in nodes
+        if mesh.is_skinned and skeleton.parents[node] in binds
+    }
+    if not added:
+        return mesh
+    return mesh.replace(
+        joint_nodes=[*mesh.joint_nodes, *added], inverse_bind=[*mesh.inverse_bind, *added.values()]
+    )
 
 
 def mesh_with_helpers(mesh: Mesh, helpers: Sequence[Helper], fractions: Floats, slots: int) -> Mesh:

@@ -13,7 +13,7 @@ from versors.immutable import Immutable
 from versors.rig.helper_names import Look
 from versors.rig.rules.fractional import FractionalHelper
 from versors.rig.rules.terms import TERMS, as_stored, terms, turns_since
-from versors.rig.rules.transforms import Transform, as_matrices
+from versors.rig.rules.transforms import Transform, inverse_bind_below
 from versors.rig.skeleton import Pose
 
 LEAST_SCALE, MOST_SCALE = 0.25, 3.0
@@ -135,8 +135,7 @@ class Helper(Immutable):
         Returns:
             (4, 4) in float64.
         """
-        rest = self.translation, quat.normalize(self.rotation), np.ones(3)
-        return np.linalg.solve(as_matrices(rest), of_host)
+        return inverse_bind_below(of_host, self.translation, self.rotation)
 
 
 AnyHelper = Helper | FractionalHelper

@@ -17,6 +17,12 @@ def as_matrices(transform: Transform) -> Floats:
     return matrices
 
 
+def inverse_bind_below(of_parent: Floats, translation: Floats, rotation: Floats) -> Floats:
+    """(4, 4) for a child with this local transform to skin as its parent does."""
+    rest = translation, quat.normalize(rotation.astype(np.float64)), np.ones(3)
+    return np.linalg.solve(as_matrices(rest), of_parent)
+
+
 def seen_from(world: Floats, parent: int, source: int) -> Floats:
     """The transform of `source` in the frame of `parent`; the identity if that is singular."""
     frames = world[..., parent, :, :].astype(np.float64)
