@@ -23,6 +23,12 @@ class Cleaned(NamedTuple):
         before: the character or recording that was read.
         after: the one that was written.
         changes: each kind of change, with its times.
+
+    Examples:
+        >>> import versors
+        >>> versors.write_table(versors.Recording([0.1, 0], [[1, 0, 0, 0]] * 2), "turn.csv")
+        >>> [change.kind for change in versors.clean("turn.csv", "clean.csv").changes]
+        ['sorted']
     """
 
     before: Motion

@@ -1,5 +1,7 @@
 """From a table of inertial readings to a file of rotations."""
 
+from __future__ import annotations
+
 import os
 import re
 from pathlib import Path

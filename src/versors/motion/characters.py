@@ -29,7 +29,28 @@ def record(
     space: Space = "world",
     nodes: Sequence[str | int] | None = None,
 ) -> Recording:
-    """The position and rotation of `nodes`, or of all, in each frame of `clip`, or at rest."""
+    """Sample a character's nodes, as a tracker would.
+
+    Args:
+        character: the one to sample.
+        clip: a name, an index or a clip; None for one sample at rest.
+        fps: frames a second; by default the clip's own rate.
+        space: "world", or "local" for each node relative to its parent.
+        nodes: names or indices; all by default.
+
+    Returns:
+        A recording with rotations (frames, nodes, 4) and positions (frames, nodes, 3), on the
+        clip's own time axis. Scales are left out.
+
+    Raises:
+        InvalidInputError: if there is no such clip or node, or the frames are over the limit.
+
+    Examples:
+        >>> from versors import motion
+        >>> from versors.demo import twisting_arm
+        >>> motion.record(twisting_arm(), "Twist", fps=10, nodes=[0]).rotations.shape
+        (11, 1, 4)
+    """
     skeleton = checks.instance(character, "character", Character).skeleton
     checks.one_of(space, "space", get_args(Space))
     played = Clip([]) if clip is None else character.clip(clip)
@@ -50,7 +71,24 @@ def record(
 
 
 def to_character(recording: Recording, name: str | None = None) -> Character:
-    """A root node for each object, and a clip that starts at zero and holds still across breaks."""
+    """A character with a root node for each object of a recording, and no mesh.
+
+    Args:
+        recording: one whose times rise, as after `merge_repeats`.
+        name: of the clip.
+
+    Returns:
+        A character whose clip starts at zero, and holds still across breaks and gaps. It has no
+        place for the title, comments and other columns.
+
+    Raises:
+        InvalidInputError: if the times do not rise.
+
+    Examples:
+        >>> from versors import Recording, motion, quat
+        >>> motion.to_character(Recording([5, 7], quat.identity(2)), "Take").clip("Take").end
+        2.0
+    """
     seconds, channels = rising_seconds(recording), []
     paths: tuple[Path, ...] = ("rotation", "translation")
     for path, part in zip(paths, parts_of(recording), strict=False):

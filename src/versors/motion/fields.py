@@ -13,7 +13,17 @@ from versors.immutable import locked
 
 
 class Comment(NamedTuple):
-    """A line of text, and the index of the sample that comes after it."""
+    """A line of text among a recording's samples.
+
+    Attributes:
+        row: the index of the sample that comes after it.
+        text: the line.
+
+    Examples:
+        >>> from versors import Recording, quat
+        >>> Recording([0, 1], quat.identity(2), comments=[(1, "slipped")]).comments
+        (Comment(row=1, text='slipped'),)
+    """
 
     row: int
     text: str

@@ -28,6 +28,8 @@ class _StatesUnits(Protocol):
 class Recording(Immutable):
     """Samples of one object, or of several at the same times, in any order and with gaps.
 
+    It is immutable, and each argument is an attribute.
+
     Args:
         times: (samples,) seconds, or exact `datetime64` or `timedelta64`.
         rotations: (samples, 4) or (samples, objects, 4). NaN or all zeros mark a missing one.
@@ -42,6 +44,22 @@ class Recording(Immutable):
 
     Attributes:
         changes: what the steps of `versors.motion` have done to it so far.
+
+    Raises:
+        InvalidInputError: if there is no sample, the shapes do not fit, or a value is infinite.
+
+    Examples:
+        >>> from versors import Recording
+        >>> head = Recording([10, 12], [[1, 0, 0, 0]] * 2, [[0, 0, 0], [40, 0, 0]], names=["head"])
+        >>> head.seconds.tolist()
+        [0.0, 2.0]
+        >>> head.only("head").scaled(0.01).positions[1].tolist()
+        [0.4, 0.0, 0.0]
+        >>> head.replace(title=["Take 3"]).title
+        ('Take 3',)
+        >>> position, rotation = head.track()(11)
+        >>> position.tolist()
+        [20.0, 0.0, 0.0]
     """
 
     def __init__(
@@ -99,11 +117,28 @@ class Recording(Immutable):
         return checks.as_seconds(self.times - self.times[0], "times", (...,))
 
     def replace(self, **changes: Any) -> Recording:
-        """A copy with other values for some arguments of the constructor, and no `changes`."""
+        """A copy with other values for some of the constructor's arguments.
+
+        Args:
+            **changes: those arguments, such as `names=`.
+
+        Returns:
+            A recording with an empty record of `changes`.
+        """
         return self._replaced(changes)
 
     def only(self, which: str | int) -> Recording:
-        """One object, by name or index."""
+        """One of the objects.
+
+        Args:
+            which: its name or index.
+
+        Returns:
+            A recording with rotations (samples, 4), and all the other columns and comments.
+
+        Raises:
+            InvalidInputError: if there is no such object.
+        """
         known = self.names if isinstance(which, str) else range(len(self.names))
         if (which if isinstance(which, str) else checks.as_index(which, "which")) not in known:
             raise InvalidInputError(f"there is no {which!r} among {checks.listed(self.names)}")
@@ -117,9 +152,14 @@ class Recording(Immutable):
         )
 
     def scaled(self, factor: float) -> Recording:
-        """The same samples with every position times `factor`.
+        """The same samples in another unit of length.
 
-        A table written from it says metres if `factor` converts its unit to them, and else no unit.
+        Args:
+            factor: for every position.
+
+        Returns:
+            A recording. A table written from it says metres if `factor` converts its unit to them,
+            and else no unit.
 
         Raises:
             InvalidInputError: if `factor` is not above zero, or there are no positions.
@@ -137,7 +177,17 @@ class Recording(Immutable):
         )
 
     def track(self, method: Method = "slerp") -> RotationTrack | PoseTrack:
-        """A track through the complete samples. It holds still across breaks and missing ones."""
+        """A track through the complete samples. It holds still across breaks and missing ones.
+
+        Args:
+            method: the interpolation, as for `RotationTrack`.
+
+        Returns:
+            A `PoseTrack` if there are positions, and else a `RotationTrack`.
+
+        Raises:
+            InvalidInputError: if the times do not rise, or no sample has every object.
+        """
         rows = np.flatnonzero(
             np.all([is_present(part).all(axis=1) for part in parts_of(self)], axis=0)
         )

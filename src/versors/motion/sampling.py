@@ -56,7 +56,26 @@ def local_parts(posed: Skeleton | Pose) -> tuple[Floats, Floats, Floats]:
 
 
 def to_clip(poses: Pose, times: ArrayLike, name: str | None = None) -> Clip:
-    """A clip through `poses` (frames,) at `times`. What stays at rest gets no channel."""
+    """A clip with linear keys through a sequence of poses.
+
+    Args:
+        poses: of the shape (frames,).
+        times: (frames,) rising seconds.
+        name: of the clip.
+
+    Returns:
+        A clip for the poses' skeleton. What stays at rest gets no channel.
+
+    Raises:
+        InvalidInputError: if the poses and times do not have one axis of the same length.
+
+    Examples:
+        >>> from versors import Skeleton, motion
+        >>> node = Skeleton([-1])
+        >>> poses = node.pose(translations=[[[0, 0, 0]], [[1, 0, 0]]])
+        >>> [channel.path for channel in motion.to_clip(poses, [0, 1]).channels]
+        ['translation']
+    """
     checks.instance(poses, "poses", Pose)
     if len(poses.shape) != 1:
         raise InvalidInputError(f"poses must have one leading axis, got the shape {poses.shape}")

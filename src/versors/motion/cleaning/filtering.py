@@ -27,9 +27,29 @@ _PASSED = 0.42  # of the new rate, where the gain against aliasing is a half
 
 
 def smooth(recording: Recording, cutoff: float) -> Recording:
-    """A low-pass filter with no lag, whose gain is a half at `cutoff` Hz.
+    """Apply a zero-phase low-pass filter. An even spin is left exactly as it is.
 
     It reaches across neither breaks nor missing samples.
+
+    Args:
+        recording: one whose times rise, as after `merge_repeats`.
+        cutoff: the frequency at which the gain is a half, in hertz.
+
+    Returns:
+        A recording with the same times.
+
+    Raises:
+        InvalidInputError: if the times do not rise, or an argument is out of range.
+
+    Examples:
+        >>> import numpy as np
+        >>> from versors import Recording, motion, quat
+        >>> times = np.arange(101) / 100
+        >>> spin = quat.from_axis_angle([0, 0, 1], times)
+        >>> shaky = quat.from_axis_angle([0, 0, 1], times + 0.05 * (-1) ** np.arange(101))
+        >>> steady = motion.smooth(Recording(times, shaky), cutoff=5)
+        >>> round(float(quat.angle(steady.rotations[50])), 2)
+        0.5
     """
     cutoff = checks.positive(cutoff, "cutoff")
     parts = _filtered(recording, cutoff, _GENTLE)
@@ -38,10 +58,28 @@ def smooth(recording: Recording, cutoff: float) -> Recording:
 
 
 def resample(recording: Recording, fps: float) -> Recording:
-    """Even samples from the first time on. What the new rate cannot hold is filtered out first.
+    """Take even samples from the first time on, after filtering out what the new rate cannot hold.
 
-    A jump stays a jump, and times inside a gap that is a break get no sample. In the extras,
-    measurements are interpolated, and states and events go to the nearest new sample.
+    In the other columns, measurements are interpolated, and states and events go to the nearest
+    new sample.
+
+    Args:
+        recording: one whose times rise, as after `merge_repeats`.
+        fps: samples a second.
+
+    Returns:
+        A recording in which a jump stays a jump. Times inside a gap that is a break get no sample.
+
+    Raises:
+        InvalidInputError: if the times do not rise, or the frames are over the limit.
+
+    Examples:
+        >>> import numpy as np
+        >>> from versors import Recording, motion, quat
+        >>> times = np.arange(101) / 100
+        >>> spin = quat.from_axis_angle([0, 0, 1], times)
+        >>> motion.resample(Recording(times, spin), fps=4).times.tolist()
+        [0.0, 0.25, 0.5, 0.75, 1.0]
     """
     seconds, fps = rising_seconds(recording), checks.positive(fps, "fps")
     step = usual_step(seconds)

@@ -24,11 +24,30 @@ _SHARED = 512  # gaps within this many samples share what was learnt
 
 
 def fill_gaps(recording: Recording, max_gap: float | None = None) -> Recording:
-    """Fill missing samples, and rows that an even recording lost, where the samples on both sides
-    are at most `max_gap` seconds apart. That is 0.25 by default, or four steps if that is longer.
+    """Fill missing samples, and rows that an even recording lost.
 
-    A longer gap stays empty, with a break after it. Nothing is filled across a break, before an
-    object's first sample or after its last.
+    Nothing is filled across a break, before an object's first sample or after its last.
+
+    Args:
+        recording: one whose times rise, as after `merge_repeats`.
+        max_gap: the most seconds between the samples on both sides of a gap. By default 0.25, or
+            four steps if that is longer.
+
+    Returns:
+        A recording in which each longer gap stays empty, with a break after it.
+
+    Raises:
+        InvalidInputError: if the times do not rise, or an argument is out of range.
+
+    Examples:
+        >>> import numpy as np
+        >>> from versors import Recording, motion, quat
+        >>> times = np.arange(101) / 100
+        >>> spin = quat.from_axis_angle([0, 0, 1], times)
+        >>> spin[50] = np.nan
+        >>> filled = motion.fill_gaps(Recording(times, spin))
+        >>> round(float(quat.angle(filled.rotations[50])), 4)
+        0.5
     """
     seconds = rising_seconds(recording)
     step = usual_step(seconds)

@@ -14,9 +14,20 @@ from versors.quat.rotations import sign_toward
 
 
 def sort(recording: Recording) -> Recording:
-    """Samples by time. Those at the same time keep their order.
+    """Order the samples by time. Those at the same time keep their order.
 
     Where the clock starts again, the later take is moved on in time, to follow a break.
+
+    Args:
+        recording: any.
+
+    Returns:
+        The recording in order.
+
+    Examples:
+        >>> from versors import Recording, motion, quat
+        >>> motion.sort(Recording([0, 2, 1], quat.identity(3))).times.tolist()
+        [0.0, 1.0, 2.0]
     """
     times = checks.instance(recording, "recording", Recording).times
     if not (times[1:] < times[:-1]).any():
@@ -31,7 +42,20 @@ def sort(recording: Recording) -> Recording:
 
 
 def merge_repeats(recording: Recording) -> Recording:
-    """One sample for each time: the mean of those that share it, with the events of them all."""
+    """`sort`, and then replace samples within 1e-12 s of one another by their mean.
+
+    Args:
+        recording: any.
+
+    Returns:
+        A recording whose times rise. A merged sample has the events of all that went into it.
+
+    Examples:
+        >>> from versors import Recording, motion, quat
+        >>> twice = Recording([0, 0], quat.identity(2), [[1, 0, 0], [3, 0, 0]])
+        >>> motion.merge_repeats(twice).positions.tolist()
+        [[2.0, 0.0, 0.0]]
+    """
     recording = sort(recording)
     is_first = arrays.first_of_each(recording.times)
     if recording.times.dtype.kind == "f":
@@ -70,7 +94,20 @@ def _means(values: Floats, starts: arrays.Integers) -> Floats:
 
 
 def align_signs(recording: Recording) -> Recording:
-    """Each quaternion on the same side as the one before. No rotation changes."""
+    """Put each quaternion in the same hemisphere as the one before.
+
+    Args:
+        recording: any.
+
+    Returns:
+        A recording of the same rotations.
+
+    Examples:
+        >>> from versors import Recording, motion, quat
+        >>> flipped = Recording([0, 1], [[1, 0, 0, 0], [-1, 0, 0, 0]])
+        >>> motion.align_signs(flipped).rotations[:, 0].tolist()
+        [1.0, 1.0]
+    """
     rotations, *positions = parts_of(checks.instance(recording, "recording", Recording))
     flips = np.zeros(rotations.shape[:2], bool)
     for k, own in enumerate(rotations.swapaxes(0, 1)):

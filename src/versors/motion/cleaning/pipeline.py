@@ -23,6 +23,20 @@ _LONGEST_CAPTURED = 1 / 45  # slower keys are posed by hand, where a pose of one
 
 
 class CleanedCharacter(NamedTuple):
+    """What `clean_character` made.
+
+    Attributes:
+        character: with the cleaned clips; the same object if none changed.
+        changes: each kind of change. With several clips, a change's name starts with its clip's.
+
+    Examples:
+        >>> from versors import motion
+        >>> from versors.demo import twisting_arm
+        >>> character, changes = motion.clean_character(twisting_arm())
+        >>> changes
+        ()
+    """
+
     character: Character
     changes: tuple[Change, ...]
 
@@ -36,15 +50,30 @@ def clean(
     spikes: bool = True,
     reduce: float | None = None,
 ) -> Recording:
-    """Sort, merge repeated times, mend spikes and short gaps, and align signs. A clean recording
-    comes back unchanged. The result's `changes` say what was done.
+    """Sort, merge repeated times, mend spikes and short gaps, and align signs.
 
     Args:
-        fps: resample to this rate.
-        smooth: the cutoff of a low-pass filter, in Hz.
-        max_gap: the longest gap to fill, in seconds.
+        recording: any.
+        fps: resample to this many frames a second.
+        smooth: the cutoff of a low-pass filter, in hertz.
+        max_gap: the longest gap to fill, in seconds, as for `fill_gaps`.
         spikes: whether to look for spikes and jumps.
         reduce: keep only the samples needed to stay within this many radians.
+
+    Returns:
+        A recording whose `changes` say what was done. A clean one comes back unchanged.
+
+    Raises:
+        InvalidInputError: if an argument is out of range, or the frames are over the limit.
+
+    Examples:
+        >>> import numpy as np
+        >>> from versors import Recording, motion, quat
+        >>> times = np.arange(101) / 100
+        >>> spin = quat.from_axis_angle([0, 0, 1], times)
+        >>> spin[50] = [0, 1, 0, 0]
+        >>> [change.kind for change in motion.clean(Recording(times, spin)).changes]
+        ['spike', 'filled']
     """
     spikes = checks.flag(spikes, "spikes")
     recording = align_signs(merge_repeats(recording))
@@ -67,12 +96,31 @@ def clean_character(
     spikes: bool = True,
     reduce: float | None = None,
 ) -> CleanedCharacter:
-    """`clean` for every clip. `reduce` is a distance in world space, as in `reduce_clip`.
+    """`clean` for every clip of a character.
 
-    Keys define a curve, so they have no gaps and their signs do not matter. Spikes are looked for
-    in even frames. In slow ones of a character with a mesh, which an animator has posed, they are
-    only reported.
-    Cubic channels become linear if they are smoothed or resampled.
+    Keys define a curve, so they have no gaps and their signs do not matter. Cubic channels become
+    linear if they are smoothed or resampled.
+
+    Args:
+        character: any.
+        fps: resample to this many frames a second.
+        smooth: the cutoff of a low-pass filter, in hertz.
+        spikes: whether to look for spikes in even frames. In a character with a mesh and under 45
+            frames a second, which an animator has posed, they are only reported.
+        reduce: drop keys within this distance in world space, as `reduce_clip` does.
+
+    Returns:
+        The character, and the changes.
+
+    Raises:
+        InvalidInputError: if an argument is out of range, or there is no motion for it to act on.
+
+    Examples:
+        >>> from versors import motion
+        >>> from versors.demo import twisting_arm
+        >>> cleaned = motion.clean_character(twisting_arm(), fps=10)
+        >>> len(cleaned.character.clips[0].channels[0].times)
+        11
     """
     checks.instance(character, "character", Character)
     spikes = checks.flag(spikes, "spikes")

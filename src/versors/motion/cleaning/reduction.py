@@ -33,10 +33,30 @@ _ROUNDS = 12
 
 
 def reduce_keys(recording: Recording, angle: float, distance: float | None = None) -> Recording:
-    """The samples that slerp and straight lines need in order to stay within `angle` radians and
-    `distance` of the whole recording. The distance is that angle of the path's extent by default.
+    """Drop the samples that slerp and straight lines can do without.
 
-    Samples with a comment, an event or a change of state in the extras are kept too.
+    The bounds hold between the samples too.
+
+    Args:
+        recording: one whose times rise, as after `merge_repeats`.
+        angle: the error allowed in rotations, in radians.
+        distance: the error allowed in positions, in their unit; by default `angle` times the path's
+            extent.
+
+    Returns:
+        A recording of the samples that are needed, and of those with a comment, an event or a
+        change of state.
+
+    Raises:
+        InvalidInputError: if the times do not rise, or an argument is out of range.
+
+    Examples:
+        >>> import numpy as np
+        >>> from versors import Recording, motion, quat
+        >>> times = np.arange(101) / 100
+        >>> spin = quat.from_axis_angle([0, 0, 1], times)
+        >>> motion.reduce_keys(Recording(times, spin), angle=0.001).times.tolist()
+        [0.0, 1.0]
     """
     seconds, angle = rising_seconds(recording), checks.positive(angle, "angle")
     parts = parts_of(recording)
@@ -107,9 +127,28 @@ class _Reduction:
 def reduce_clip(
     skeleton: Skeleton, clip: Clip, tolerance: float, *, margin: float | None = None
 ) -> Clip:
-    """A clip with fewer keys, in which no point within `margin` of a joint is ever more
-    than `tolerance` from where it was, in world space. The margin stands for the skin: 5% of the
-    skeleton's size by default."""
+    """Drop keys from a clip, within a bound on the error in world space.
+
+    Args:
+        skeleton: the one that the clip moves.
+        clip: the one to reduce. Its morph weights keep all their keys.
+        tolerance: how far any point within `margin` of a joint may ever be from where it was, in
+            the skeleton's unit.
+        margin: stands for the skin; 5% of the skeleton's size by default.
+
+    Returns:
+        A clip whose channels keep their interpolation.
+
+    Raises:
+        InvalidInputError: if the clip has nodes that the skeleton lacks, or a distance is not above
+            zero.
+
+    Examples:
+        >>> from versors import Channel, Clip, Skeleton, motion
+        >>> slide = Channel(0, "translation", [0, 1, 2], [[0, 0, 0], [1, 0, 0], [2, 0, 0]])
+        >>> motion.reduce_clip(Skeleton([-1]), Clip([slide]), 0.001).channels[0].times.tolist()
+        [0.0, 2.0]
+    """
     checks.instance(skeleton, "skeleton", Skeleton)
     checks.instance(clip, "clip", Clip).require_nodes_of(skeleton)
     tolerance = checks.positive(tolerance, "tolerance")

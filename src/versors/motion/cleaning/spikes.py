@@ -42,9 +42,28 @@ def find_spikes(
     """Blank spikes of up to three samples, for `fill_gaps` to mend, and put a break at each jump.
 
     A step counts only if it is far larger than the changes around it, and does not build up over
-    several samples, so fast motion is safe.
-    Nothing under `least_angle` counts, or under `least_distance`: 1% of the path's extent by
-    default. A jump must be five times that.
+    several samples, so fast motion is safe. A jump must be five times the least spike.
+
+    Args:
+        recording: one whose times rise, as after `merge_repeats`.
+        least_angle: radians under which no turn counts; 2 degrees by default.
+        least_distance: the same for positions, in their unit; 1% of the path's extent by default.
+
+    Returns:
+        A recording with NaN for the samples of spikes.
+
+    Raises:
+        InvalidInputError: if the times do not rise, or an argument is out of range.
+
+    Examples:
+        >>> import numpy as np
+        >>> from versors import Recording, motion, quat
+        >>> times = np.arange(101) / 100
+        >>> spin = quat.from_axis_angle([0, 0, 1], times)
+        >>> spin[50] = [0, 1, 0, 0]
+        >>> (change,) = motion.find_spikes(Recording(times, spin)).changes
+        >>> change.kind, change.times.tolist()
+        ('spike', [0.5])
     """
     seconds = rising_seconds(recording)
     least_angle = checks.positive(least_angle, "least_angle")

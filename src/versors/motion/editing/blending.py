@@ -1,5 +1,7 @@
 """Blending poses: by weight, by joint, and as layers that add."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -49,7 +51,23 @@ class _Blended(Pose):
 
 
 def mask(skeleton: Skeleton, *nodes: str | int) -> Floats:
-    """(nodes,) 1 for these nodes and all below them, and 0 for the rest."""
+    """A mask for `blend` or `add_layer` that selects whole branches of a skeleton.
+
+    Args:
+        skeleton: the one to mask.
+        *nodes: the top of each branch, by name or index.
+
+    Returns:
+        (nodes,) 1 for these nodes and all below them, and 0 for the rest.
+
+    Raises:
+        InvalidInputError: if there is no such node.
+
+    Examples:
+        >>> from versors import Skeleton, motion
+        >>> motion.mask(Skeleton([-1, 0, 1, 0]), 1).tolist()
+        [0.0, 1.0, 1.0, 0.0]
+    """
     weights = np.zeros(len(checks.instance(skeleton, "skeleton", Skeleton)))
     weights[[node_index(skeleton, node, "nodes") for node in nodes]] = 1
     for generation in list(generations(skeleton))[1:]:
@@ -60,13 +78,28 @@ def mask(skeleton: Skeleton, *nodes: str | int) -> Floats:
 def blend(
     poses: Sequence[Pose], weights: ArrayLike | None = None, *, masks: ArrayLike | None = None
 ) -> Pose:
-    """The weighted mean of poses of one skeleton, node by node. Leading axes broadcast.
+    """The weighted mean of poses of one skeleton, node by node.
 
-    Rotations are summed the short way from the heaviest and normalised, as engines do.
+    Rotations are summed the short way from the heaviest and normalised (nlerp), as engines do.
 
     Args:
+        poses: one or more, of NumPy arrays. Their leading axes broadcast.
         weights: (..., len(poses)), divided by their sum. Equal by default.
-        masks: (len(poses), nodes) factors of each pose's weight. A node with none stays at rest.
+        masks: (len(poses), nodes) factors of each pose's weight, from 0 to 1. A node with none
+            stays at rest.
+
+    Returns:
+        A pose with the leading axes of the poses and weights, and with blended morph weights.
+
+    Raises:
+        InvalidInputError: if the skeletons differ, the shapes do not fit, or a weight is negative.
+
+    Examples:
+        >>> from versors import Skeleton, motion
+        >>> node = Skeleton([-1])
+        >>> here, there = node.pose(), node.pose(translations=[[4, 0, 0]])
+        >>> motion.blend([here, there], [3, 1]).translations.tolist()
+        [[1.0, 0.0, 0.0]]
     """
     poses = checks.instances(poses, "poses", Pose)
     skeleton = _common_skeleton(poses)
@@ -120,9 +153,27 @@ def add_layer(
     *,
     mask: ArrayLike | None = None,
 ) -> Pose:
-    """`base`, changed as `layer` differs from `reference`: each node in its own frame.
+    """Additive blending: change `base` as `layer` differs from `reference`, in each node's frame.
 
-    `weight` (...) and `mask` (nodes,) scale the change.
+    Args:
+        base: the pose to change.
+        layer: the pose with the change.
+        reference: the pose without it.
+        weight: (...) a factor of the change.
+        mask: (nodes,) a factor for each node, from 0 to 1.
+
+    Returns:
+        A pose with the leading axes of the three poses and the weight, broadcast together.
+
+    Raises:
+        InvalidInputError: if the skeletons differ, or the shapes do not fit.
+
+    Examples:
+        >>> from versors import Skeleton, motion
+        >>> node = Skeleton([-1])
+        >>> base, raised = node.pose(translations=[[4, 0, 0]]), node.pose(translations=[[0, 2, 0]])
+        >>> motion.add_layer(base, raised, node.pose(), weight=0.5).translations.tolist()
+        [[4.0, 1.0, 0.0]]
     """
     poses = {"base": base, "layer": layer, "reference": reference}
     skeleton = _common_skeleton([checks.instance(pose, name, Pose) for name, pose in poses.items()])

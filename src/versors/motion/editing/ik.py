@@ -1,5 +1,7 @@
 """Inverse kinematics on poses. Targets are in world space, and broadcast with the pose's axes."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -40,10 +42,21 @@ _JOINT_NS = 5000.0
 
 
 class Limit(NamedTuple):
-    """How far a joint may turn from its rest rotation, in radians.
+    """How far a joint may turn from its rest rotation, for `chain_ik`.
 
-    `axis` is in the joint's own frame. With no `swing` it is a hinge; for a ball joint, give the
-    direction of the bone.
+    Attributes:
+        axis: (3,) in the joint's own frame: a hinge's axis or, for a ball joint, the direction of
+            the bone.
+        twist: the least and the most turn about the axis, in radians.
+        swing: the most that the axis may tilt, in radians. With none, the joint is a hinge.
+
+    Examples:
+        >>> from versors import Skeleton, motion
+        >>> arm = Skeleton([-1, 0, 1], [[0, 0, 0], [1, 0, 0], [1, 0, 0]])
+        >>> hinge = motion.Limit(axis=[0, 0, 1], twist=(0, 0.5))
+        >>> pose = motion.chain_ik(arm.pose(), 1, 2, [1, 1, 0], limits={1: hinge})
+        >>> pose.world[2, :3, 3].round(2).tolist()
+        [1.88, 0.48, 0.0]
     """
 
     axis: ArrayLike
@@ -61,9 +74,30 @@ def two_bone_ik(
     *,
     weight: ArrayLike = 1.0,
 ) -> Pose:
-    """Turn `root` and `middle` so that `end` reaches `target`, or stretches toward it.
+    """Turn two joints so that the end of a limb reaches a target, or stretches toward it.
 
-    The middle joint points to the place `pole`. Without one, the limb keeps its plane.
+    Args:
+        pose: the one to change.
+        root: the name or index of the upper joint, such as a hip.
+        middle: a joint below it, such as the knee.
+        end: a joint below that, such as the ankle.
+        target: (..., 3) a place in the world.
+        pole: (..., 3) a place in the world for the middle joint to point to. Without one, the limb
+            keeps its plane.
+        weight: (...) the share of the turn to take, from 0 to 1.
+
+    Returns:
+        A pose with the leading axes of all the arguments, broadcast together.
+
+    Raises:
+        InvalidInputError: if each joint does not lie below the one before.
+
+    Examples:
+        >>> from versors import Skeleton, motion
+        >>> arm = Skeleton([-1, 0, 1], [[0, 0, 0], [1, 0, 0], [1, 0, 0]])
+        >>> pose = motion.two_bone_ik(arm.pose(), 0, 1, 2, target=[1, 1, 0], pole=[0, 5, 0])
+        >>> pose.world[1:, :2, 3].round(3).tolist()
+        [[0.0, 1.0], [1.0, 1.0]]
     """
     nodes = _nodes(pose, root=root, middle=middle, end=end)
     path_between(pose, *nodes[:2]), path_between(pose, *nodes[1:])
@@ -86,10 +120,30 @@ def aim_ik(
     pole: ArrayLike | None = None,
     weight: ArrayLike = 1.0,
 ) -> Pose:
-    """Turn `joint` so that its own axis `forward` points at `target`, by the smallest turn.
+    """Turn one joint so that an axis of its own points at a target.
 
-    If its own axis `up` is given, that stays as near to the world's direction `pole` as it can.
-    That is +y by default.
+    Args:
+        pose: the one to change.
+        joint: its name or index.
+        target: (..., 3) a place in the world.
+        forward: (3,) the axis to aim, in the joint's own frame.
+        up: (3,) another of its axes, which stays as near to `pole` as it can. Without one, the turn
+            is the smallest.
+        pole: (..., 3) a direction in the world; +y by default.
+        weight: (...) the share of the turn to take, from 0 to 1.
+
+    Returns:
+        A pose with the leading axes of all the arguments, broadcast together.
+
+    Raises:
+        InvalidInputError: if an axis is zero, or `pole` comes without `up`.
+
+    Examples:
+        >>> from versors import Skeleton, motion
+        >>> arm = Skeleton([-1, 0, 1], [[0, 0, 0], [1, 0, 0], [1, 0, 0]])
+        >>> pose = motion.aim_ik(arm.pose(), 0, target=[0, 5, 0], forward=[1, 0, 0])
+        >>> pose.world[2, :3, 3].round(3).tolist()
+        [0.0, 2.0, 0.0]
     """
     (node,) = _nodes(pose, joint=joint)
     if up is None and pole is not None:
@@ -115,10 +169,29 @@ def chain_ik(
     tolerance: float | None = None,
     weight: ArrayLike = 1.0,
 ) -> Pose:
-    """Turn the joints from `root` down, within their `limits`, to bring `end` nearest to `target`.
+    """Bring the end of a chain nearest to a target, by cyclic coordinate descent.
 
-    It stops within `tolerance` of the chain's length, 1e-4 by default. The scales along the chain
-    must be uniform.
+    Args:
+        pose: the one to change.
+        root: the name or index of the highest joint that may turn.
+        end: a joint below it, which does not turn itself.
+        target: (..., 3) a place in the world.
+        limits: for joints of the chain, by name or index.
+        tolerance: the miss at which to stop, as a fraction of the chain's length; 1e-4 by default.
+        weight: (...) the share of the turn to take, from 0 to 1.
+
+    Returns:
+        A pose with the leading axes of all the arguments, broadcast together.
+
+    Raises:
+        InvalidInputError: if `end` is not below `root`, or a scale along the chain is not uniform.
+
+    Examples:
+        >>> from versors import Skeleton, motion
+        >>> arm = Skeleton([-1, 0, 1], [[0, 0, 0], [1, 0, 0], [1, 0, 0]])
+        >>> pose = motion.chain_ik(arm.pose(), 0, 2, target=[1, 1, 0])
+        >>> pose.world[2, :3, 3].round(2).tolist()
+        [1.0, 1.0, 0.0]
     """
     path = path_between(pose, *_nodes(pose, root=root, end=end))
     joints = path[:-1]

@@ -1,5 +1,7 @@
 """A clip's travel over the ground, apart from its motion in place."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +19,20 @@ from versors.tracks.track import PoseTrack
 
 
 class RootMotion(NamedTuple):
-    """A clip that stays in place, and the path whose pose, applied to it, gives the original."""
+    """What `extract_root_motion` made of a clip.
+
+    Attributes:
+        clip: the motion in place.
+        path: the travel. Its pose at any time, applied to `clip`, gives the original.
+
+    Examples:
+        >>> from versors import Channel, Clip, Skeleton, motion
+        >>> walk = Clip([Channel(0, "translation", [0, 1], [[0, 1, 0], [2, 1, 0]])], "Walk")
+        >>> in_place, path = motion.extract_root_motion(Skeleton([-1]), walk)
+        >>> position, rotation = path(0.5)
+        >>> position.round(3).tolist()
+        [1.0, 0.0, 0.0]
+    """
 
     clip: Clip
     path: PoseTrack
@@ -31,9 +46,28 @@ def extract_root_motion(
     up: ArrayLike = (0, 1, 0),
     turning: bool = True,
 ) -> RootMotion:
-    """Take out the root's travel over the ground and, with `turning`, its change of heading.
+    """Take the root's travel over the ground out of a clip.
 
-    The root is by default the highest node whose position changes.
+    Args:
+        skeleton: the one that the clip moves.
+        clip: the one that travels.
+        root: a name or index; by default the highest node whose position changes.
+        up: (3,) the normal of the ground.
+        turning: whether to take out the change of heading too.
+
+    Returns:
+        The clip in place, and the path that carries it.
+
+    Raises:
+        InvalidInputError: if no root is given and no node travels, or the frames are over the
+            limit.
+
+    Examples:
+        >>> from versors import Channel, Clip, Skeleton, motion
+        >>> walk = Clip([Channel(0, "translation", [0, 1], [[0, 1, 0], [2, 1, 0]])], "Walk")
+        >>> in_place = motion.extract_root_motion(Skeleton([-1]), walk).clip
+        >>> in_place.pose(Skeleton([-1]), 1).translations.round(3).tolist()
+        [[0.0, 1.0, 0.0]]
     """
     pose, times = sample_frames(skeleton, clip)
     node = travelling_root(pose) if root is None else node_index(skeleton, root, "root")

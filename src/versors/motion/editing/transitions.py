@@ -1,5 +1,7 @@
 """Clips made to join: one to another, and one to itself."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -25,9 +27,29 @@ def crossfade(
     align: bool = True,
     up: ArrayLike = (0, 1, 0),
 ) -> Clip:
-    """`first`, easing into `second` over `seconds` from `start`: by default, so as to end with it.
+    """Join two clips, easing from one into the other.
 
-    With `align`, the second clip is moved over the ground to start where the first then is.
+    Args:
+        skeleton: the one that both clips move.
+        first: the clip to leave.
+        second: the clip to enter, at its start.
+        seconds: how long the fade lasts.
+        start: when it begins, on the first clip's time axis; by default so that they end together.
+        align: move the second clip over the ground, to start where the first then is.
+        up: (3,) the normal of the ground.
+
+    Returns:
+        One clip on the first's time axis, at the higher of the two frame rates.
+
+    Raises:
+        InvalidInputError: if `start` is outside the first clip, or the frames are over the limit.
+
+    Examples:
+        >>> from versors import Channel, Clip, Skeleton, motion
+        >>> walk = Clip([Channel(0, "translation", [0, 1], [[0, 1, 0], [2, 1, 0]])], "Walk")
+        >>> twice = motion.crossfade(Skeleton([-1]), walk, walk, seconds=0.2)
+        >>> twice.pose(Skeleton([-1]), twice.end).translations.round(2).tolist()
+        [[3.6, 1.0, 0.0]]
     """
     checks.instance(skeleton, "skeleton", Skeleton)
     clips = checks.instances((first, second), "first and second", Clip)
@@ -58,10 +80,27 @@ def crossfade(
 
 
 def loop(skeleton: Skeleton, clip: Clip, seconds: float = 0.25) -> Clip:
-    """A clip whose last frame is its first, and which arrives there as fast as it leaves.
+    """Close a clip into a cycle.
 
-    The difference in pose is spread over the whole clip, so a walk stays in place. The difference
-    in speed is taken up within `seconds` of each end.
+    The difference in pose between its ends is spread over the whole clip, so a walk stays in place.
+
+    Args:
+        skeleton: the one that the clip moves.
+        clip: one of 4 frames or more.
+        seconds: the time at each end within which the difference in speed is taken up.
+
+    Returns:
+        A clip whose last frame is its first, and which arrives there as fast as it leaves.
+
+    Raises:
+        InvalidInputError: if there are too few frames, or too many.
+
+    Examples:
+        >>> from versors import Channel, Clip, Skeleton, motion
+        >>> walk = Clip([Channel(0, "translation", [0, 1], [[0, 1, 0], [2, 1, 0]])], "Walk")
+        >>> cycle = motion.loop(Skeleton([-1]), walk)
+        >>> cycle.pose(Skeleton([-1]), cycle.end).translations.round(3).tolist()
+        [[0.0, 1.0, 0.0]]
     """
     pose, times = sample_frames(skeleton, clip)
     if len(times) < 4:

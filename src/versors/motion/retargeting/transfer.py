@@ -27,7 +27,24 @@ _KEPT = ("hips", "spine", "neck", "head", "shoulder", "foot", "toe")
 
 
 def match_joints(source: Skeleton, target: Skeleton) -> dict[str, str]:
-    """For joints of `target`, the joint of `source` that `retarget` takes to be the same."""
+    """Find the joints that `retarget` takes to be the same in two skeletons.
+
+    They are matched by their roles in a humanoid, and otherwise by equal names.
+
+    Args:
+        source: the skeleton that has the motion.
+        target: the one that is to get it.
+
+    Returns:
+        For the names of the target's joints, those of the source's. Change it, and pass it to
+        `retarget` as `joints`.
+
+    Examples:
+        >>> from versors import Skeleton, motion
+        >>> source = Skeleton([-1, 0], names=["Hips", "Tail"])
+        >>> motion.match_joints(source, Skeleton([-1], names=["pelvis"]))
+        {'pelvis': 'Hips'}
+    """
     checks.instances((source, target), "source and target", Skeleton)
     return {target.names[k]: source.names[v] for k, v in match_nodes(source, target).items()}
 
@@ -40,12 +57,33 @@ def retarget(
     *,
     scale: float | None = None,
 ) -> Clip:
-    """`clip`, which moves `source`, for `target`, with another rest pose, axes and size.
+    """Put a clip on a skeleton with another rest pose, axes and size.
+
+    Limbs point as the source's do, and feet are set on the floor. They are not pinned, so they
+    slide a little if the proportions differ.
 
     Args:
-        joints: for joints of the target, the source's. By default they are matched by their names,
-            or by what the usual names of a humanoid mean.
-        scale: of the root's travel. By default, that of the legs or of the whole skeletons.
+        source: the skeleton that the clip moves.
+        clip: the motion.
+        target: the skeleton that is to get it.
+        joints: for joints of the target, the source's, by name or index; by default those of
+            `match_joints`.
+        scale: a factor for the root's travel. By default the ratio of the legs' lengths, or of the
+            whole skeletons' sizes.
+
+    Returns:
+        A clip for `target`, with a key in each frame of the original.
+
+    Raises:
+        InvalidInputError: if no joint is matched, or the frames are over the limit.
+
+    Examples:
+        >>> from versors import Channel, Clip, Skeleton, motion
+        >>> walk = Clip([Channel(0, "translation", [0, 1], [[0, 1, 0], [2, 1, 0]])], "Walk")
+        >>> source, target = Skeleton([-1], names=["Hips"]), Skeleton([-1], names=["pelvis"])
+        >>> clip = motion.retarget(source, walk, target, scale=0.5)
+        >>> float(clip.pose(target, 1).translations[0, 0].round(3))
+        1.0
     """
     checks.instances((source, target), "source and target", Skeleton)
     times, _ = frame_times(checks.instance(clip, "clip", Clip), None, max(len(source), len(target)))
