@@ -319,9 +319,7 @@ def test_a_stray_last_time_is_refused_before_any_work(step, tmp_path):
     (tmp_path / "a.csv").write_text("\n".join(["time,qw,qx,qy,qz", *rows]))
 
     def convert():
-        with pytest.raises(
-            FileError, match="lasts 604800 s, which is over the limit of 10,000,000"
-        ):
+        with pytest.raises(FileError, match=r"604800 s at .* is over the limit of 10,000,000"):
             versors.convert(tmp_path / "a.csv", tmp_path / "a.bvh")
 
     convert()

@@ -268,3 +268,12 @@ def test_a_clip_that_stands_a_z_up_skeleton_along_y(walk):
     stood_up = motion.to_clip(lying.pose(translations, rotations), times)
     found = motion.retarget(lying, stood_up, source).pose(source, times)
     np.testing.assert_allclose(places(found), places(pose), atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_crossfade_of_sparse_keys_keeps_the_second_clip(dtype):
+    node = Skeleton([-1])
+    slide = Clip([Channel(0, "translation", np.array([0, 1], dtype), [[0, 1, 0], [2, 1, 0]])])
+    twice = motion.crossfade(node, slide, slide, 0.2)
+    times = np.linspace(0, 1.8, 10)
+    np.testing.assert_allclose(twice.pose(node, times).translations[:, 0, 0], 2 * times, atol=1e-5)

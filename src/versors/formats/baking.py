@@ -17,6 +17,7 @@ from versors.formats.playback import Playback
 from versors.formats.registry import baker_of
 from versors.rig.character import Character
 from versors.rig.clip import Clip
+from versors.rig.frame_times import frame_times
 from versors.skinning.skin import Method
 
 
@@ -97,9 +98,7 @@ def bake(
                 )
             if chosen and time is None and fps is None:
                 fps = baker.default_fps
-            playback = Playback(
-                character, chosen, _frame_times(chosen, time, fps, baker.most_frames)
-            )
+            playback = Playback(character, chosen, _times(chosen, time, fps, baker.most_frames))
             if not any(len(mesh.skin) for mesh in playback.meshes):
                 raise InvalidInputError("every mesh is hidden, so there is none to skin")
             paths = baker.write(BakeRequest(playback, file, fps, method, normals, progress))
@@ -107,7 +106,7 @@ def bake(
     return Baked(paths, playback.times)
 
 
-def _frame_times(clip: Clip | None, time: float | None, fps: float | None, most: int) -> Floats:
+def _times(clip: Clip | None, time: float | None, fps: float | None, most: int) -> Floats:
     if time is not None and fps is not None:
         raise InvalidInputError("give a time for one pose or fps for the whole clip, not both")
     if clip is None:
@@ -118,9 +117,4 @@ def _frame_times(clip: Clip | None, time: float | None, fps: float | None, most:
         return checks.finite_floats(clip.start if time is None else time, "time", (), np.float64)[
             None
         ]
-    fps = checks.positive(fps, "fps")
-    # Key times are rounded to float32, which must not cost the last frame.
-    intervals = (clip.duration + 2e-7 * abs(clip.end)) * fps
-    if intervals >= most:
-        raise InvalidInputError(f"{intervals:.3g} frames are over the limit of {most:,}")
-    return clip.start + np.arange(int(intervals) + 1) / fps
+    return frame_times(clip, fps, most=most, cover=False)[0]

@@ -100,7 +100,7 @@ def to_clip(poses: Pose, times: ArrayLike, name: str | None = None) -> Clip:
 
 
 def sample_frames(skeleton: Skeleton, clip: Clip) -> tuple[Pose, Floats]:
-    """The poses at the clip's own frame rate, and their times."""
+    """The poses at the clip's own frame rate, or a multiple of a slow one, and their times."""
     nodes = len(checks.instance(skeleton, "skeleton", Skeleton))
-    times, _ = frame_times(checks.instance(clip, "clip", Clip), None, nodes)
+    times, _ = frame_times(checks.instance(clip, "clip", Clip), None, nodes, dense=True)
     return clip.pose(skeleton, times), times

@@ -20,7 +20,6 @@ from versors.formats.text import number_rows
 from versors.motion.sampling import Frames
 from versors.rig.character import Character
 from versors.rig.clip import Clip
-from versors.rig.frame_times import MOST_FRAMES as MOST_NODE_FRAMES
 from versors.rig.frame_times import frame_times
 
 MOST_FRAMES = 10_000_000
@@ -62,16 +61,12 @@ def write(character: Character, path: Path, fps: float | None = None) -> None:
 
 
 def _frame_times(clip: Clip, fps: float | None, nodes: int) -> tuple[Floats, float]:
-    """Only the times are held whole, so a few joints count as many."""
+    """A bad rate is the caller's error; too many frames are the file's."""
     rate = None if fps is None else checks.positive(fps, "fps")
-    weight = max(nodes, MOST_NODE_FRAMES // MOST_FRAMES)
     try:
-        return frame_times(clip, rate, weight)
-    except InvalidInputError:
-        raise FileError(
-            f"the clip lasts {clip.duration:g} s, which is over the limit of "
-            f"{MOST_NODE_FRAMES // weight:,} frames; check its last time, or lower the frame rate"
-        ) from None
+        return frame_times(clip, rate, nodes, most=MOST_FRAMES)
+    except InvalidInputError as error:
+        raise FileError(str(error)) from None
 
 
 def _add_axes(joints: Hierarchy) -> None:

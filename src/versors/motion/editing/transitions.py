@@ -61,7 +61,7 @@ def crossfade(
             (given >= first.start) & (given <= first.end), given, "start", "in the first clip"
         )
         begin = float(given)
-    step = min(frame_times(clip)[1] for clip in clips)
+    step = min(frame_times(clip, dense=True)[1] for clip in clips)
     length = begin - first.start + max(second.duration, seconds)
     keys = max((len(channel.times) for clip in clips for channel in clip.channels), default=0)
     times = first.start + np.arange(frame_count(length, 1 / step, len(skeleton), keys)) * step
