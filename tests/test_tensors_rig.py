@@ -13,6 +13,7 @@ from tensor_cases import joint_poses, leaves, mesh_arrays, parts, stepwise
 
 import versors
 from versors import Channel, Clip, InvalidInputError, MorphTargets, Skeleton, Skin
+from versors.demo import twisting_arm
 
 OPTIONS = {"lbs": {"method": "lbs"}, "dqs": {}, "mix": {"mix": np.linspace(0, 1, 12)}}
 
@@ -227,3 +228,25 @@ def test_compiled_code_poses_morph_targets(torch):
 
     compiled = torch.compile(deform, fullgraph=True, backend="eager")
     assert_allclose(compiled(torch.ones(1, 3), torch.ones(1)), np.eye(3) + 2)
+
+
+def test_jobs_take_a_learned_skin_at_its_present_values(torch, tmp_path):
+    arm = twisting_arm(120, rings=17, sides=8)
+    (mesh,) = arm.meshes
+
+    def with_weights(weights):
+        return arm.replace(meshes=[mesh.replace(skin=mesh.skin.replace(weights=weights))])
+
+    def results(character):
+        versors.bake(character, tmp_path / "a.glb", "Twist", time=1)
+        versors.view(character).save(tmp_path / "a.html")
+        versors.view(arm, character).save(tmp_path / "b.html")
+        versors.fix(character, max_bones=1).character.save(tmp_path / "b.glb")
+        files = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+        return files, versors.check(character).as_dict()
+
+    weights = torch.tensor(mesh.skin.weights, requires_grad=True)
+    learner = with_weights(lambda: weights * 1)
+    with torch.no_grad():
+        weights **= 2
+    assert results(learner) == results(with_weights(learner.meshes[0].skin.weights))

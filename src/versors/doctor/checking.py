@@ -43,7 +43,7 @@ def check(
         >>> versors.check(twisting_arm(120)).findings[0].code
         'collapse'
     """
-    checks.instance(character, "character", Character)
+    character = checks.instance(character, "character", Character).detached()
     tolerance, original = as_fraction(tolerance, "tolerance"), character.unfixed()
     survey = Survey(original, character.correctives.look if character.correctives else "dqs")
     strays = [stray_influences(survey, k) for k in range(len(survey.bodies))]

@@ -135,7 +135,7 @@ def fix(
         >>> len(versors.fix(twisting_arm(120), max_bones=2, include="fore*").character.helpers)
         2
     """
-    checks.instance(character, "character", Character)
+    character = checks.instance(character, "character", Character).detached()
     checks.whole_number(max_bones, "max_bones", 0, MOST_BONES)
     checks.whole_number(max_influences, "max_influences", 2, MOST_INFLUENCES)
     checks.whole_number(correctives, "correctives", 0, MOST_CORRECTIVES)

@@ -82,7 +82,7 @@ def bake(
         [0.0, 0.5, 1.0]
     """
     file = as_path(path)
-    checks.instance(character, "character", Character)
+    character = checks.instance(character, "character", Character).detached()
     checks.one_of(method, "method", get_args(Method))
     chosen = None if clip is None else character.clip(clip)
     if not any(len(mesh.skin) for mesh in character.meshes):

@@ -332,6 +332,26 @@ class Character(Immutable):
             )
         return self._unfixed
 
+    def detached(self) -> Character:
+        """This character with `Skin.detached` applied to every mesh.
+
+        Returns:
+            A character of plain arrays; the same object if no skin holds a tensor.
+
+        Examples:
+            >>> from versors.demo import twisting_arm
+            >>> arm = twisting_arm()
+            >>> arm.detached() is arm
+            True
+        """
+        meshes = tuple(
+            mesh
+            if (skin := mesh.skin.detached()) is mesh.skin
+            else mesh.replace(skin=skin, original_weights=mesh.original_weights)
+            for mesh in self.meshes
+        )
+        return self if meshes == self.meshes else self.replace(meshes=meshes)
+
     def replace(
         self,
         *,

@@ -35,9 +35,9 @@ def view(
         >>> from versors.demo import twisting_arm
         >>> versors.view(twisting_arm()).save("arm.html")
     """
-    characters = [checks.instance(character, "character", Character)]
+    characters = [checks.instance(character, "character", Character).detached()]
     if other is not None:
-        characters.append(checks.instance(other, "other", Character))
+        characters.append(checks.instance(other, "other", Character).detached())
     if titles is None:
         titles = [""] * len(characters)
     if isinstance(titles, str) or len(titles) != len(characters):
