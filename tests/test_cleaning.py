@@ -249,3 +249,14 @@ def test_fewer_keys_make_a_smaller_valid_file(shared, tmp_path):
     assert validator_errors(tmp_path / "b.glb") == [set()]
     found = versors.load(tmp_path / "b.glb").pose(0, 1.23).world
     np.testing.assert_allclose(found, cleaned.after.pose(0, 1.23).world, atol=1e-4)
+
+
+@pytest.mark.parametrize("axis", [[1, 0, 0], [0, 0, 1]])
+@pytest.mark.parametrize("degrees", [179.8, 180])
+@pytest.mark.parametrize("length", [1, 2, 3])
+def test_a_flip_by_half_a_turn_is_a_spike(axis, degrees, length):
+    times = np.arange(101) / 100
+    spin, rows = quat.from_axis_angle([0, 0, 1], times), slice(50, 50 + length)
+    flipped = spin.copy()
+    flipped[rows] = quat.multiply(spin[rows], quat.from_axis_angle(axis, np.radians(degrees)))
+    assert quat.angle_between(motion.clean(Recording(times, flipped)).rotations, spin).max() < 1e-4

@@ -71,7 +71,7 @@ def clean(
         >>> from versors import Recording, motion, quat
         >>> times = np.arange(101) / 100
         >>> spin = quat.from_axis_angle([0, 0, 1], times)
-        >>> spin[50] = [0, 1, 0, 0]
+        >>> spin[50] = quat.identity()
         >>> [change.kind for change in motion.clean(Recording(times, spin)).changes]
         ['spike', 'filled']
     """

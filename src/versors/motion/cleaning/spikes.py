@@ -27,6 +27,7 @@ _THRESHOLD = 8.0  # times the usual change from one step to the next
 _JUMP = 5.0  # times the least spike
 _EASED = 0.2  # the least ratio of two steps in a row, if they are parts of one movement
 _ALIGNED = 0.85  # and the least cosine between them
+_NEAR_HALF_TURN = 0.9 * np.pi  # radians; a step this large has no reliable direction
 _BLOCK = 2**16
 
 
@@ -60,7 +61,7 @@ def find_spikes(
         >>> from versors import Recording, motion, quat
         >>> times = np.arange(101) / 100
         >>> spin = quat.from_axis_angle([0, 0, 1], times)
-        >>> spin[50] = [0, 1, 0, 0]
+        >>> spin[50] = quat.identity()
         >>> (change,) = motion.find_spikes(Recording(times, spin)).changes
         >>> change.kind, change.times.tolist()
         ('spike', [0.5])
@@ -137,7 +138,10 @@ def _outliers_in_block(values: Floats, seconds: Floats, step: float, least: floa
         usual = np.minimum(usual, np.quantile(sizes, 0.25, method="lower"))
         expected = np.broadcast_to(np.median(rates, axis=0), expected.shape)
     # Beside a long spike the median is spoilt, but the step on the other side is not.
-    guesses = expected, near[..., _LONGEST_SPIKE], near[..., _LONGEST_SPIKE + 1]
+    guesses = [expected, near[..., _LONGEST_SPIKE], near[..., _LONGEST_SPIKE + 1]]
+    if values.shape[-1] == 4:  # half a turn and back looks like two equal steps
+        flips = sizes[suspects, None] > _NEAR_HALF_TURN
+        guesses = [np.where(flips, expected, rate) for rate in guesses]
     misses = [steps[suspects] - rate * s[suspects] for rate in guesses for s in (stamped, seconds)]
     residuals = lengths(np.array(misses)).min(axis=0)
     outliers = residuals > (least + _THRESHOLD * usual) * (seconds[suspects, 0] / step) ** 2
@@ -155,6 +159,8 @@ def _eased(values: Floats, times: Floats, steps: Integers, rates: Floats) -> Mas
     size, sizes = lengths(own), lengths(beside)
     alike = (own * beside).sum(axis=-1) > _ALIGNED * size * sizes
     alike &= np.minimum(size, sizes) > _EASED * np.maximum(size, sizes)
+    if values.shape[-1] == 4:
+        alike &= size < _NEAR_HALF_TURN
     return np.asarray(alike.any(axis=-1))
 
 
