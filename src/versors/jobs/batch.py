@@ -12,7 +12,7 @@ from versors.errors import InvalidInputError, VersorsError
 from versors.formats.files import naming
 from versors.formats.tables.reader import kitti_times_file
 from versors.formats.temporary import remove_abandoned
-from versors.jobs.journal import Entry, Journal
+from versors.jobs.journal import Entry, Journal, find_entry, predates, record
 from versors.jobs.planning import KITTI_SUFFIXES, Owners, Task, outputs_of
 from versors.jobs.workers import Job, Order, Report, Results, run
 
@@ -79,10 +79,10 @@ def run_many(
     """
     given = checks.instances(tasks, "tasks", Task)
     execute = partial(run, count=worker_count(workers, scheduler), scheduler=scheduler)
-    finished = {task: entry for task in given if journal and (entry := journal._entry(task))}
+    finished = {task: entry for task in given if journal and (entry := find_entry(journal, task))}
     links = dict(_links(given, finished, execute, allow_outside))
     for task, entry in list(finished.items()):
-        if journal and not entry.touched and journal._predates(task, links.get(task, ())):
+        if journal and not entry.touched and predates(journal, task, links.get(task, ())):
             del finished[task]
     owners = Owners(given, links, outputs)
     for task, entry in finished.items():
@@ -99,7 +99,7 @@ def run_many(
             for task, report, touched in results:
                 outcomes[task] = Outcome(task, "done" if touched else "failed", report)
                 if journal and touched:
-                    journal._record(task, report, touched)
+                    record(journal, task, report, touched)
                 if progress:
                     progress(len(outcomes) / len(given))
     finally:

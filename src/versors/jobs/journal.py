@@ -70,7 +70,7 @@ class Journal:
         Returns:
             What was recorded for it if it is finished, or else None.
         """
-        entry = self._entry(task)
+        entry = find_entry(self, task)
         return entry.report if entry else None
 
     def add(self, task: Task, report: dict[str, Any]) -> None:
@@ -83,33 +83,7 @@ class Journal:
         Raises:
             FileError: if the record cannot be written.
         """
-        self._record(task, report, Touched({}, {}))
-
-    def _entry(self, task: Task) -> Entry | None:
-        self._sources[task] = state(task.source)
-        if (entry := self._entries.get(self._key(task))) is None:
-            return None
-        inputs, outputs = entry.touched or ({}, {})
-        wrote = task.output is None or task.output.exists() or outputs
-        same = all(state(Path(file)) == was for file, was in {**inputs, **outputs}.items())
-        return entry if wrote and same else None
-
-    def _record(self, task: Task, report: dict[str, Any], touched: Touched) -> None:
-        files = touched._asdict()
-        stored = {"version": VERSION, "key": self._key(task), **files, "report": report}
-        with naming(self._path), self._path.open("a", encoding="ascii") as file:
-            file.write("\n" + json.dumps(stored))
-
-    def _predates(self, task: Task, links: Iterable[str]) -> bool:
-        """Whether a task ran before its `links` changed, by their times: version 1 kept none."""
-        with naming(task.source):
-            finished = (task.output or self._path).stat().st_mtime_ns
-            files = [
-                file
-                for file in map(Path, links)
-                if state(file) not in (ABSENT, self._sources[task])
-            ]
-            return any(file.stat().st_mtime_ns > finished for file in files)
+        record(self, task, report, Touched({}, {}))
 
     def _key(self, task: Task) -> str:
         """Where there is no file under the output's name, its place tells tasks apart."""
@@ -118,3 +92,30 @@ class Journal:
             written = os.path.realpath(task.output)
         states = self._settings, self._sources[task], written
         return hashlib.sha256(ascii(states).encode()).hexdigest()
+
+
+def find_entry(journal: Journal, task: Task) -> Entry | None:
+    journal._sources[task] = state(task.source)
+    if (entry := journal._entries.get(journal._key(task))) is None:
+        return None
+    inputs, outputs = entry.touched or ({}, {})
+    wrote = task.output is None or task.output.exists() or outputs
+    same = all(state(Path(file)) == was for file, was in {**inputs, **outputs}.items())
+    return entry if wrote and same else None
+
+
+def record(journal: Journal, task: Task, report: dict[str, Any], touched: Touched) -> None:
+    files = touched._asdict()
+    stored = {"version": VERSION, "key": journal._key(task), **files, "report": report}
+    with naming(journal._path), journal._path.open("a", encoding="ascii") as file:
+        file.write("\n" + json.dumps(stored))
+
+
+def predates(journal: Journal, task: Task, links: Iterable[str]) -> bool:
+    """Whether a task ran before its `links` changed, by their times: version 1 kept none."""
+    with naming(task.source):
+        finished = (task.output or journal._path).stat().st_mtime_ns
+        files = [
+            file for file in map(Path, links) if state(file) not in (ABSENT, journal._sources[task])
+        ]
+        return any(file.stat().st_mtime_ns > finished for file in files)
