@@ -59,3 +59,30 @@ def test_the_sensors_own_attitude_is_kept_apart(tmp_path):
     found = versors.read_table(tmp_path / "out.csv")
     assert_same_rotation(found.rotations, [[1, 0, 0, 0]])
     assert found.extras["qx as recorded"].tolist() == ["1"]
+
+
+@pytest.mark.parametrize("method", ["kalman", "mahony", "madgwick"])
+def test_joined_takes_are_estimated_apart_and_keep_their_text(method, rng, tmp_path):
+    times = np.arange(200) / 100
+    takes = [
+        np.hstack([rng.normal(0, 0.01, (200, 3)), rng.normal(gravity, 0.02, (200, 3))])
+        for gravity in ([0, 0, 9.81], [9.81, 0, 0])
+    ]
+    takes[0][7, 0] = takes[1][9, 0] = np.nan
+    lines = [",".join(map(repr, row)) for t in takes for row in np.c_[times, t].tolist()]
+    lines.insert(5, "# door slammed")
+    (tmp_path / "in.csv").write_text("\n".join(["# Trial 3", "t,gx,gy,gz,ax,ay,az", *lines]))
+    with pytest.warns(versors.FileWarning, match="holds 2 takes"):
+        joined = versors.estimate_attitude(tmp_path / "in.csv", tmp_path / "out.csv", method=method)
+
+    apart = [imu.estimate(t[:, :3], t[:, 3:], times=times, method=method) for t in takes]
+    found = versors.read_table(tmp_path / "out.csv")
+    assert_same_rotation(found.rotations, np.concatenate([e.rotations for e in apart]), 1e-6)
+    for name in ("bias", "covariance"):
+        if getattr(apart[0], name) is not None:
+            expected = np.concatenate([getattr(e, name) for e in apart])
+            np.testing.assert_allclose(getattr(joined, name), expected, atol=1e-8)
+    assert joined.skipped == (2, 0, 0)
+    assert np.flatnonzero(found.breaks).tolist() == [200]
+    assert found.title == ("Trial 3",)
+    assert found.comments == ((5, "door slammed"), (200, "The clock started again here, at 0.0 s"))

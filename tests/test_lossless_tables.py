@@ -171,8 +171,8 @@ def test_a_sensor_log_loses_no_reading(tmp_path):
 
     with pytest.warns(FileWarning, match="1 merged"):
         assert readings([0, 1, 1, 2]).gyr[:, 0].tolist() == [0, 1.5, 3]
-    with pytest.raises(FileError, match="starts again at sample 4"):
-        readings([0, 1, 2, 0, 1, 2])
+    with pytest.warns(FileWarning, match="holds 2 takes"):
+        assert readings([0, 1, 2, 0, 1, 2]).gyr[:, 0].tolist() == [0, 1, 2, 3, 4, 5]
     with pytest.raises(FileError, match="--euler has no effect"):
         readings([0, 1], euler="intrinsic-zyx")
 
@@ -194,3 +194,9 @@ def test_notes_that_could_pass_for_something_else(read):
     with pytest.warns(FileWarning, match="lack of a time"):
         found = read(f"t,{Q},event\n0,1,0,0,0,\n,,,,,whistle\n1,1,0,0,0,\n")
     assert found.comments == ((1, "whistle"),)
+
+
+def test_text_that_a_character_cannot_hold_is_named(tmp_path):
+    (tmp_path / "a.csv").write_text(f"# Trial 3\nt,{Q}\n0,1,0,0,0\n# slipped\n1,1,0,0,0\n")
+    with pytest.warns(FileWarning, match="no room for the title and comments: 'Trial 3', 'slip"):
+        versors.convert(tmp_path / "a.csv", tmp_path / "a.glb")

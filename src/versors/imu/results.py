@@ -1,5 +1,6 @@
 """What `imu.estimate` returns."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -129,3 +130,23 @@ class Estimate:
             latest = np.searchsorted(rows[:, Summary.sample.place], np.arange(count), "right") - 1
             values[:, sensor] = read(rows)[latest]
         return values.reshape(*self.rotations.shape[:-1], *shape)
+
+
+def concatenate(takes: Sequence[Estimate]) -> Estimate:
+    """Estimates by one method, whose times follow one another."""
+    if len(takes) == 1:
+        return takes[0]
+    logs, start = [], 0
+    for take in takes:
+        logs.append([rows.copy() for rows in take._summaries or ()])
+        for rows in logs[-1]:
+            rows[:, Summary.sample.place] += start
+        start += len(take.rotations)
+    biases = [take._bias for take in takes if take._bias is not None]
+    return Estimate(
+        np.concatenate([take.rotations for take in takes]),
+        Skipped(*map(sum, zip(*(take.skipped for take in takes), strict=True))),
+        np.concatenate([take.times for take in takes]),
+        [np.concatenate(sensor) for sensor in zip(*logs, strict=True)] or None,
+        np.concatenate(biases) if biases else None,
+    )

@@ -18,6 +18,7 @@ from versors.formats.tables.options import Hints, TableOptions
 from versors.formats.tables.sensors import read_sensors
 from versors.imu.engine import WorldFrame
 from versors.imu.methods import Method, MethodName
+from versors.imu.results import concatenate
 from versors.imu.units import AccUnit, GyrUnit
 from versors.jobs import plots
 from versors.jobs.motion_io import file_to_file, write_motion
@@ -50,6 +51,8 @@ def estimate_attitude(
     **hints: Unpack[Hints],
 ) -> imu.Estimate:
     """`imu.estimate` from file to file. Units come from the header, or else are rad/s and m/s^2.
+
+    Where the clock starts again, so does the filter, and the later take follows a break.
 
     Args:
         source: a table of readings.
@@ -89,24 +92,36 @@ def estimate_attitude(
         with naming(file):
             suffix_of(file, tables.SUFFIXES)
             readings = read_sensors(file, TableOptions(**hints), mag)
+            edges = [0, *readings.restarts, len(readings.times)]
             try:
-                estimate = imu.estimate(
-                    *readings[1:4],
-                    times=readings.times,
-                    frame=frame,
-                    offline=offline,
-                    method=method,
-                    gyr_unit=gyr_unit or readings.gyr_unit or "rad/s",
-                    acc_unit=acc_unit or readings.acc_unit or "m/s^2",
-                    gyr_range=gyr_range,
-                    acc_range=acc_range,
-                    check_units=check_units,
-                )
+                takes = [
+                    imu.estimate(
+                        readings.gyr[take],
+                        readings.acc[take],
+                        None if readings.mag is None else readings.mag[take],
+                        times=readings.times[take],
+                        frame=frame,
+                        offline=offline,
+                        method=method,
+                        gyr_unit=gyr_unit or readings.gyr_unit or "rad/s",
+                        acc_unit=acc_unit or readings.acc_unit or "m/s^2",
+                        gyr_range=gyr_range,
+                        acc_range=acc_range,
+                        check_units=check_units,
+                    )
+                    for take in map(slice, edges, edges[1:])
+                ]
             except InvalidInputError as error:
                 raise FileError(_in_terms_of_options(str(error))) from None
-        extras = {_apart(name): column for name, column in readings.extras.items()}
+        estimate = concatenate(takes)
         recording = Recording(
-            readings.times, estimate.rotations, extras=extras, source=readings.style
+            readings.times,
+            estimate.rotations,
+            breaks=np.isin(np.arange(edges[-1]), readings.restarts),
+            extras={_apart(name): column for name, column in readings.extras.items()},
+            title=readings.title,
+            comments=readings.comments,
+            source=readings.style,
         )
         write_motion(recording, file, out)
         if picture:

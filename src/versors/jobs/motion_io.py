@@ -56,12 +56,20 @@ def write_motion(
     if isinstance(found, Recording) and formats.is_table(out):
         return tables.write_table(found, out, layout=layout, form=form)
     formats.save(as_character(found, file), out, fps)
-    with naming(out):
-        if isinstance(found, Recording) and found.extras:
-            warn(f"it has no room for the columns {checks.listed(list(found.extras))}")
-        if isinstance(found, Recording) and found.times[:1].astype(np.float64).any():
-            warn(f"its times count from the first sample, which was at {found.times[0]}")
+    if isinstance(found, Recording):
+        with naming(out):
+            _warn_of_losses(found)
     return None
+
+
+def _warn_of_losses(recording: Recording) -> None:
+    """What a table holds and a character's file does not."""
+    if recording.extras:
+        warn(f"it has no room for the columns {checks.listed(list(recording.extras))}")
+    if lines := [*recording.title, *(comment.text for comment in recording.comments)]:
+        warn(f"it has no room for the title and comments: {checks.listed(lines, 3)}")
+    if recording.times[:1].astype(np.float64).any():
+        warn(f"its times count from the first sample, which was at {recording.times[0]}")
 
 
 def as_character(found: Motion, file: Path) -> Character:

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from versors import checks, quat
@@ -18,9 +19,8 @@ from versors.formats.tables.reader import read_rows
 from versors.formats.tables.times import TimeColumn
 from versors.formats.text import open_text
 from versors.motion.cleaning.ordering import merge_repeats
-from versors.motion.cleaning.takes import restarts
 from versors.motion.fields import Comment
-from versors.motion.recording import Recording, parts_of
+from versors.motion.recording import Recording, breaks_of, parts_of
 
 _UNITS = {
     "gyr": {"deg/s": r"(deg(rees?)?|°)[/_ ]?s.*|dps|deg", "rad/s": r"rad(ians?)?([/_ ]?s.*)?"},
@@ -41,6 +41,7 @@ class Readings(NamedTuple):
     style: Style
     title: tuple[str, ...]
     comments: list[Comment]
+    restarts: list[int]  # the first row of each later take
 
 
 def read_sensors(path: Path, options: TableOptions, with_mag: bool) -> Readings:
@@ -55,21 +56,23 @@ def read_sensors(path: Path, options: TableOptions, with_mag: bool) -> Readings:
     times, (values,), extras = rows.times, rows.parts, rows.extras
     for first in range(0, values.shape[1], 3):
         sentinels.blank_alike(values[:, first : first + 3])
-    comments = rows.comments
+    comments, restarts = rows.comments, []
     if not (times[1:] > times[:-1]).all():
-        for row in restarts(times, [values])[:1]:
-            raise FileError(
-                f"its clock starts again at sample {row + 1}; give each take a file of its own"
-            )
         merged = _in_order(times, values, extras, comments)
-        warn(f"its rows were put in order, and {len(times) - len(merged)} merged as repeats")
+        restarts = np.flatnonzero(breaks_of(merged).any(axis=1)).tolist()
+        if restarts:
+            warn(f"it holds {len(restarts) + 1} takes; each was moved to follow the one before")
+        if any(change.kind != "restart" for change in merged.changes):
+            warn(f"its rows were put in order, and {len(times) - len(merged)} merged as repeats")
         times, extras, comments = merged.times, dict(merged.extras), list(merged.comments)
         values = parts_of(merged)[1].reshape(len(merged), -1)
     unit = "iso" if times.dtype.kind == "M" else clock.unit
     style = Style("columns", unit, clock.zoned, extra_units=rows.extra_units)
     field = values[:, 6:] if mag else None
     readings = values[:, :3], values[:, 3:6], field
-    return Readings(times, *readings, _unit(gyr), _unit(acc), extras, style, table.title, comments)
+    return Readings(
+        times, *readings, _unit(gyr), _unit(acc), extras, style, table.title, comments, restarts
+    )
 
 
 def _in_order(
