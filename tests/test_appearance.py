@@ -12,6 +12,7 @@ from pxr import Usd, UsdGeom, UsdShade
 from support import validator_errors
 
 import versors
+from versors.formats import images
 from versors.formats.appearance import appearances
 from versors.viewer.archive import Archive
 from versors.viewer.rigs import RigPacker
@@ -210,6 +211,19 @@ def test_a_webp_texture_reaches_usd_as_a_png(wall, tmp_path):
     versors.load(tmp_path / "wall.gltf").save(tmp_path / "out.usdc")
     (image,) = tmp_path.glob("out-*.png")
     assert_allclose(Image.open(image), COLOR)
+
+
+@pytest.mark.parametrize("mode", ["CMYK", "RGB", "L"])
+@pytest.mark.parametrize("progressive", [False, True])
+def test_only_a_cmyk_jpeg_is_converted(mode, progressive):
+    image = Image.new("RGB", (8, 8), (200, 100, 50)).convert(mode)
+    image.save(file := io.BytesIO(), "JPEG", progressive=progressive, icc_profile=b"profile")
+    portable = images.portable(file.getvalue())
+    assert (portable == file.getvalue()) == (mode != "CMYK")
+    if mode == "CMYK":
+        png = Image.open(io.BytesIO(portable))
+        assert (png.format, png.info) == ("PNG", {})
+        assert_allclose(png.getpixel((0, 0)), (200, 100, 50), atol=2)
 
 
 @pytest.mark.parametrize("content", [None, b"RIFF....WEBP"])

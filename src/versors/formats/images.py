@@ -15,6 +15,7 @@ PNG, JPEG = "image/png", "image/jpeg"
 SUFFIXES = {PNG: ".png", JPEG: ".jpg"}
 
 _SIGNATURES = {b"\x89PNG": PNG, b"\xff\xd8\xff": JPEG}
+_JPEG_FRAME_MARKERS = 0xC0, 0xC1, 0xC2  # baseline, extended and progressive
 _DECODED = ("PNG", "JPEG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "DDS", "TGA")
 
 
@@ -24,8 +25,11 @@ def media_type(image: bytes) -> str | None:
 
 
 def portable(image: bytes) -> bytes:
-    """A PNG or JPEG as it is, and any other as a PNG with the same pixels."""
-    return image if media_type(image) else _encoded(_decoded(image))
+    """A PNG, or a grey or RGB JPEG, as it is. Any other as a PNG with the same colours."""
+    kind = media_type(image)
+    if kind == PNG or (kind == JPEG and not _is_cmyk(image)):
+        return image
+    return _encoded(_decoded(image))
 
 
 def packed(inputs: Mapping[str, Input], srgb: bool) -> bytes:
@@ -53,6 +57,16 @@ def packed(inputs: Mapping[str, Input], srgb: bool) -> bytes:
     return _encoded(_pillow().merge("RGBA", list(bands.values())))
 
 
+def _is_cmyk(jpeg: bytes) -> bool:
+    """Whether its frame header counts four components. Each segment starts with its length."""
+    start = 2
+    while len(head := jpeg[start : start + 10]) == 10 and head[0] == 0xFF:
+        if head[1] in _JPEG_FRAME_MARKERS:
+            return head[9] == 4
+        start += 2 + int.from_bytes(head[2:4])
+    return False
+
+
 def _pillow() -> Any:
     return extras.require("PIL.Image", "images", "converting a texture")
 
@@ -74,7 +88,10 @@ def _decoded(image: bytes) -> Any:
 
 def _encoded(image: Any) -> bytes:
     is_opaque = image.getchannel("A").getextrema()[0] == 255
-    (image.convert("RGB") if is_opaque else image).save(file := io.BytesIO(), "PNG")
+    # glTF and USD give the colour space themselves, and browsers would apply a profile on top.
+    (image.convert("RGB") if is_opaque else image).save(
+        file := io.BytesIO(), "PNG", icc_profile=None
+    )
     return file.getvalue()
 
 
