@@ -60,9 +60,25 @@ def test_a_cache_shares_the_texture_of_its_source(gltf_data, tmp_path):
     assert len(list(tmp_path.glob("fox-*.png"))) == 1
 
 
-def test_a_bvh_keeps_its_title(tmp_path):
-    title = "# Take 3,  {left} hand\nCaptured at 120 Hz\n"
-    rest = "HIERARCHY\nROOT a\n{\nOFFSET 0 0 0\nCHANNELS 1 Xrotation\n}\n"
-    (tmp_path / "a.bvh").write_text(f"{title}{rest}MOTION\nFrames: 2\nFrame Time: 1\n0\n9\n")
-    versors.convert(tmp_path / "a.bvh", tmp_path / "b.bvh", fps=2, scale=2)
-    assert (tmp_path / "b.bvh").read_text().startswith(f"{title}HIERARCHY\n")
+BVH = "ROOT a\n{\nOFFSET 0 0 0\nCHANNELS 1 Xrotation\n}\nMOTION\nFrames: 2\nFrame Time: 1\n0\n9\n"
+
+
+@pytest.mark.parametrize("keyword", ["HIERARCHY\n", "HIERARCHY ", ""])
+@pytest.mark.parametrize(
+    "title", ["# Take 3, {left} hand\n120 Hz\n\n", "Root motion\n", "Hierarchy of take 3\n"]
+)
+def test_a_bvh_with_a_title_converts_as_a_clean_one(tmp_path, title, keyword):
+    (tmp_path / "clean.bvh").write_text(keyword + BVH)
+    (tmp_path / "titled.bvh").write_text(title + keyword + BVH)
+    clean, titled = (versors.load(tmp_path / name) for name in ("clean.bvh", "titled.bvh"))
+    clean.save(tmp_path / "a.bvh")
+    with pytest.warns(versors.FileWarning, match="text before HIERARCHY is left out"):
+        titled.save(tmp_path / "b.bvh")
+    assert titled.names == ["a"]
+    assert (tmp_path / "b.bvh").read_text() == (tmp_path / "a.bvh").read_text()
+
+
+def test_too_long_a_title_is_named(tmp_path):
+    (tmp_path / "a.bvh").write_text("note\n" * 100 + "HIERARCHY\n" + BVH)
+    with pytest.raises(versors.FileError, match=r"HIERARCHY .* within 100 lines"):
+        versors.load(tmp_path / "a.bvh")

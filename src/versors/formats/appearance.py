@@ -85,9 +85,11 @@ class Input(NamedTuple):
 
 
 class Material(NamedTuple):
-    """Attributes:
-    opacity: has no effect if `alpha_mode` is "OPAQUE". "MASK" draws it from `alpha_cutoff` up.
-    normal: in tangent space, from -1 to 1, with y towards the image's top.
+    """The inputs of a metallic-roughness surface.
+
+    Attributes:
+        opacity: has no effect if `alpha_mode` is "OPAQUE". "MASK" draws it from `alpha_cutoff` up.
+        normal: in tangent space, from -1 to 1, with y towards the image's top.
     """
 
     name: str = ""

@@ -41,7 +41,7 @@ class Header(NamedTuple):
     nodes: list[Node]  # the joints, then the End Sites
     frames: int
     frame_time: float
-    title: tuple[str, ...] = ()  # the lines before HIERARCHY
+    has_title: bool = False  # text before HIERARCHY
 
 
 class Words:
@@ -69,6 +69,13 @@ class Words:
             taken.append(self._rest.popleft())
         return taken[0].string[taken[0].start() : taken[-1].end()] if taken else ""
 
+    def take_line(self) -> list[re.Match[str]]:
+        taken, self._rest = list(self._rest), deque()
+        return taken
+
+    def put_back(self, taken: list[re.Match[str]]) -> None:
+        self._rest.extendleft(reversed(taken))
+
     def number(self, what: str) -> float:
         value = to_number(word := self.take(what))
         if value is None or not abs(value) < LARGEST:
@@ -80,22 +87,35 @@ class Words:
 
 
 def read_header(words: Words) -> Header:
-    title = []
-    while words.peek() not in ("hierarchy", "root"):
-        if not words.peek() or words.line > _TITLE_LINES:
-            raise FileError("expected HIERARCHY at the start of a BVH file")
-        title.append(words.rest_of_line())
-    if words.peek() == "hierarchy":
-        words.take("HIERARCHY")
+    has_title = _skip_title(words)
     nodes = _read_nodes(words)
     if not words.peek():  # a skeleton alone
-        return Header(nodes, 0, 0.0, tuple(title))
+        return Header(nodes, 0, 0.0, has_title)
     if (word := words.take("MOTION")).lower() != "motion":
         raise words.unexpected(word, "ROOT or MOTION")
     frames, frame_time = _setting(words, "Frames"), _setting(words, "Frame Time")
     if frames > 1 and not 0 < frame_time < 1e9:
         raise words.unexpected(f"{frame_time:g}", "a frame time above zero")
-    return Header(nodes, int(frames), frame_time, tuple(title))
+    return Header(nodes, int(frames), frame_time, has_title)
+
+
+def _skip_title(words: Words) -> bool:
+    """Go to the first ROOT, and say whether any text but HIERARCHY came before it."""
+    for skipped in range(_TITLE_LINES):
+        if not words.peek():
+            break
+        taken = words.take_line()
+        line = [word[0].lower() for word in taken]
+        # A title can start with either keyword, so what follows decides.
+        if line[:2] in (["hierarchy"], ["hierarchy", "root"]):
+            words.put_back(taken[1:])
+            return skipped > 0
+        if line[0] == "root" and ("{" in line or words.peek() == "{"):
+            words.put_back(taken)
+            return skipped > 0
+    raise FileError(
+        f"expected HIERARCHY at the start of a BVH file, or within {_TITLE_LINES} lines of it"
+    )
 
 
 def _setting(words: Words, name: str) -> float:
@@ -171,7 +191,6 @@ def header_lines(header: Header) -> Iterator[str]:
     def indent(depth: int) -> str:
         return "\t" * min(depth, _DEEPEST_INDENT)
 
-    yield from header.title
     yield "HIERARCHY"
     order = file_order(header.nodes)
     for (index, depth), (_, next_depth) in zip(order, [*order[1:], (0, 0)], strict=True):

@@ -15,7 +15,7 @@ from versors.formats.bvh import hierarchy
 from versors.formats.bvh.header import Channels, Header, Node, file_order, header_lines
 from versors.formats.bvh.hierarchy import USUAL_ORDER, Hierarchy
 from versors.formats.bvh.reader import Source
-from versors.formats.files import replacing
+from versors.formats.files import replacing, warn
 from versors.formats.text import number_rows
 from versors.motion.sampling import Frames
 from versors.rig.character import Character
@@ -50,8 +50,9 @@ def write(character: Character, path: Path, fps: float | None = None) -> None:
     needed, free = _SHORTEST_NUMBER * count * rows.width, shutil.disk_usage(path.parent).free
     if needed > free:
         raise FileError(f"{count:,} frames need over {needed:,} bytes, and the disk has {free:,}")
-    title = source.header.title if isinstance(source, Source) else ()
-    header = Header(joints.nodes, count, frame_time, title)
+    if isinstance(source, Source) and source.header.has_title:
+        warn("the input's text before HIERARCHY is left out, since Blender refuses such a file")
+    header = Header(joints.nodes, count, frame_time)
     with replacing(path) as file:
         file.write("\n".join([*header_lines(header), ""]).encode())
         for block in map(rows.following, joints.blocks() if count and rows.width else ()):
