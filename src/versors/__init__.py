@@ -5,7 +5,7 @@ Angles are radians and times are seconds.
 """
 
 from versors import dualquat, imu, jobs, motion, quat, realtime, tracks, typing
-from versors.doctor import Finding, Fixed, Report, add_helper_keys, check, fix
+from versors.doctor import Finding, Fixed, JointReport, Report, add_helper_keys, check, fix
 from versors.engine.cpu.threads import get_threads, set_threads
 from versors.errors import (
     FileError,
@@ -52,6 +52,7 @@ __all__ = [
     "Hints",
     "InvalidInputError",
     "InvalidRotationError",
+    "JointReport",
     "Mesh",
     "MissingExtraError",
     "MorphTargets",

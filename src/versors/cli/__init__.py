@@ -19,13 +19,14 @@ from versors.cli.fix import fix
 from versors.cli.groups import with_groups
 from versors.cli.imu import imu
 from versors.cli.info import info
+from versors.cli.lists import ListingCommand
 from versors.cli.skin import skin
 from versors.cli.view import view
 from versors.jobs.workers import out_of_memory
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for _command in (demo, info, skin, check, fix, view, clean, convert, imu):
-    app.command()(with_groups(_command))
+    app.command(cls=ListingCommand)(with_groups(_command))
 
 
 @app.callback(invoke_without_command=True)

@@ -1,4 +1,4 @@
-"""Faults in rotation keys: pops, sign flips and norms that are not 1."""
+"""Faults in rotation keys: pops, sign flips in cubic curves, and norms that are not 1."""
 
 from collections.abc import Iterator
 
@@ -7,21 +7,27 @@ import numpy as np
 from versors import quat
 from versors.arrays import Floats
 from versors.doctor.findings import Finding, clip_label, counted
+from versors.doctor.survey import Survey
 from versors.rig.character import Character
+from versors.rig.roles import ancestors
 from versors.rig.rules.driving import without_constraints
 
 _NORM_TOLERANCE = 1e-3
 _POP_ANGLE = np.radians(30)
 _POP_SECONDS = 0.07  # a step between keys at 15 frames a second
-_POP_CONTRAST = 5
+_POP_CONTRAST = 5  # against the steps on either side
+_WIDER_CONTRAST = 3  # against the steps beyond those, since a sprint has uneven steps too
 
 
-def key_faults(character: Character) -> Iterator[Finding]:
+def key_faults(survey: Survey) -> Iterator[Finding]:
     """One finding for each kind of fault in each clip, at its worst key."""
     found: dict[str, list[Finding]] = {"pop": [], "sign_flip": [], "non_unit": []}
-    for index, clip in enumerate(character.clips):
+    names, visible = survey.original.skeleton.names, _moving_meshes(survey.original)
+    for index, clip in enumerate(survey.clips[:-1] if survey.swept else survey.clips):
         channels = [
-            channel for channel in without_constraints(clip).channels if channel.path == "rotation"
+            channel
+            for channel in without_constraints(clip).channels
+            if channel.path == "rotation" and channel.node in visible
         ]
         if not channels:
             continue
@@ -30,20 +36,22 @@ def key_faults(character: Character) -> Iterator[Finding]:
         times = np.concatenate([channel.times for channel in channels])
         owner = np.repeat(np.arange(len(channels)), lengths)
         blends = np.repeat([channel.interpolation != "step" for channel in channels], lengths)
+        # Players take the short way between linear keys, but follow a cubic curve as it is.
+        cubic = np.repeat([channel.tangents is not None for channel in channels], lengths)
         follows = np.append(False, owner[1:] == owner[:-1]) & blends
         before = np.roll(keys, 1, axis=0)
         off_unit = np.abs(quat.norm(keys) - 1)
         sizes = {
             "pop": np.degrees(_pops(keys, times, follows)),
-            "sign_flip": np.maximum(-quat.dot(keys, before) - 1e-6, 0) * follows,
+            "sign_flip": np.maximum(-quat.dot(keys, before) - 1e-6, 0) * follows * cubic,
             "non_unit": off_unit * (off_unit > _NORM_TOLERANCE),
         }
         for code, size in sizes.items():
             if count := int(np.count_nonzero(size)):
                 key = size.argmax()
                 node, time = channels[owner[key]].node, float(times[key])
-                where = f"{character.skeleton.names[node]} at {time:.2f} s"
-                summary = f"In {clip_label(character.clips[index].name, index)}, " + _describe(
+                where = f"{names[node]} at {time:.2f} s"
+                summary = f"In {clip_label(clip.name, index)}, " + _describe(
                     code, count, size[key], where
                 )
                 found[code].append(Finding("keys", code, summary, node, index, time, count))
@@ -51,13 +59,27 @@ def key_faults(character: Character) -> Iterator[Finding]:
         yield from sorted(findings, key=lambda finding: -finding.count)
 
 
+def _moving_meshes(character: Character) -> set[int]:
+    """The nodes whose keys show. Without meshes, that is all of them."""
+    skeleton = character.skeleton
+    if not character.meshes:
+        return set(range(len(skeleton)))
+    nodes = {constraint.source for constraint in character.constraints}
+    for mesh in character.meshes:
+        used = np.flatnonzero(np.bincount(mesh.skin.joints[mesh.skin.weights > 0]))
+        nodes.update(mesh.joint_nodes[used].tolist() if mesh.is_skinned else [mesh.node])
+    return nodes.union(*(ancestors(skeleton, node) for node in nodes))
+
+
 def _pops(keys: Floats, times: Floats, follows: np.ndarray) -> Floats:
     """For each key, the size of a sudden jump to it, or of a spike out to it and back; else 0."""
     step = quat.angle_between(keys, np.roll(keys, 1, axis=0)) * follows
-    earlier, later, after = np.roll(step, 1), np.roll(step, -1), np.roll(step, -2)
+    earlier, later = np.roll(step, 1), np.roll(step, -1)
+    before, after = np.roll(earlier * follows, 1), np.roll(later * follows, -1)
     sudden = (step > _POP_ANGLE) & (times - np.roll(times, 1) < _POP_SECONDS)
     skipped = quat.angle_between(np.roll(keys, 1, axis=0), np.roll(keys, -1, axis=0))
     jump = step > _POP_CONTRAST * np.maximum(earlier, later)
+    jump &= step > _WIDER_CONTRAST * np.maximum(before, after)
     spike = np.minimum(step, later) > _POP_CONTRAST / 2 * np.maximum.reduce(
         [skipped, earlier, after]
     )
@@ -71,7 +93,7 @@ def _describe(code: str, count: int, size: float, where: str) -> str:
     if code == "sign_flip":
         return (
             f"{counted(count, 'key flips', 'keys flip')} sign, as on {where}. "
-            "Cubic curves, and players that blend plainly, spin the long way there."
+            "The cubic curve spins the long way there."
         )
     return (
         f"{counted(count, 'key is', 'keys are')} not of unit length: by up to {size:.2g}, "

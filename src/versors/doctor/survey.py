@@ -10,8 +10,8 @@ import numpy as np
 from versors import checks
 from versors.arrays import Floats, Integers
 from versors.doctor.body import find_bodies
+from versors.doctor.bone_segments import BoneSegments
 from versors.doctor.library import is_stub, library_clips
-from versors.doctor.limbs import Limbs
 from versors.doctor.range_of_motion import RangeOfMotion
 from versors.engine.kinds import VECTOR
 from versors.engine.rowwise import Rowwise
@@ -116,9 +116,12 @@ class Survey:
         return (float(np.linalg.norm(np.ptp(points, axis=0))) if len(points) else 0) or 1.0
 
     @cached_property
-    def limbs(self) -> list[Limbs]:
-        tips = bone_tips(self.original)
-        return [Limbs(body, tips) for body in self.bodies]
+    def bone_tips(self) -> Floats:
+        return bone_tips(self.original)
+
+    @cached_property
+    def bone_segments(self) -> list[BoneSegments]:
+        return [BoneSegments(body.inverse_bind, self.bone_tips[body.nodes]) for body in self.bodies]
 
     def batches(self, frames: Integers | None = None) -> Iterator[tuple[int, Integers]]:
         """A clip and some of its frames at a time, few enough to skin in little memory."""
@@ -133,9 +136,11 @@ class Survey:
 
     def pose(self, character: Character, clip: int, frames: Integers | int) -> Pose:
         """Of the original, or of a fixed character that came from it. A clip that is not in its
-        file has no keys for constraints and helpers, so their rules run."""
+        file has no keys for constraints and helpers, so their rules run, if it has them."""
         if clip < len(character.clips):
             return character.pose(clip, self.times[frames])
+        if len(character.helper_nodes) > len(character.helpers):
+            return character.pose(self.clips[clip], self.times[frames])
         pose = self.clips[clip].pose(character.skeleton, self.times[frames])
         has_rules = character.constraints or character.helpers or character.correctives
         return character.drive(pose) if has_rules else pose
@@ -167,12 +172,7 @@ class Survey:
                 centres[points] = own @ to_body[:3, :3].T + to_body[:3, 3]
         return found
 
-    def measure(
-        self,
-        played: Character,
-        progress: Progress,
-        visit: Callable[[Integers, Pose], None] | None = None,
-    ) -> dict[int, Errors]:
+    def measure(self, played: Character, progress: Progress) -> dict[int, Errors]:
         """By mesh, the distances from `played`, under linear blending, to the target."""
         sizes = {k: len(played.meshes[k].skin) for k in self.meshes}
         found = {
@@ -188,8 +188,6 @@ class Survey:
                 worse = np.flatnonzero((worst := distances.max(axis=0)) > errors.worst)
                 errors.worst[worse] = worst[worse]
                 errors.frame[worse] = frames[distances[:, worse].argmax(axis=0)]
-            if visit:
-                visit(frames, pose)
             progress((frames[-1] + 1) / len(self.times))
         return found
 

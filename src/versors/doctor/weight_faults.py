@@ -5,51 +5,132 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from versors.arrays import Floats, Integers
+from versors.doctor.bone_segments import BoneSegments
 from versors.doctor.findings import Finding, counted
-from versors.doctor.limbs import from_segment
 from versors.doctor.survey import Survey
 
+Flags = NDArray[np.bool_]
+
 _SUM_TOLERANCE = 0.01  # weights stored as bytes can be off by nearly this
-_FAR = 0.15  # of the body's size
-_LEAST_HOPS = 3
+_FAR = 0.15  # of the character's size
+_LEAST_PULL = 0.002  # of that size: a weight times its joint's distance
+_TIMES_FURTHER = 3  # than the bone that a vertex seems to belong to
+_BEYOND_OTHERS = 2  # times the distance of the joint's other vertices
+_LEAST_STEPS = 3  # along the skeleton
+_SMALL_PIECE = 0.01  # of all the vertices
 
 
-def stray_influences(survey: Survey, index: int) -> NDArray[np.bool_]:
+def stray_influences(survey: Survey, index: int) -> Flags:
     """(points, influences) weights on a joint that is far from the point: along the skeleton, in
     space, and beyond the joint's other points. Skirts and IK feet pass one of these tests."""
-    body, limbs = survey.bodies[index], survey.limbs[index]
-    away = from_segment(body.points[:, None], limbs.origins[body.joints], limbs.spans[body.joints])
-    distances = np.linalg.norm(away, axis=-1)
-    size = np.linalg.norm(np.ptp(np.concatenate([body.points, limbs.origins]), axis=0))
-    far = distances > np.maximum(_FAR * size, 3 * distances.min(axis=1, keepdims=True))
-    far &= body.weights > 0
-    nearest = np.take_along_axis(body.joints, distances.argmin(axis=1)[:, None], 1)
-    strays = np.zeros(far.shape, bool)
-    for joint, anchor in set(
-        zip(
-            body.joints[far].tolist(),
-            np.broadcast_to(nearest, far.shape)[far].tolist(),
-            strict=True,
+    body, bones = survey.bodies[index], survey.bone_segments[index]
+    distances = bones.distances(body.points[:, None], body.joints)
+    size = np.linalg.norm(np.ptp(np.concatenate([body.points, bones.origins]), axis=0))
+    least = distances.min(axis=1, keepdims=True)
+    far: Flags = distances > np.maximum(_FAR * size, _TIMES_FURTHER * least)
+    usual = np.zeros(len(body.nodes))
+    held = (body.weights > 0.3) & ~far
+    np.maximum.at(usual, body.joints[held], distances[held])
+    far &= distances > _BEYOND_OTHERS * usual[body.joints]
+    far &= body.weights * distances > _LEAST_PULL * size
+    points = np.nonzero(far)[0]
+    nearest = body.joints[points, distances[points].argmin(axis=1)]
+    far[far.copy()] = _unrelated(survey, body.nodes[body.joints[far]], body.nodes[nearest])
+    return far
+
+
+class _FarVertices:
+    """A mesh's vertices whose every joint is far away. Lengths are shares of the character's size.
+
+    Attributes:
+        nodes, distances: (vertices,) the heaviest joint of each, and how far its bone is.
+        loose: the far ones that no edges join to the rest of their limb, as a spear's tip is.
+        torn: those of them that edges join to another limb.
+    """
+
+    def __init__(self, survey: Survey, index: int, rest_scale: float) -> None:
+        self._survey, self._mesh = survey, survey.original.meshes[index]
+        mesh, skin = self._mesh, self._mesh.skin
+        self._bones = BoneSegments(mesh.inverse_bind, survey.bone_tips[mesh.joint_nodes])
+        self._unit = rest_scale / survey.size
+        slots = skin.weights.argmax(axis=1)
+        heaviest = skin.joints[np.arange(len(skin)), slots].clip(0, len(mesh.joint_nodes) - 1)
+        self.nodes = mesh.joint_nodes[heaviest]
+        self.distances = self._unit * self._bones.distances(skin.positions, heaviest)
+
+        far = np.flatnonzero(self.distances > _FAR)
+        joints = np.where(skin.weights[far] > 0, skin.joints[far], heaviest[far, None])
+        least = self._unit * self._bones.distances(skin.positions[far, None], joints).min(axis=1)
+        self.loose, self.torn = np.zeros((2, len(skin)), bool)
+        self.loose[far[(least > _FAR) & skin.weights[far].any(axis=1)]] = True
+        if self.loose.any():
+            self._follow_edges()
+
+    def _follow_edges(self) -> None:
+        triangles = self._mesh.triangles[self.loose[self._mesh.triangles].any(axis=1)]
+        start, end = (
+            triangles[:, [0, 0, 1, 1, 2, 2]].ravel(),
+            triangles[:, [1, 2, 0, 2, 0, 1]].ravel(),
         )
-    ):
-        if _hops(survey, body.nodes[joint], body.nodes[anchor]) >= _LEAST_HOPS:
-            own = (body.joints == joint) & (body.weights > 0)
-            usual = distances[own & (body.weights > 0.3) & ~far].max(initial=0)
-            strays |= own & far & (nearest == anchor) & (distances > 2 * usual)
-    return strays
+        unrelated = _unrelated(self._survey, self.nodes[start], self.nodes[end])
+        related = start[~unrelated], end[~unrelated]
+        self.loose = ~_spread(~self.loose, *related)
+        tears = unrelated & (self.distances[end] > _TIMES_FURTHER * self.distances[start])
+        self.torn[end[tears & self._mesh.skin.weights[start].any(axis=1)]] = True
+        self.torn = _spread(self.torn & self.loose, *related) & self.loose
+
+    def on_other_limbs(self, vertices: Integers) -> Flags:
+        """Whether each lies by a bone that is unrelated to its joint."""
+        points, nodes = self._mesh.skin.positions[vertices], self._mesh.joint_nodes
+        to_bones = np.array([self._bones.distances(points, k) for k in range(len(nodes))])
+        is_near = _TIMES_FURTHER * self._unit * to_bones.min(axis=0) < self.distances[vertices]
+        nearest = nodes[to_bones.argmin(axis=0)]
+        return is_near & _unrelated(self._survey, self.nodes[vertices], nearest)  # type: ignore[no-any-return]
 
 
-def weight_faults(survey: Survey, strays: Sequence[NDArray[np.bool_]]) -> Iterator[Finding]:
+def _wholly_stray(survey: Survey) -> Integers:
+    """The node of each vertex that is wholly on far joints: torn from its neighbours, or in a
+    small piece of its own, such as a button, that lies on another limb."""
+    rest, meshes = survey.original.pose(), []
+    for index in survey.meshes:
+        volumes = np.abs(np.linalg.det(survey.original.meshes[index].joint_matrices(rest)))
+        if volumes.all():
+            meshes.append(_FarVertices(survey, index, float(np.cbrt(np.median(volumes)))))
+    found = [np.zeros(0, np.int64)]
+    if not any(mesh.loose.any() for mesh in meshes):
+        return found[0]
+    usual: Floats = np.zeros(len(survey.original.skeleton))
+    counts = np.zeros(len(usual), np.int64)
+    for mesh in meshes:
+        np.maximum.at(usual, mesh.nodes[~mesh.loose], mesh.distances[~mesh.loose])
+        np.add.at(counts, mesh.nodes[mesh.loose & ~mesh.torn], 1)
+    small = counts <= max(_SMALL_PIECE * sum(len(mesh.nodes) for mesh in meshes), 1)
+    for mesh in meshes:
+        apart = mesh.distances > _BEYOND_OTHERS * usual[mesh.nodes]
+        pieces = np.flatnonzero(mesh.loose & ~mesh.torn & apart & small[mesh.nodes])
+        found.append(mesh.nodes[mesh.torn])
+        if len(pieces):
+            found.append(mesh.nodes[pieces[mesh.on_other_limbs(pieces)]])
+    return np.concatenate(found)
+
+
+def weight_faults(survey: Survey, strays: Sequence[Flags]) -> Iterator[Finding]:
+    """One finding for each joint with stray weights, heaviest first; then those of each mesh."""
     names = survey.original.skeleton.names
+    counts = np.bincount(_wholly_stray(survey), minlength=len(names))
+    heaviest = (counts > 0).astype(float)
     for body, stray in zip(survey.bodies, strays, strict=True):
-        for joint in sorted(set(body.joints[stray].tolist())):
-            own, node = stray & (body.joints == joint), int(body.nodes[joint])
-            count = int(body.copies[own.any(axis=1)].sum())
-            summary = (
-                f"{names[node]} has stray weights, up to {body.weights[own].max():.2g}, on "
-                f"{counted(count, 'vertex', 'vertices')} far from it. Paint them out."
-            )
-            yield Finding("weights", "stray_weight", summary, node, count=count)
+        nodes = body.nodes[body.joints[stray]]
+        np.add.at(counts, nodes, body.copies[np.nonzero(stray)[0]].astype(np.int64))
+        np.maximum.at(heaviest, nodes, body.weights[stray])
+    for node in sorted(np.flatnonzero(counts).tolist(), key=lambda node: -heaviest[node]):
+        count = int(counts[node])
+        summary = (
+            f"{names[node]} has stray weights, up to {heaviest[node]:.2g}, on "
+            f"{counted(count, 'vertex', 'vertices')} far from it. Paint them out."
+        )
+        yield Finding("weights", "stray_weight", summary, node, count=count)
     for mesh in (survey.original.meshes[k] for k in survey.meshes):
         sums = mesh.skin.weights.sum(axis=1)
         label = f"{mesh.name or names[mesh.node]} (primitive {mesh.primitive})"
@@ -66,14 +147,18 @@ def weight_faults(survey: Survey, strays: Sequence[NDArray[np.bool_]]) -> Iterat
             yield Finding("weights", "weight_sum", summary, mesh.node, count=count)
 
 
-def _hops(survey: Survey, a: int, b: int) -> int:
-    """Steps along the skeleton between two nodes, counted no further than matters."""
-    parents, hops = survey.original.skeleton.parents, 0
-    while a != b and hops < _LEAST_HOPS:
-        a, b = (
-            (parents[a], b)
-            if b < 0 or (a >= 0 and survey.depths[a] >= survey.depths[b])
-            else (a, parents[b])
-        )
-        hops += 1
-    return hops
+def _unrelated(survey: Survey, a: Integers, b: Integers) -> Flags:
+    """Whether each two nodes are several steps apart along the skeleton."""
+    count = len(survey.original.skeleton)
+    pairs, index = np.unique(a.astype(np.int64) * count + b, return_inverse=True)
+    steps = [len(survey.between(*divmod(pair, count))) for pair in pairs.tolist()]
+    return (np.array(steps) >= _LEAST_STEPS)[index]
+
+
+def _spread(marked: Flags, start: Integers, end: Integers) -> Flags:
+    """`marked`, with all the vertices that edges from `start` to `end` lead to."""
+    marked = marked.copy()
+    while len(reached := end[marked[start] & ~marked[end]]):
+        marked[reached] = True
+        start, end = start[~marked[end]], end[~marked[end]]
+    return marked

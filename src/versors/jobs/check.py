@@ -2,17 +2,20 @@
 
 import json
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from versors import doctor, formats
 from versors.formats.files import as_path, guarding, naming, refuse_overwriting, replacing
 from versors.formats.usd import skinning_methods
+from versors.jobs.libraries import load_libraries
 
 
 def check_file(
     source: str | os.PathLike[str],
     output: str | os.PathLike[str] | None = None,
     *,
+    clips: Iterable[str | os.PathLike[str]] = (),
     allow_outside: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
@@ -21,15 +24,16 @@ def check_file(
     Args:
         source: the file of a character.
         output: a .json file for the report, if any.
+        clips: files of animation libraries, whose clips are played as well.
         allow_outside: permits reading linked files from outside the input's folder.
-        options: those of `versors.check`.
+        options: the others of `versors.check`.
 
     Returns:
         The report that `versors check --json` prints.
 
     Raises:
         FileError: if a file is bad, or the output would replace one that is read.
-        InvalidInputError: if an option is bad.
+        InvalidInputError: if an option is bad, or a library does not suit the character.
 
     Examples:
         >>> from versors import jobs
@@ -43,11 +47,12 @@ def check_file(
         formats.require_writable(out, (".json",))
     with guarding(file):
         character = formats.load(file, allow_outside=allow_outside)
+        libraries = load_libraries(character, clips, allow_outside)
         refuse_overwriting(out)
-    found = doctor.check(character, **options)
+    found = doctor.check(character, clips=libraries, **options)
     report = found.as_dict() | {
         "source": str(file),
-        "swept": len(found.clips) > len(character.clips),
+        "rules_lost": len(character.helper_nodes) > len(character.helpers),
         "asks_for_dqs": "dqs" in skinning_methods(character),
     }
     if out:
