@@ -16,7 +16,7 @@ import versors
 from benchmarks.timing import HUMANOIDS, race, row
 from versors import dualquat, quat
 from versors.engine.program import record
-from versors.engine.tensors import backend, backend_of, rowwise, steps
+from versors.engine.tensors import backend, backend_of, kernels, steps
 
 
 def finished(call):
@@ -35,7 +35,7 @@ def compare(work, ours, eager, moved, count):
 
 
 def eagerly(function, *given):
-    formula = rowwise._with_checks(function, False)
+    formula = kernels.with_checks(function, False)
     program = record(lambda x: formula.evaluate(x)[:-1], formula.inputs, 32, assume_shortcuts=True)
     items = [kind.shape for kind in function.kinds.values()]
     return partial(steps.run, backend_of(*given), program, items, function.returns, *given)
@@ -56,7 +56,7 @@ def array_functions(device, count):
         ("multiply", quat.algebra._multiply, (q0, q1)),
         ("rotate", quat.rotations._rotate, (q0, v)),
         ("to_matrix", quat.conversions._to_matrix, (q0,)),
-        ("sclerp", dualquat._sclerp, (a, b, t)),
+        ("sclerp", dualquat.motions._sclerp, (a, b, t)),
     ]:
         ours = partial(function, "raise", *given)
         work = f"{name}, {count:,} rows"
