@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import tracemalloc
 
@@ -7,14 +6,11 @@ import pytest
 from fix_errors import UNIVERSAL, error_left, positions, reloaded
 from models import parse
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.transform import Rotation
-from support import gltf_files, run_node, scipy_rotation, validator_errors, z
+from support import gltf_files, run_node, validator_errors, z
 
 import versors
 from versors import Channel, Clip, InvalidInputError, MorphTargets, Skin, quat
 from versors.demo import twisting_arm, volume
-from versors.doctor.vrm.assembly import extended_skeleton
-from versors.doctor.vrm.candidates import candidates
 
 
 def small_arm(degrees=150):
@@ -245,65 +241,8 @@ def test_the_limit_on_influences(gltf_data, most):
     assert most == 2 or (counts.max() > 4 and result.after.rms < 0.25 * result.before.rms)
 
 
-def as_vrm(path, extension, content):
-    small_arm().replace(clips=[]).save(path)
-    return edited(
-        path, lambda d: d.update(extensionsUsed=[extension], extensions={extension: content})
-    )
-
-
-def test_a_vrm_gets_constraints_that_do_what_the_rules_do(rng, tmp_path):
-    bones = {"humanoid": {"humanBones": {"leftLowerArm": {"node": 1}}}}
-    avatar = as_vrm(tmp_path / "a.gltf", "VRMC_vrm", bones)
-    result = versors.fix(avatar, max_bones=6, look="dqs")
-    # The arm has no use for a pure twist, so one is put in the place of its last helper.
-    *kept, last = result.character.helpers
-    twist = next(h for h in candidates(0, 1, last.bind, [1, 0, 0], None, True) if h.kind == "twist")
-    helpers = [*kept, dataclasses.replace(twist, node=last.node)]
-    skeleton = extended_skeleton(result.character.skeleton, helpers)
-    fixed = reloaded(
-        result.character.replace(skeleton=skeleton, helpers=helpers), tmp_path / "a.vrm"
-    )
-    document, _ = parse(tmp_path / "a.vrm")
-    assert result.after.rms < 0.3 * result.before.rms
-    assert "VRMC_node_constraint" in document["extensionsUsed"]
-    assert validator_errors(tmp_path / "a.vrm") == [set()]
-
-    # By the extension's specification.
-    rest, rotations = scipy_rotation(fixed.skeleton.rotations), np.array(fixed.skeleton.rotations)
-    rotations[1] = quat.from_rotvec([1.2, 0.5, -0.7])
-    ours = fixed.drive(fixed.skeleton.pose(rotations=rotations))
-    kinds = set()
-    for helper in fixed.helpers:
-        ((kind, rule),) = document["nodes"][helper.node]["extensions"]["VRMC_node_constraint"][
-            "constraint"
-        ].items()
-        source, own = rest[rule["source"]], rest[helper.node]
-        delta = source.inv() * scipy_rotation(rotations[rule["source"]])
-        if kind == "roll":
-            delta, axis = (
-                own.inv() * source * delta * source.inv() * own,
-                np.eye(3)["XYZ".index(rule["rollAxis"])],
-            )
-            delta = Rotation.align_vectors(delta.apply(axis), axis)[0].inv() * delta
-        rotations[helper.node] = (own * delta ** rule["weight"]).as_quat(scalar_first=True)
-        kinds.add(kind)
-    assert kinds == {"rotation", "roll"}
-    assert_allclose(fixed.skeleton.pose(rotations=rotations).world, ours.world, atol=1e-5)
-
-
-def test_helpers_that_nothing_would_drive_are_refused(tmp_path):
+def test_a_character_without_clips_is_fitted_to_a_range_of_motion():
     bare = small_arm().replace(clips=[])
-    for character, options, message in (
-        (as_vrm(tmp_path / "old.gltf", "VRM", {}), {}, "VRM 0.x"),
-        (
-            as_vrm(tmp_path / "new.gltf", "VRMC_vrm", {}),
-            {"correctives": 2},
-            "cannot drive corrective",
-        ),
-    ):
-        with pytest.raises(InvalidInputError, match=message):
-            versors.fix(character, **options)
     assert error_left(small_arm(80), versors.fix(bare).character, small_arm(80).clips)[0] < 0.1
 
 

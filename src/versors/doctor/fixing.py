@@ -13,7 +13,6 @@ from versors.errors import InvalidInputError
 from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.rig.helper_names import Look
-from versors.rig.rules.fractional import FractionalHelper
 
 MOST_BONES, MOST_INFLUENCES, MOST_CORRECTIVES = 256, 8, 64
 
@@ -63,15 +62,18 @@ class Fixed:
 
         Returns:
             The errors and the helpers, ready for `json.dumps`. A VRM's helpers also have the
-            `kind`, `fraction` and `swell` of their constraints.
+            `kind` and `fraction` of their constraints.
         """
-        names, rules = self.character.names, self.character.correctives
+        character, rules = self.character, self.character.correctives
+        names, parents = character.names, character.skeleton.parents
+        sources = {rule.node: rule.source for rule in character.helpers}
+        constrained = {c.node: c for c in character.constraints if c.node in character.helper_nodes}
         helpers = []
-        for h in self.character.helpers:
-            nodes = {"name": h.node, "source": h.source, "parent": h.parent}
-            helpers.append({"node": h.node} | {key: names[node] for key, node in nodes.items()})
-            if isinstance(h, FractionalHelper):
-                helpers[-1] |= {key: getattr(h, key) for key in ("kind", "fraction", "swell")}
+        for node, source in (sources | {n: c.source for n, c in constrained.items()}).items():
+            nodes = {"name": node, "source": source, "parent": parents[node]}
+            helpers.append({"node": node} | {key: names[each] for key, each in nodes.items()})
+            if constraint := constrained.get(node):
+                helpers[-1] |= {"kind": constraint.kind, "fraction": round(constraint.weight, 3)}
         return {
             "changed": self.changed,
             "size": self.size,
@@ -194,15 +196,7 @@ def _with_constraints(
         raise InvalidInputError(
             f"VRM's node constraints cannot drive corrective morphs; leave those out, {remedy}"
         )
-    avatar = fit_avatar(
-        survey,
-        options.bones,
-        options.influences,
-        options.tolerance,
-        allowed=options.sources,
-        symmetric=options.symmetric,
-        progress=part_of(progress, 0, 0.9),
-    )
+    avatar = fit_avatar(survey, options, part_of(progress, 0, 0.9))
     return Measured(avatar, survey.measure(avatar, part_of(progress, 0.9, 1)))
 
 

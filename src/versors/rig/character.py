@@ -35,6 +35,8 @@ class Vrm(NamedTuple):
     bones: frozenset[int]
     bone_names: tuple[tuple[int, str], ...] = ()
     """Each of those nodes with its name in the VRM specification, such as "leftUpperArm"."""
+    springs: frozenset[int] = frozenset()
+    """The nodes of a VRM 1.0's spring bones."""
 
 
 class Character(Immutable):
@@ -51,7 +53,7 @@ class Character(Immutable):
         vrm: the version and human bones, if it is a VRM avatar.
         spare_nodes: former helper bones, which a new fix uses again.
         hidden_nodes: those that are not drawn, nor is anything below them. See `visible`.
-        constraints: a VRM's own. They are baked into the clips too, before the helpers.
+        constraints: a VRM's own, and those of its helper bones. They are baked into clips too.
         source: what a file format keeps so that `save` loses nothing.
 
     Attributes:
@@ -126,9 +128,8 @@ class Character(Immutable):
         ]
         rules = [*self.helpers, *([correctives] if correctives else [])]
         self.look: Look | None = next(chain((r.look for r in rules), named.values(), marked), None)
-        self._rules_lost = len(self.helper_nodes) > len(self.helpers) or bool(
-            marked and not correctives
-        )
+        ruled = {h.node for h in self.helpers} | {c.node for c in self.constraints}
+        self._rules_lost = not ruled.issuperset(named) or bool(marked and not correctives)
         self._baked: dict[Clip, Clip] = {}
         self._unfixed: Character | None = None
         given = checks.instances(clips, "clips", Clip)
@@ -316,17 +317,18 @@ class Character(Immutable):
         if self._unfixed is None:
             nodes = set(self.helper_nodes)
             skeleton = unfixing.original_skeleton(self.skeleton, nodes)
-            fractional = {h.node for h in self.helpers if isinstance(h, FractionalHelper)}
+            refitted = {h.node for h in self.helpers if isinstance(h, FractionalHelper)}
+            refitted |= {n for n in nodes if helper_names.is_constrained(self.skeleton.names[n])}
             hosts = {node: int(self.skeleton.parents[node]) for node in nodes}
             targets = unfixing.own_targets(self.meshes, self.correctives)
             clips = (driving.without_nodes(self._unbaked(clip), nodes) for clip in self.clips)
             self._unfixed = Character(
                 skeleton,
-                unfixing.original_meshes(self.meshes, hosts, fractional, targets),
+                unfixing.original_meshes(self.meshes, hosts, refitted, targets),
                 (driving.with_targets(clip, targets) for clip in clips),
                 spare_nodes=sorted(n for n in {*nodes, *self.spare_nodes} if n < len(skeleton)),
                 hidden_nodes=(node for node in self.hidden_nodes if node < len(skeleton)),
-                constraints=self.constraints,
+                constraints=(c for c in self.constraints if c.node not in nodes),
                 vrm=self.vrm,
                 source=self.source,
             )
@@ -361,6 +363,7 @@ class Character(Immutable):
         helpers: Iterable[AnyHelper] | None = None,
         correctives: AnyCorrectives | None = None,
         hidden_nodes: Iterable[int] | None = None,
+        constraints: Iterable[Constraint] | None = None,
     ) -> Character:
         """A character with other parts, which still saves the rest of this one's file.
 
@@ -372,6 +375,7 @@ class Character(Immutable):
             helpers: other rules of helper bones.
             correctives: another rule of corrective morph targets.
             hidden_nodes: other nodes to hide.
+            constraints: other node constraints.
 
         Returns:
             The new character. The parts that were left out are this one's.
@@ -385,6 +389,7 @@ class Character(Immutable):
         stale = (
             skeleton not in (None, self.skeleton)
             or rules not in ((), self.helpers)
+            or constraints is not None
             or (self.correctives and correctives not in (None, self.correctives))
         )
         fresh = [c if c in self._own and not stale else self._unbaked(c) for c in given]
@@ -396,7 +401,7 @@ class Character(Immutable):
             correctives=correctives or self.correctives,
             spare_nodes=self.spare_nodes,
             hidden_nodes=self.hidden_nodes if hidden_nodes is None else hidden_nodes,
-            constraints=self.constraints,
+            constraints=self.constraints if constraints is None else constraints,
             vrm=self.vrm,
             source=self.source,
         )

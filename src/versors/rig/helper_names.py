@@ -15,6 +15,7 @@ _PREFIX = "versors_"
 _PREFIXES: dict[Look, str] = {"natural": _PREFIX, "dqs": f"{_PREFIX}dqs_"}
 _NODE = re.compile(rf"{_PREFIX}(?:(dqs_)?helper|(spare))_\d")
 _CORRECTIVE = re.compile(rf"{_PREFIX}(dqs_)?corrective_\d")
+_CONSTRAINED = re.compile(rf"{_PREFIX}(dqs_)?helper_\d+_vrm_")
 _LONGEST_NAME = 63  # bytes, in Blender
 
 
@@ -22,6 +23,15 @@ def helper_name(number: int, source: str, look: Look = "natural") -> str:
     """The mark comes first, so that it survives programs that shorten names."""
     name = f"{_PREFIXES[look]}helper_{number}_{source}"
     return name.encode()[:_LONGEST_NAME].decode(errors="ignore")
+
+
+def constrained_name(number: int, source: str, look: Look) -> str:
+    """For a VRM's helper bone, whose weight did not come from its parent alone."""
+    return helper_name(number, f"vrm_{source}", look)
+
+
+def is_constrained(name: str) -> bool:
+    return bool(_CONSTRAINED.search(name))
 
 
 def spare_name(node: int) -> str:

@@ -31,6 +31,21 @@ def part_of(progress: Progress, start: float, end: float) -> Progress:
     return lambda fraction: progress(start + (end - start) * fraction)
 
 
+def worse_points(
+    survey: Survey, before: dict[int, Errors], after: dict[int, Errors]
+) -> list[NDArray[np.bool_]]:
+    """A fit sees only some poses. For each body, the points that the survey shows to be worse."""
+    worst = max(float(errors.worst.max()) for errors in before.values())
+    noise = len(survey.times) * (_ROUNDING * survey.size) ** 2
+    found = [np.zeros(len(body.points), bool) for body in survey.bodies]
+    for body, points in zip(survey.bodies, found, strict=True):
+        for member in body.blending:
+            old, new = before[member.mesh], after[member.mesh]
+            worse = (new.squares > old.squares + noise) | (new.worst > worst)
+            points[member.points[worse[member.vertices]]] = True
+    return found
+
+
 class Fit:
     """For the survey's character, whose `errors` it has measured."""
 
@@ -95,17 +110,10 @@ class Fit:
         return Measured(character, self._survey.measure(character, progress))
 
     def _regrets(self, before: Measured, after: Measured) -> Iterator[NDArray[np.bool_]]:
-        """The fit saw only some poses. For each body, the points that all the frames show to be
-        worse off. They are to go back, so `after` gets the errors that they had."""
-        survey = self._survey
-        worst = max(float(errors.worst.max()) for errors in before.errors.values())
-        noise = len(survey.times) * (_ROUNDING * survey.size) ** 2
-        for body in survey.bodies:
-            points = np.zeros(len(body.points), bool)
+        """The `worse_points` are to go back, so `after` gets the errors that they had."""
+        found = worse_points(self._survey, before.errors, after.errors)
+        for body, points in zip(self._survey.bodies, found, strict=True):
             pairs = [(m, before.errors[m.mesh], after.errors[m.mesh]) for m in body.blending]
-            for member, old, new in pairs:
-                worse = (new.squares > old.squares + noise) | (new.worst > worst)
-                points[member.points[worse[member.vertices]]] = True
             for member, old, new in pairs:
                 back = member.vertices[points[member.points]]
                 new.worst[back], new.squares[back] = old.worst[back], old.squares[back]

@@ -1,55 +1,49 @@
 """The fit for an avatar, from its survey to the fixed character."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from versors.doctor.fitting.options import Options
+from versors.doctor.fitting.stages import part_of, worse_points
 from versors.doctor.survey import Progress, Survey
-from versors.doctor.vrm.assembly import Weights, with_helpers
-from versors.doctor.vrm.placing import choose_helpers, fit_weights
+from versors.doctor.vrm.assembly import with_helpers
+from versors.doctor.vrm.joints import find_symmetry, unpredictable
+from versors.doctor.vrm.patch import MOST_POINTS, Patch
+from versors.doctor.vrm.placing import choose_helpers
+from versors.doctor.vrm.reweighting import locked_weights, refit_weights
+from versors.doctor.vrm.sites import find_sites
 from versors.doctor.vrm.training import training_poses
 from versors.rig.character import Character
 
+_TRIAL_POSES, _TRIAL_SEED = 60, 1730
 
-def fit_avatar(
-    survey: Survey,
-    most: int,
-    slots: int,
-    limit: float,
-    *,
-    allowed: NDArray[np.bool_] | None = None,
-    symmetric: bool = True,
-    progress: Progress = lambda fraction: None,
-) -> Character:
-    """The survey's character with up to `most` helpers and `slots` influences a vertex.
 
-    It stops once no vertex is further than `limit` off. `allowed` (nodes,) marks the joints that
-    may drive a helper.
-    """
-    errors = survey.measure(survey.original, lambda fraction: None)
-    training = training_poses(survey, errors)
-    choices = choose_helpers(
-        survey, training, most, limit, slots, lambda fraction: progress(0.7 * fraction)
-    )
-    weights = []
+def fit_avatar(survey: Survey, options: Options, progress: Progress) -> Character:
+    """The survey's character, with helper bones that node constraints drive."""
+    avatar, slots = survey.original, options.influences
+    locked = ~options.hosts | unpredictable(avatar)
+    symmetry = find_symmetry(avatar) if options.symmetric else None
+    training = training_poses(survey, symmetry)
+    step = -(-sum(len(body.points) for body in survey.bodies) // MOST_POINTS)
+    patches = {}
     for index, body in enumerate(survey.bodies):
-        own = [choice for choice in choices if choice.body == index]
-        crowded = np.count_nonzero(body.weights, axis=1) > slots
-        joints, shares = body.joints, body.weights
-        if own or crowded.any():
-            joints, shares = fit_weights(survey, index, own, training, slots)
-        # Elsewhere the painted weights stay as they are.
-        weights.append(
-            Weights(joints, shares, crowded | (joints >= len(body.nodes)).any(axis=1), crowded)
-        )
-    result = with_helpers(survey, choices, weights)
-    remaining = survey.measure(result, lambda fraction: progress(0.8 + 0.2 * fraction))
+        held, free = locked_weights(body, locked)
+        if len(points := np.flatnonzero(free)[::step]):
+            patches[index] = Patch(survey, index, points, held[points], training, slots)
+    sites = find_sites(survey, training, symmetry, options.sources & ~locked, locked)
+    groups = [group for group in sites if group[0].body in patches]
+    choices = choose_helpers(
+        patches, groups, options.bones, options.tolerance, part_of(progress, 0, 0.7)
+    )
+    weights = [
+        refit_weights(survey, index, choices, training, slots, locked)
+        for index in range(len(survey.bodies))
+    ]
+    progress(0.8)
 
-    # The fit saw only some poses. A point that all the frames show to be worse off goes back.
-    worst, regrets = max(float(e.worst.max()) for e in errors.values()), False
-    for body, fitted in zip(survey.bodies, weights, strict=True):
-        for member in body.blending:
-            old, new = errors[member.mesh], remaining[member.mesh]
-            worse = ((new.squares > old.squares) | (new.worst > worst))[member.vertices]
-            points = member.points[worse & (fitted.changed & ~fitted.crowded)[member.points]]
-            fitted.changed[points], regrets = False, regrets or len(points) > 0
-    return with_helpers(survey, choices, weights, result) if regrets else result
+    trial = with_helpers(survey, choices, weights)
+    for poses in survey, survey.over(survey.range_of_motion.mixed(_TRIAL_POSES, _TRIAL_SEED)):
+        before, after = (poses.measure(each, lambda done: None) for each in (avatar, trial))
+        for fitted, worse in zip(weights, worse_points(poses, before, after), strict=True):
+            fitted.changed[worse & ~fitted.crowded] = False
+    progress(1.0)
+    return with_helpers(survey, choices, weights)

@@ -1,4 +1,4 @@
-"""The poses that a fix is fitted to."""
+"""The poses that an avatar is fitted to."""
 
 from typing import NamedTuple
 
@@ -6,44 +6,64 @@ import numpy as np
 
 from versors import quat
 from versors.arrays import Floats
-from versors.doctor.survey import Errors, Survey
+from versors.doctor.survey import Survey
+from versors.doctor.vrm.joints import Symmetry
+from versors.rig.skeleton import Skeleton
 
-_SPREAD = 0.3  # radians about each axis, in the random poses
-_RANDOM_SHARE, _EXTREME_SHARE = 0.04, 0.1
-_MOST_NODE_POSES = 2**21
+_MOST_FRAMES, _MIXED, _GENTLE, _SHAKEN = 100, 60, 30, 20
+_FRAMES_SHARE, _MIXED_SHARE, _GENTLE_SHARE, _SHAKEN_SHARE = 1.0, 1.0, 2.0, 0.1
+_GENTLE_PART = 0.35  # of a mixed pose's turns
+_SPREAD = 0.3  # radians about each axis, in the shaken poses
+_SEED = 1729
 
 
 class Training(NamedTuple):
+    rotations: Floats  # (poses, nodes, 4) local
     worlds: Floats  # (poses, nodes, 4, 4)
     scales: Floats  # (poses, 1, 1) the root of each pose's importance
-    from_clips: int  # how many poses come before the random ones
 
 
-def training_poses(
-    survey: Survey, errors: dict[int, Errors], usual: int = 400, random: int = 150
-) -> Training:
-    """Frames spread over the clips, the worst frames, and a few random poses of every joint, which
-    keep the fit from leaning on joints that only happen to move together in the clips."""
-    skeleton, frames = survey.original.skeleton, len(survey.times)
-    most = max(_MOST_NODE_POSES // len(skeleton), 100)
-    usual, random = min(usual, most), min(random, most)
-    rng = np.random.default_rng(0)
-    spread = np.sort(rng.permutation(frames)[:usual])
-    badness = sum(
-        np.bincount(e.frame, (e.worst / survey.size) ** 4, frames) for e in errors.values()
+def training_poses(survey: Survey, symmetry: Symmetry | None) -> Training:
+    """An avatar is posed live, so its range of motion counts as much as any clips.
+
+    Gentle poses count most: linear blending is nearly right in them, and must stay so. Shaken
+    ones keep the fit from leaning on joints that only happen to move together.
+    """
+    avatar, rng = survey.original, np.random.default_rng(_SEED)
+    skeleton, motion = avatar.skeleton, survey.range_of_motion
+    rest = quat.normalize(skeleton.rotations.astype(np.float64))
+    chosen = np.sort(rng.permutation(len(survey.times))[:_MOST_FRAMES])
+    frames = [survey.pose(avatar, *batch).rotations for batch in survey.batches(chosen)]
+    mixed = motion.mixed(_MIXED, _SEED).pose(skeleton, np.arange(1.0, _MIXED + 1)).rotations
+    shaken = quat.from_rotvec(rng.normal(0, _SPREAD, (_SHAKEN, len(skeleton), 3)))
+    groups = (
+        (np.concatenate(frames), _FRAMES_SHARE),
+        (mixed, _MIXED_SHARE),
+        (quat.slerp(rest, mixed[:_GENTLE], _GENTLE_PART), _GENTLE_SHARE),
+        (quat.multiply(rest, shaken), _SHAKEN_SHARE),
     )
-    extremes = np.sort(np.argsort(badness)[::-1][: min(np.count_nonzero(badness), 60) or 1])
-    turns = quat.from_rotvec(rng.normal(0, _SPREAD, (random, len(skeleton), 3)))
-    shaken = skeleton.pose(rotations=quat.multiply(skeleton.rotations, turns))
-    if survey.original.constraints:
-        shaken = survey.original.drive(shaken)
-    parts = survey.worlds(spread), survey.worlds(extremes), shaken.world
-    shares = 1, _EXTREME_SHARE, _RANDOM_SHARE
-    importance = np.concatenate(
-        [np.full(len(p), s / len(p)) for p, s in zip(parts, shares, strict=True)]
-    )
+    rotations = np.concatenate([poses for poses, _ in groups]).astype(np.float64)
+    importance = np.concatenate([np.full(len(p), share / len(p)) for p, share in groups])
+    if symmetry:
+        rotations = np.concatenate([rotations, _mirrored(skeleton, rotations, symmetry)])
+        importance = np.tile(importance, 2)
+    pose = avatar.drive(skeleton.pose(rotations=rotations))
     return Training(
-        np.concatenate(parts).astype(np.float64),
-        np.sqrt(importance)[:, None, None],
-        len(spread) + len(extremes),
+        pose.rotations.astype(np.float64),
+        pose.world.astype(np.float64),
+        np.sqrt(importance / importance.sum())[:, None, None],
     )
+
+
+def _mirrored(skeleton: Skeleton, rotations: Floats, symmetry: Symmetry) -> Floats:
+    rest, images = quat.normalize(skeleton.rotations), rotations.copy()
+    for node in np.flatnonzero(symmetry.twins >= 0).tolist():
+        twin = int(symmetry.twins[node])
+        turn = quat.relative(rest[node], rotations[:, node])
+        images[:, twin] = quat.multiply(rest[twin], turn_in(symmetry.across(node, twin).T, turn))
+    return images
+
+
+def turn_in(axes: Floats, turns: Floats) -> Floats:
+    """Quaternions (..., 4) as seen on other `axes`: orthonormal columns of either handedness."""
+    return np.concatenate([turns[..., :1], turns[..., 1:] @ axes * np.linalg.det(axes)], axis=-1)

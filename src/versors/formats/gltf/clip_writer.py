@@ -43,10 +43,12 @@ class ClipWriter:
         self._document, self._source, self._character = document, source, character
         self._write_transform = write_transform
         self._morph_counts = {mesh.node: mesh.skin.morph_count for mesh in character.meshes}
-        self._constrained = {constraint.node for constraint in source.original.constraints}
         self._helpers = set(character.helper_nodes)
         self._compressed = is_compressed(source.document)
         self._keys = KeyWriter(document)
+        # Helper bones keep their keys, for players that know nothing of constraints.
+        kept = set(source.original.constraints).intersection(character.constraints)
+        self._constrained = {constraint.node for constraint in kept} - self._helpers
 
     def write(self) -> None:
         clips = self._character.clips

@@ -3,8 +3,11 @@
 from collections.abc import Collection
 from typing import Any
 
+from versors.errors import FileError
 from versors.formats.fields import Fields
-from versors.formats.gltf.extensions import CONSTRAINT
+from versors.formats.gltf.document import Document, Json
+from versors.formats.gltf.extensions import CONSTRAINT, declare
+from versors.formats.gltf.rules import put
 from versors.rig.character import Vrm
 from versors.rig.rules.constraints import Constraint
 
@@ -21,7 +24,12 @@ def read_vrm(root: Fields) -> Vrm | None:
     if avatar := root.extension("VRMC_vrm"):
         bones = avatar.child("humanoid").child("humanBones")
         names = {bones.child(name).integer("node", 0): name for name in bones.json}
-        return Vrm(1, frozenset(names), tuple(names.items()))
+        physics = root.extension("VRMC_springBone")
+        chains = physics.children("springs") if physics else ()
+        springs = (
+            joint.integer("node", -1, least=-1) for c in chains for joint in c.children("joints")
+        )
+        return Vrm(1, frozenset(names), tuple(names.items()), frozenset(springs))
     if avatar := root.extension("VRM"):
         listed = avatar.child("humanoid").children("humanBones")
         names = {bone.integer("node", 0, least=-1): bone.text("bone") or "" for bone in listed}
@@ -30,7 +38,7 @@ def read_vrm(root: Fields) -> Vrm | None:
 
 
 def read_constraints(root: Fields, helper_nodes: Collection[int]) -> tuple[Constraint, ...]:
-    """The file's own. Those of helper bones only repeat their rules."""
+    """Those of `helper_nodes` only repeat their version 1 rules."""
     found = []
     for index, node in enumerate(root.children("nodes")):
         if index in helper_nodes or not (extension := node.extension(CONSTRAINT)):
@@ -45,3 +53,28 @@ def read_constraints(root: Fields, helper_nodes: Collection[int]) -> tuple[Const
             source, weight = rule.index("source", "nodes"), rule.number("weight", 1)
             found.append(Constraint(index, source, kind, axis, weight))
     return tuple(found)
+
+
+def write_constraints(
+    document: Document, old: Collection[Constraint], new: Collection[Constraint]
+) -> None:
+    """`old` are those that were read from the document."""
+    nodes = document.json.get("nodes") or []
+    for constraint in old:
+        if constraint not in new and constraint.node < len(nodes):
+            put(nodes[constraint.node], "extensions", CONSTRAINT, None)
+    for constraint in new:
+        if constraint not in old:
+            put(nodes[constraint.node], "extensions", CONSTRAINT, constraint_json(constraint))
+            declare(document.json, CONSTRAINT)
+
+
+def constraint_json(constraint: Constraint) -> Json:
+    _, source, kind, axis, weight = constraint
+    rule: Json = {"source": int(source), "weight": float(weight)}
+    if axes := _KINDS[kind]:
+        name = next((name for name, known in axes.items() if known == tuple(axis)), None)
+        if name is None:
+            raise FileError(f"a VRM's {kind} axis is one of {', '.join(axes)}, got {axis}")
+        rule[f"{kind}Axis"] = name
+    return {"specVersion": "1.0", "constraint": {kind: rule}}

@@ -24,14 +24,20 @@ class Leaf(NamedTuple):
     rotation: Floats
 
 
+def free_nodes(skeleton: Skeleton, spare_nodes: Sequence[int], count: int) -> list[int]:
+    """Spare nodes and then new ones. What else hangs below a spare node must not move."""
+    spare = set(spare_nodes)
+    while taken := spare.intersection(np.delete(skeleton.parents, list(spare)).tolist()):
+        spare -= taken
+    return [*sorted(spare), *range(len(skeleton), len(skeleton) + count)][:count]
+
+
 def skeleton_with_leaves(
     skeleton: Skeleton, leaves: Sequence[Leaf], spare_nodes: Sequence[int] = ()
 ) -> tuple[Skeleton, list[int]]:
     """With a node for each of `leaves`, a spare one while any is left; and those nodes."""
-    taken = set(skeleton.parents.tolist())  # what hangs below a spare node must not move
-    spare = [node for node in spare_nodes if node not in taken][: len(leaves)]
-    more = len(leaves) - len(spare)
-    nodes = [*spare, *range(len(skeleton), len(skeleton) + more)]
+    nodes = free_nodes(skeleton, spare_nodes, len(leaves))
+    more = sum(node >= len(skeleton) for node in nodes)
     parts = skeleton.translations, skeleton.rotations, skeleton.scales, skeleton.shears
     translations, rotations, scales, shears = (np.pad(part, ((0, more), (0, 0))) for part in parts)
     parents, names = np.pad(skeleton.parents, (0, more)), [*skeleton.names, *[""] * more]

@@ -19,8 +19,8 @@ _MOST_FOREIGN_WEIGHT = 0.05
 
 def original_skeleton(skeleton: Skeleton, helper_nodes: Collection[int]) -> Skeleton:
     """Helpers that other nodes come after stay, as spare nodes, so that no index moves."""
-    count, parents = len(skeleton), set(skeleton.parents.tolist())
-    while count - 1 in helper_nodes and count - 1 not in parents:
+    count = len(skeleton)
+    while count - 1 in helper_nodes and count - 1 not in skeleton.parents[:count]:
         count -= 1
     names = list(skeleton.names)
     for node, look in added_nodes(skeleton).items():
@@ -46,7 +46,7 @@ def own_targets(meshes: Iterable[Mesh], rule: AnyCorrectives | None) -> dict[int
 def original_meshes(
     meshes: Iterable[Mesh],
     hosts: Mapping[int, int],
-    fractional: Collection[int],
+    refitted: Collection[int],
     targets: Mapping[int, Sequence[int]],
 ) -> list[Mesh]:
     """Without helper bones and correctives.
@@ -54,7 +54,7 @@ def original_meshes(
     Args:
         meshes: of a fixed character.
         hosts: the parent of each helper bone.
-        fractional: those of version 1, which took weight from other joints than their parent.
+        refitted: those of a VRM or of version 1, which took weight from several joints.
         targets: from `own_targets`.
     """
     skins: dict[tuple[Skin, bytes], Skin] = {}  # primitives that share vertices keep doing so
@@ -66,7 +66,7 @@ def original_meshes(
             originals.append(mesh)
             continue
         skin, key = mesh.skin, (mesh.skin, mesh.joint_nodes.tobytes())
-        if mesh.original_weights or np.isin(mesh.joint_nodes, list(fractional)).any():
+        if mesh.original_weights or np.isin(mesh.joint_nodes, list(refitted)).any():
             nodes, binds = mesh.joint_nodes[~is_helper], mesh.inverse_bind[~is_helper]
             joints, weights = _stored_influences(mesh, is_helper)
         else:
