@@ -9,7 +9,7 @@ from versors import formats
 from versors.cli import console, many, tables
 from versors.cli.options import AsJson, Plot
 from versors.doctor.findings import counted
-from versors.imu.engine import WorldFrame
+from versors.imu import WorldFrame
 from versors.imu.methods import MethodName
 from versors.imu.units import AccUnit, GyrUnit
 from versors.jobs import plots

@@ -1,4 +1,4 @@
-"""Compiled kernels on disk, named by a hash of all that shaped them, so none can go stale."""
+"""Compiled kernels on disk, keyed by a hash of their sources and target, so none is stale."""
 
 import hashlib
 import inspect
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 _PACKAGE = Path(__file__).parent.parent
-# Parsing would cost a command more than loading its kernels. A test holds this to the real graph.
+# Parsing would cost a command more than loading its kernels. A test compares it with a parser.
 _IMPORT = re.compile(rb"from versors([\w.]*) import (\([^)]*\)|[^\n#]*)|import versors([\w.]*)")
 
 
@@ -77,11 +77,11 @@ def read(name: str) -> Any:
 
 def write(name: str, pickled: bytes) -> None:
     """Store an entry if the disk allows it. Without one, the next process just compiles again."""
-    draft = _folder() / f"{name}.{uuid.uuid4().hex}"
+    temporary = _folder() / f"{name}.{uuid.uuid4().hex}"
     with suppress(OSError):
-        draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        temporary.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
-            draft.write_bytes(hashlib.sha256(pickled).digest() + pickled)
-            draft.replace(draft.with_name(name))
+            temporary.write_bytes(hashlib.sha256(pickled).digest() + pickled)
+            temporary.replace(temporary.with_name(name))
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)

@@ -20,8 +20,8 @@ class Checked(NamedTuple):
     """For each, its number of components, its check, and its identity."""
     size: int
     """How many components the results have."""
-    forgiving: bool
-    """Whether an identity stands in for a bad argument that has one."""
+    use_identity: bool
+    """Whether an identity replaces a bad argument that has one."""
 
     @property
     def inputs(self) -> int:
@@ -35,11 +35,11 @@ class Checked(NamedTuple):
         for value, (size, accept, identity) in zip(given, self.arguments, strict=True):
             if accept:
                 *accepted, usable = accept(value)
-                forgiven = self.forgiving and identity
-                if forgiven or is_differentiated(usable):  # no gradient may pass through a NaN
+                replaced = self.use_identity and identity
+                if replaced or is_differentiated(usable):  # no gradient may pass through a NaN
                     *accepted, _ = accept(_or_else(usable, value, identity or (1.0,) * size))
                 value = tuple(accepted)
-                if not forgiven:
+                if not replaced:
                     conditions.append(usable)
             values.append(value)
         results = self.formula(*values, **dict(self.options))

@@ -9,7 +9,7 @@ from versors.formulas.primitives import Vector
 
 
 class Kind(NamedTuple):
-    """The shape of one row of an argument, its check, and the words for a row that fails it."""
+    """The shape of one row of an argument, its check, and the message for a row that fails it."""
 
     shape: tuple[int, ...]
     accept: Callable[[Vector], Vector] | None = None
@@ -27,7 +27,7 @@ class Kind(NamedTuple):
 def rotation_kind(
     shape: tuple[int, ...], check: Callable[[Vector], Vector], expected: str, identity: Vector
 ) -> Kind:
-    """A kind whose bad rows raise `InvalidRotationError`, or may give way to `identity`."""
+    """A kind whose bad rows raise `InvalidRotationError`, or may be replaced by `identity`."""
     return Kind(shape, check, expected, identity, InvalidRotationError)
 
 

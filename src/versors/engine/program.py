@@ -66,19 +66,19 @@ class Program:
         inputs: Vector,
         operations: Mapping[str, Callable[..., Any]] = OPERATIONS,
         *,
-        forget: bool = False,
+        release: bool = False,
     ) -> list[Real]:
-        """The value of every step or, with `forget`, of the results alone, to save memory."""
+        """The value of every step or, with `release`, of the results alone, to save memory."""
         values: list[Real] = []
         for n, step in enumerate(self.steps):
             values.append(perform(step, [values[k] for k in step.operands], inputs, operations))
-            for k in step.operands if forget else ():
+            for k in step.operands if release else ():
                 if self._last_use[k] == n:
                     values[k] = None
         return values
 
     def run(self, inputs: Vector, operations: Mapping[str, Callable[..., Any]]) -> Vector:
-        values = self.values(inputs, operations, forget=True)
+        values = self.values(inputs, operations, release=True)
         return tuple(values[k] for k in self.results)
 
 
@@ -108,7 +108,7 @@ def record(
     symbols = tuple(tape.add(Step("input", (), k)) for k in range(inputs))
     results = formula(symbols)
     if assume_shortcuts:
-        results += (reduce(operator.and_, tape.hopes or [tape.symbol(0.0) == 0.0]),)
+        results += (reduce(operator.and_, tape.assumptions or [tape.symbol(0.0) == 0.0]),)
     places = [tape.symbol(x).place for x in results]
     return Program(tape.steps, places)
 
@@ -121,7 +121,7 @@ class _Tape:
             assume_shortcuts,
         )
         self.steps: list[Step] = []
-        self.hopes: list[Symbol] = []
+        self.assumptions: list[Symbol] = []
         self._known: dict[Step, Symbol] = {}
 
     def add(self, step: Step) -> Symbol:
@@ -201,6 +201,6 @@ def _mantissa_and_exponent(x: Symbol) -> tuple[Real, Real]:
 @primitives.shortcut.register(Symbol)
 def _shortcut(easy: Symbol, quick: Vector, general: Callable[[], Vector]) -> Vector:
     if easy.tape.assume_shortcuts:
-        easy.tape.hopes.append(easy)
+        easy.tape.assumptions.append(easy)
         return quick
     return tuple(primitives.select(easy, x, y) for x, y in zip(quick, general(), strict=True))

@@ -1,6 +1,6 @@
 """Attitude from a gyroscope, an accelerometer and, if there is one, a magnetometer."""
 
-from versors.imu.engine import WorldFrame
+from versors.imu.bank import WorldFrame
 from versors.imu.methods import Kalman, Madgwick, Mahony, Method, MethodName
 from versors.imu.recording import estimate
 from versors.imu.results import Estimate, Skipped

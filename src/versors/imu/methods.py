@@ -72,7 +72,7 @@ class Kalman(_Parameters):
         travel_floor: how near, in m/s times root seconds, in the gentlest motion.
         travel_factor: how much further for each m/s of recent travel, in root seconds.
         usual_lean: radians by which the smoothed force leans in ordinary motion.
-        recovery: how fast a greater lean is put down to a wrong tilt, per root second.
+        recovery: how fast a greater lean is attributed to a wrong tilt, per root second.
         mag_noise: the field's error over a tenth of a second, a room's unevenness included.
         iron: an offset that turns with the sensor. Larger ones are found as jumps.
         disturbance: the Earth's field against the local one, from place to place.

@@ -1,5 +1,7 @@
 """Attitude over a whole recording."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np
@@ -10,7 +12,7 @@ from versors.arrays import FLOAT64, Floats
 from versors.clock import Clock
 from versors.errors import InvalidInputError
 from versors.imu import units
-from versors.imu.engine import FIRST_STEP, LARGEST, Engine, WorldFrame, as_readings
+from versors.imu.bank import FIRST_STEP, LARGEST, FilterBank, WorldFrame, as_readings
 from versors.imu.kernels.samples import Common
 from versors.imu.kernels.smoother import smooth
 from versors.imu.kernels.state import BLOCK_SECONDS, Summary, Trace
@@ -81,16 +83,16 @@ def estimate(
     count, *sensors, _ = readings[0].shape
     clock, steps = _timing(count, rate, times)
     sensor_options = (gyr_unit, acc_unit), (gyr_range, acc_range, mag_range), check_units
-    engine = Engine(tuple(sensors), method, frame, initial, *sensor_options)
-    if checks.instance(offline, "offline", bool) and not isinstance(engine.method, Kalman):
-        raise InvalidInputError(f'offline=True needs method="kalman", got {engine.method}')
+    bank = FilterBank(tuple(sensors), method, frame, initial, *sensor_options)
+    if checks.instance(offline, "offline", bool) and not isinstance(bank.method, Kalman):
+        raise InvalidInputError(f'offline=True needs method="kalman", got {bank.method}')
     if mag_times is not None:
         own_clock = clock or Clock(
             np.arange(max(count, 1)) / checks.positive(rate, "rate", LARGEST)
         )
         spread, absent = _spread(mag, mag_times, own_clock, readings[0].shape)
         readings.append(spread)
-        engine.states[:, Common.skipped.start + 2] = -absent  # those are not the user's samples
+        bank.states[:, Common.skipped.start + 2] = -absent  # those are not the user's samples
     rotations = np.empty((count, *sensors, 4), np.result_type(*readings))
     readings = [a.reshape(count, math.prod(sensors), 3) for a in readings]
     if check_units:
@@ -100,16 +102,16 @@ def estimate(
 
     out = rotations.reshape(count, math.prod(sensors), 4)
     summaries = bias = None
-    if isinstance(engine.method, Kalman):
-        summaries = (_smoothed if offline else _filtered)(engine, readings, steps, out)
-    elif isinstance(engine.method, Mahony):
+    if isinstance(bank.method, Kalman):
+        summaries = (_smoothed if offline else _filtered)(bank, readings, steps, out)
+    elif isinstance(bank.method, Mahony):
         log = np.empty((out.shape[1], count, 3))
-        engine.run(readings, steps, out, log)
+        bank.run(readings, steps, out, log)
         bias = log.swapaxes(0, 1).reshape(count, *sensors, 3).astype(out.dtype, copy=False)
     else:
-        engine.run(readings, steps, out)
+        bank.run(readings, steps, out)
     timing = clock.times if clock else checks.positive(1 if rate is None else rate, "rate", LARGEST)
-    return Estimate(rotations, engine.skipped, timing, summaries, bias)
+    return Estimate(rotations, bank.skipped, timing, summaries, bias)
 
 
 def _timing(count: int, rate: float | None, times: ArrayLike | None) -> tuple[Clock | None, Floats]:
@@ -156,14 +158,14 @@ def _log_rows(steps: Floats) -> int:
     return int(min(len(steps), (steps.sum() + 1e-9 * len(steps)) / BLOCK_SECONDS + 4))
 
 
-def _filtered(engine: Engine, readings: list[Floats], steps: Floats, out: Floats) -> list[Floats]:
-    log = np.empty((len(engine.states), _log_rows(steps), Summary.SIZE))
-    engine.run(readings, steps, out, log)
-    used = engine.states[:, Common.logged.place].astype(np.int64)
+def _filtered(bank: FilterBank, readings: list[Floats], steps: Floats, out: Floats) -> list[Floats]:
+    log = np.empty((len(bank.states), _log_rows(steps), Summary.SIZE))
+    bank.run(readings, steps, out, log)
+    used = bank.states[:, Common.logged.place].astype(np.int64)
     return [rows[:count] for rows, count in zip(log, used, strict=True)]
 
 
-def _smoothed(engine: Engine, readings: list[Floats], steps: Floats, out: Floats) -> list[Floats]:
+def _smoothed(bank: FilterBank, readings: list[Floats], steps: Floats, out: Floats) -> list[Floats]:
     """One sensor at a time, since the log is large."""
     log = np.empty((1, _log_rows(steps), Trace.SIZE))
     in_place = out.shape[1] == 1 and out.dtype == FLOAT64
@@ -171,9 +173,9 @@ def _smoothed(engine: Engine, readings: list[Floats], steps: Floats, out: Floats
     summaries: list[Floats] = []
     for sensor in range(out.shape[1]):
         one = slice(sensor, sensor + 1)
-        engine.run([a[:, one] for a in readings], steps, rotations, log, one)
-        if rows := int(engine.states[sensor, Common.logged.place]):
-            smooth(FLOAT64).run(engine.settings, log, rows, rotations, len(out))
+        bank.run([a[:, one] for a in readings], steps, rotations, log, one)
+        if rows := int(bank.states[sensor, Common.logged.place]):
+            smooth(FLOAT64).run(bank.settings, log, rows, rotations, len(out))
         summaries.append(log[0, :rows, : Summary.SIZE].copy())
         if not in_place:
             out[:, one] = rotations

@@ -1,5 +1,7 @@
 """What `imu.estimate` returns."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -57,6 +59,11 @@ class Estimate:
 
     `imu.estimate` makes one; the constructor is internal.
 
+    Args:
+        timing: the samples' times, or their rate in samples a second.
+        summaries: for each sensor, the Kalman filter's record of each correction.
+        bias: (samples, ..., 3) in rad/s, from a method that has no such record.
+
     Attributes:
         rotations: (samples, ..., 4) from the sensor's frame to the world's.
         skipped: counts for `gyr`, `acc` and `mag`.
@@ -66,6 +73,8 @@ class Estimate:
         >>> result = imu.estimate([[0, 0, 0]] * 50, [[0, 0, 9.81]] * 50, rate=100)
         >>> result.rotations.shape, result.covariance.shape
         ((50, 4), (50, 3, 3))
+        >>> result.times[:3], result.bias.shape, result.bias_covariance.shape
+        (array([0.  , 0.01, 0.02]), (50, 3), (50, 3, 3))
     """
 
     def __init__(

@@ -1,5 +1,7 @@
 """Attitude as the samples arrive."""
 
+from __future__ import annotations
+
 from copy import deepcopy
 from functools import partial
 from typing import Any, Self
@@ -13,7 +15,7 @@ from versors.clock import Clock
 from versors.engine.cpu import fast_path
 from versors.errors import InvalidInputError
 from versors.imu import results, units
-from versors.imu.engine import FIRST_STEP, LARGEST, NO_LOG, Engine, WorldFrame, as_readings
+from versors.imu.bank import FIRST_STEP, LARGEST, NO_LOG, FilterBank, WorldFrame, as_readings
 from versors.imu.kernels import complementary
 from versors.imu.kernels import state as imu_state
 from versors.imu.kernels.samples import Common
@@ -48,6 +50,10 @@ class Filter:
         >>> stream = imu.Filter(rate=100, sensors=3)
         >>> stream.update([[0, 0, 0.5]] * 3, [[0, 0, 9.81]] * 3).shape
         (3, 4)
+        >>> stream.bias.shape, stream.covariance.shape, stream.bias_covariance.shape
+        ((3, 3), (3, 3, 3), (3, 3, 3))
+        >>> stream.skipped.gyr
+        array([0, 0, 0])
     """
 
     def __init__(
@@ -66,7 +72,7 @@ class Filter:
         check_units: bool = True,
     ) -> None:
         options = (gyr_unit, acc_unit), (gyr_range, acc_range, mag_range), check_units
-        self._engine = Engine(checks.as_shape(sensors), method, frame, initial, *options)
+        self._bank = FilterBank(checks.as_shape(sensors), method, frame, initial, *options)
         self._timed = rate is None
         self._step = np.array([0.0 if rate is None else 1 / checks.positive(rate, "rate", LARGEST)])
         self._time: Any = None
@@ -117,16 +123,16 @@ class Filter:
 
     def _prepare_fast_paths(self) -> None:
         """For one sample of one sensor in plain float64 arrays, by whether `mag` is left out."""
-        engine = self._engine
-        state = engine.settings, engine.states, NO_LOG, self._step
+        bank = self._bank
+        state = bank.settings, bank.states, NO_LOG, self._step
         readings = [fast_path.Input(reading) for reading in np.empty((3, 3))]
         rotation = fast_path.Output((4,), np.float64)
-        too_fast = partial(units.too_fast, engine.unit_names[0])
+        too_fast = partial(units.too_fast, bank.unit_names[0])
         for without_mag in (False, True):
             sizes = np.array([1, 1, not without_mag, 0, 0], np.int64)
             arguments = 0, 1, fast_path.scratch(0), sizes, *state, *readings, rotation
             self._fast_paths[without_mag] = fast_path.prepare(
-                engine.kernel, arguments, readings, [rotation], error=too_fast
+                bank.kernel, arguments, readings, [rotation], error=too_fast
             )
 
     def _set_step(self, time: object) -> bool:
@@ -141,31 +147,31 @@ class Filter:
     def _update(
         self, gyr: ArrayLike, acc: ArrayLike, mag: ArrayLike | None, times: ArrayLike | None
     ) -> Floats:
-        engine = self._engine
-        gyr = checks.as_floats(gyr, "gyr", (..., *engine.sensors, 3))
-        leading = gyr.shape[: gyr.ndim - len(engine.sensors) - 1][:1]
-        readings = as_readings((*leading, *engine.sensors, 3), gyr, acc=acc, mag=mag)
-        count, sensors = leading[0] if leading else 1, len(engine.states)
+        bank = self._bank
+        gyr = checks.as_floats(gyr, "gyr", (..., *bank.sensors, 3))
+        leading = gyr.shape[: gyr.ndim - len(bank.sensors) - 1][:1]
+        readings = as_readings((*leading, *bank.sensors, 3), gyr, acc=acc, mag=mag)
+        count, sensors = leading[0] if leading else 1, len(bank.states)
         steps, latest = self._steps(times, leading, count)
         rotations = np.empty((*gyr.shape[:-1], 4), np.result_type(*readings))
         readings = [a.reshape(count, sensors, 3) for a in readings]
         before = self._time, self._opening
-        states = engine.states.copy() if count >= min(sensors, _LEAST_UNDONE) else None
+        states = bank.states.copy() if count >= min(sensors, _LEAST_UNDONE) else None
         try:
             self._check_opening(readings[0], readings[1], steps)
             self._time = latest
-            engine.run(readings, steps, rotations.reshape(count, sensors, 4))
+            bank.run(readings, steps, rotations.reshape(count, sensors, 4))
         except KeyboardInterrupt:
             if states is not None:
-                engine.states[:], (self._time, self._opening) = states, before
+                bank.states[:], (self._time, self._opening) = states, before
             raise
-        if not self._fast_paths and self._started and self._opening is None and not engine.sensors:
+        if not self._fast_paths and self._started and self._opening is None and not bank.sensors:
             self._prepare_fast_paths()
         return rotations
 
     @property
     def _started(self) -> bool:
-        return bool(self._engine.states[:, Common.seen.place].any())
+        return bool(self._bank.states[:, Common.seen.place].any())
 
     def _steps(
         self, times: ArrayLike | None, leading: tuple[int, ...], count: int
@@ -200,7 +206,7 @@ class Filter:
             gyr, acc, steps = map(np.concatenate, zip(*blocks, strict=True))
             if self._timed:
                 units.check_steps(steps[1:])
-            units.check(gyr, acc, steps, *self._engine.unit_names)
+            units.check(gyr, acc, steps, *self._bank.unit_names)
             self._opening = None
         elif len(steps):
             self._opening = [*self._opening, (gyr.copy(), acc.copy(), steps)]
@@ -208,14 +214,14 @@ class Filter:
     @property
     def skipped(self) -> Skipped:
         """The counts so far, for `gyr`, `acc` and `mag`."""
-        return self._engine.skipped
+        return self._bank.skipped
 
     @property
     def bias(self) -> Floats | None:
         """(..., 3) the gyroscope's latest bias in rad/s, or None if there is no estimate."""
-        if isinstance(self._engine.method, Mahony):
-            bias = self._engine.states[:, complementary.State.bias.place]
-            return bias.reshape(*self._engine.sensors, 3).copy()
+        if isinstance(self._bank.method, Mahony):
+            bias = self._bank.states[:, complementary.State.bias.place]
+            return bias.reshape(*self._bank.sensors, 3).copy()
         return self._read(results.bias)
 
     @property
@@ -229,8 +235,8 @@ class Filter:
         return self._read(results.bias_covariance)
 
     def _read(self, read: Any) -> Floats | None:
-        if not isinstance(self._engine.method, Kalman) or not self._started:
+        if not isinstance(self._bank.method, Kalman) or not self._started:
             return None
-        traces = self._engine.states[:, imu_state.State.trace.place]
-        values: Floats = read(traces.reshape(*self._engine.sensors, -1))
+        traces = self._bank.states[:, imu_state.State.trace.place]
+        values: Floats = read(traces.reshape(*self._bank.sensors, -1))
         return values

@@ -18,7 +18,7 @@ ACC_UNITS = {"m/s^2": 1.0, "g": GRAVITY}
 FASTEST_TURN = 70.0
 """In rad/s. It is 4,000 degrees a second, the widest range of common gyroscopes."""
 LEAST_SAMPLES = 8
-"""Fewer say nothing plain."""
+"""Fewer are inconclusive."""
 _PLACES, _WINDOW_SECONDS, _MOST_IN_WINDOW = 128, 0.1, 32
 _OVERRULE = "If the unit is right, pass check_units=False"
 
@@ -74,7 +74,7 @@ def _check_acc(sizes: Floats, unit: str, brief: bool) -> None:
     typical = sizes[len(sizes) // 2]
     gravities = {name: typical * scale / GRAVITY for name, scale in ACC_UNITS.items()}
     (other,) = ACC_UNITS.keys() - {unit}
-    # For a moment a sensor may fall or be struck, so then only a close match is plain.
+    # For a moment a sensor may fall or be struck, so then only a close match counts.
     if 0.3 < gravities[unit] < 7 or (brief and abs(gravities[other] - 1) > 0.05):
         return
     if 0.6 < gravities[other] < 3:

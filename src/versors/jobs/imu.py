@@ -16,7 +16,7 @@ from versors.formats.files import naming, suffix_of
 from versors.formats.tables.columns import understand
 from versors.formats.tables.options import Hints, TableOptions
 from versors.formats.tables.sensors import read_sensors
-from versors.imu.engine import WorldFrame
+from versors.imu import WorldFrame
 from versors.imu.methods import Method, MethodName
 from versors.imu.results import concatenate
 from versors.imu.units import AccUnit, GyrUnit

@@ -7,15 +7,15 @@ from typing import Literal
 
 _REMEMBERED = 1024  # packets whose repeats are recognised
 _WINDOW = 128  # packets from which the delay is judged
-_SETTLED = 8  # packets that it takes to believe in a delay, or in a slower route
+_SETTLED = 8  # packets that it takes to accept a delay, or a slower route
 _COVERED = 0.98  # of the waits for a packet
 _MARGIN = 1.1
 _FIRST_DELAY = 0.1
 _SLEW = 0.1  # the most that display time runs fast or slow
 _EASE_SECONDS = 0.5
 _SNAP_SECONDS = 0.25  # an error beyond this is jumped or waited out
-_LEAP_SECONDS = 1.0  # a packet this much earlier than any before is doubted...
-_WITNESSES = 3  # ...until so many in a row agree
+_LEAP_SECONDS = 1.0  # a packet this much earlier than any before is an outlier...
+_CONFIRMATIONS = 3  # ...until so many in a row agree
 
 
 class Sequences:
@@ -61,19 +61,19 @@ class DisplayClock:
         self._limits = min_delay, max_delay
         self._transits: deque[float] = deque(maxlen=_WINDOW)
         self._waits: deque[float] = deque(maxlen=_WINDOW)
-        self._doubted: deque[tuple[float, float]] = deque(maxlen=_WITNESSES)
+        self._outliers: deque[tuple[float, float]] = deque(maxlen=_CONFIRMATIONS)
         self._quickest = -math.inf
         self._newest = self._time = self._now = -math.inf
         self.delay = min(max(_FIRST_DELAY, min_delay), max_delay)
 
-    def believes(self, time: float, now: float) -> bool:
-        """One wild time must not carry the display, which cannot go back, into the future."""
+    def is_plausible(self, time: float, now: float) -> bool:
+        """One outlier must not move the display, which cannot go back, into the future."""
         if now - time >= self._quickest - _LEAP_SECONDS:
-            self._doubted.clear()
+            self._outliers.clear()
             return True
-        self._doubted.append((time, now - time))
-        transits = dict(self._doubted).values()  # a repeated packet is no second witness
-        return len(transits) == _WITNESSES and max(transits) - min(transits) < _LEAP_SECONDS
+        self._outliers.append((time, now - time))
+        transits = dict(self._outliers).values()  # a repeated packet confirms nothing
+        return len(transits) == _CONFIRMATIONS and max(transits) - min(transits) < _LEAP_SECONDS
 
     def note(self, time: float, now: float) -> None:
         if time <= self._newest:

@@ -13,7 +13,7 @@ from versors import arrays, checks, quat
 from versors.arrays import Frame
 from versors.realtime.arguments import LONGEST_TIME, DisplayArray
 from versors.realtime.arrivals import DisplayClock, Sequences
-from versors.realtime.keys import Key, Way
+from versors.realtime.keys import Interpolant, Key
 from versors.realtime.snapshot import Entities, Snapshot
 
 Verdict: TypeAlias = Literal["accepted", "repeated", "late", "invalid"]
@@ -30,6 +30,14 @@ class DisplayFrame(NamedTuple):
         positions: (n, 3).
         rotations: (n, 4) unit quaternions.
         method: "slerp" or "nlerp" between snapshots; "extrapolate", then "hold", past the newest.
+
+    Examples:
+        >>> from versors import realtime
+        >>> buffer = realtime.SnapshotBuffer()
+        >>> _ = buffer.receive(realtime.Snapshot(0, 5.0, [7], [[1, 2, 3]], [[1, 0, 0, 0]]), now=0)
+        >>> frame = buffer.sample(now=0)
+        >>> frame.time, frame.ids.tolist(), frame.method
+        (5.0, [7], 'hold')
     """
 
     time: float
@@ -53,6 +61,15 @@ class Counters:
         invalid_entities: bad rows in accepted snapshots.
         sign_corrections: rotations with the opposite sign to that in the snapshot before.
         underruns: frames that had no newer snapshot to go toward.
+
+    Examples:
+        >>> from versors import realtime
+        >>> buffer = realtime.SnapshotBuffer()
+        >>> snapshot = realtime.Snapshot(0, 5.0, [7], [[1, 2, 3]], [[1, 0, 0, 0]])
+        >>> buffer.receive(snapshot, now=0), buffer.receive(snapshot, now=0.1)
+        ('accepted', 'repeated')
+        >>> buffer.counters.accepted, buffer.counters.dropped
+        (1, 1)
     """
 
     accepted: int = 0
@@ -93,6 +110,8 @@ class SnapshotBuffer:
         ...     verdict = buffer.receive(snapshot, now=100 + k / 10)
         >>> buffer.sample(now=100.15).positions.round(6).tolist()
         [[0.4, 0.0, 0.0]]
+        >>> round(buffer.delay, 6)
+        0.1
     """
 
     def __init__(
@@ -112,7 +131,7 @@ class SnapshotBuffer:
         self._clock = DisplayClock(
             least, checks.seconds(max_delay, "max_delay", least, LONGEST_TIME)
         )
-        self._reach = checks.seconds(max_extrapolation, "max_extrapolation", 0.0, 60.0)
+        self._max_extrapolation = checks.seconds(max_extrapolation, "max_extrapolation", 0.0, 60.0)
         budget = checks.number(nlerp_error, "nlerp_error", 0)
         self._nlerp_angle = float(quat.nlerp_max_angle(budget))
         self._capacity = checks.whole_number(capacity, "capacity", 2, 2**16)
@@ -184,7 +203,7 @@ class SnapshotBuffer:
         now, keys = checks.seconds(now, "now", -LONGEST_TIME, LONGEST_TIME), self._keys
         if not keys:
             return self.at(0.0)
-        time = self._clock.read(now, keys[-1].time + self._reach)
+        time = self._clock.read(now, keys[-1].time + self._max_extrapolation)
         index = max(self._after(time) - 1, 0)
         self._passed = keys[index].time
         self.counters.underruns += time >= keys[-1].time
@@ -220,10 +239,10 @@ class SnapshotBuffer:
 
     def _admit(self, number: int, time: float, entities: Entities, now: float) -> Verdict:
         well_formed = abs(time) <= LONGEST_TIME and arrays.first_of_each(entities.ids).all()
-        if not (well_formed and self._clock.believes(time, now)):
+        if not (well_formed and self._clock.is_plausible(time, now)):
             return "invalid"
-        if (news := self._sequences.note(number, time)) != "new":
-            return news
+        if (status := self._sequences.note(number, time)) != "new":
+            return status
         index = self._after(time)
         if time <= self._passed or (index == 0 and len(self._keys) == self._capacity):
             return "late"
@@ -243,34 +262,44 @@ class SnapshotBuffer:
             if place > index + 1 and not len(keys[place - 1].bad) + len(keys[place].bad):
                 break
         for place in reversed(range(index)):  # those whose next good rows may be in the new key
-            keys[place].way = None
+            keys[place].interpolant = None
             if not len(keys[place].bad):
                 break
         if index:
-            self.counters.sign_corrections += self._way(index - 1).sign_corrections
+            self.counters.sign_corrections += self._interpolant(index - 1).sign_corrections
         if len(keys) > self._capacity:
             self.counters.overflowed += keys.pop(0).time > self._passed
 
-    def _way(self, index: int) -> Way:
+    def _interpolant(self, index: int) -> Interpolant:
         key = self._keys[index]
-        if key.way is None:
-            key.way = Way(key, self._keys[index + 1 :], self._frame, self._nlerp_angle, self._reach)
-        return key.way
+        if key.interpolant is None:
+            key.interpolant = Interpolant(
+                key,
+                self._keys[index + 1 :],
+                self._frame,
+                self._nlerp_angle,
+                self._max_extrapolation,
+            )
+        return key.interpolant
 
     def _frame_at(self, time: float) -> DisplayFrame:
         keys = self._keys
-        limit = keys[-1].time + self._reach
+        limit = keys[-1].time + self._max_extrapolation
         time = min(max(time, keys[0].time), limit)
         if time > self._shown:
             self._shown = time
         index = self._after(time) - 1
-        way = keys[index].way or self._way(index)
-        positions, rotations = way(time)
+        interpolant = keys[index].interpolant or self._interpolant(index)
+        positions, rotations = interpolant(time)
         held = len(keys) == 1 or time == limit
         return DisplayFrame(
             time,
-            way.ids,
+            interpolant.ids,
             positions.view(DisplayArray),
             rotations.view(DisplayArray),
-            "hold" if held else "extrapolate" if time > keys[-1].time else way.segment.method,
+            "hold"
+            if held
+            else "extrapolate"
+            if time > keys[-1].time
+            else interpolant.segment.method,
         )

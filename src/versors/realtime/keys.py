@@ -59,7 +59,7 @@ class Key:
         good, bad: its good rows, and the ids of the others.
         latest: each entity's last good row up to here.
         prior: each entity's good row before that.
-        way: toward the next key, or onward from the newest. It is made on need.
+        interpolant: toward the next key, or onward from the newest. Made when first needed.
     """
 
     def __init__(self, time: float, entities: Entities, shown: float) -> None:
@@ -70,11 +70,11 @@ class Key:
         )
         self.latest = self.good
         self.prior: Rows | None = None
-        self.way: Way | None = None
+        self.interpolant: Interpolant | None = None
 
     def follow(self, before: "Key") -> None:
         """Take what this snapshot lacks from the one before."""
-        self.latest, self.prior, self.way = self.good, before.latest, None
+        self.latest, self.prior, self.interpolant = self.good, before.latest, None
         if len(self.bad):
             kept = before.latest.only(self.bad)
             self.latest = self.good.joined(kept._replace(stops=np.minimum(kept.stops, self.shown)))
@@ -83,15 +83,20 @@ class Key:
                 self.prior = self.prior.joined(before.prior.only(self.bad))
 
 
-class Way(Immutable):
+class Interpolant(Immutable):
     """Where the entities of `key` are until the first of the `later` keys.
 
     Args:
-        reach: the seconds for which an entity carries on past its last good row.
+        max_extrapolation: the seconds for which an entity carries on past its last good row.
     """
 
     def __init__(
-        self, key: Key, later: Sequence[Key], frame: Frame, nlerp_angle: float, reach: float
+        self,
+        key: Key,
+        later: Sequence[Key],
+        frame: Frame,
+        nlerp_angle: float,
+        max_extrapolation: float,
     ) -> None:
         start, ids = key.latest, key.latest.entities.ids
         end, stops = _next_good(key, later) if later else (key.prior or start, start.stops)
@@ -100,7 +105,9 @@ class Way(Immutable):
             spans = np.zeros(len(ids))
             spans[found] = end._columns()[0][rows[found]] - start._columns()[0][found]
             onward = spans < 0
-            stops = np.where(onward, np.clip(stops, start.times, start.times + reach), math.inf)
+            stops = np.where(
+                onward, np.clip(stops, start.times, start.times + max_extrapolation), math.inf
+            )
             self._timing: Any = start.times, np.where(spans, spans, math.inf), stops
             extrapolates = bool(onward.any())
             arriving: Any = spans == later[0].time - start.times if later else False

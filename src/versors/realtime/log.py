@@ -53,6 +53,15 @@ class Divergence(NamedTuple):
     Attributes:
         tick: the first tick after which they differ.
         entity: the index of the first entity that does, or None if only their settings differ.
+
+    Examples:
+        >>> from versors import realtime
+        >>> a, b = (realtime.Simulation([[1, 0, 0, 0]] * 3, dt=0.5, record=True) for _ in "ab")
+        >>> b.set_angular_velocity([0, 0, 1], entities=[2])
+        >>> a.step()
+        >>> b.step()
+        >>> realtime.first_divergence(a.log(), b.log())
+        Divergence(tick=1, entity=2)
     """
 
     tick: int

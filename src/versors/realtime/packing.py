@@ -1,5 +1,7 @@
 """Rotations in 32, 48 or 64 bits, by the smallest three components."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

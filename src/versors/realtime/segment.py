@@ -1,4 +1,4 @@
-"""The way from one snapshot toward another, prepared so that a frame is one kernel call."""
+"""The motion from one snapshot toward another, prepared so that a frame is one kernel call."""
 
 from typing import Any, Literal
 
@@ -25,9 +25,9 @@ _wound_turn = {
 }
 _POSES = {
     name: Rowwise(
-        formula, [(3,), (4,)], position=VECTOR, travel=VECTOR, q=QUATERNION, way=way, t=NUMBER
+        formula, [(3,), (4,)], position=VECTOR, travel=VECTOR, q=QUATERNION, arc=arc, t=NUMBER
     )
-    for name, formula, way in (
+    for name, formula, arc in (
         ("slerp", display.slerp_pose, VECTOR),
         ("nlerp", display.nlerp_pose, QUATERNION),
         ("wound", display.wound_pose, Kind((6,))),
@@ -51,15 +51,15 @@ class Segment:
         target[still] = start.rotations[still]
         turn, self.flips = _short_turn("raise", start.rotations, target)
         self.method: Literal["slerp", "nlerp"] = "slerp"
-        self._pose, way = "slerp", turn
+        self._pose, arc = "slerp", turn
         if (intended := _intended(start, end, still)) is not None:
-            self._pose, way = (
+            self._pose, arc = (
                 "wound",
                 _wound_turn[frame]("raise", start.rotations, target, intended),
             )
         elif nlerp_angle and _longest(turn) <= nlerp_angle:
-            self.method, self._pose, way = "nlerp", "nlerp", target
-        self._prepared = start.positions, travel, start.rotations, way
+            self.method, self._pose, arc = "nlerp", "nlerp", target
+        self._prepared = start.positions, travel, start.rotations, arc
 
     def __call__(self, t: float | Floats) -> Any:
         """Positions and rotations. A negative `t` carries on away from `end`."""

@@ -1,5 +1,7 @@
 """Entities that turn in fixed ticks, with the same bits on every machine."""
 
+from __future__ import annotations
+
 import math
 from copy import deepcopy
 from typing import Any, NamedTuple, Self
@@ -25,7 +27,16 @@ from versors.realtime.log import (
     log_of,
     records,
 )
-from versors.realtime.state import INVALID, LAST_TICK, ONE_FAULT, Contents, Policy, Settings, State
+from versors.realtime.state import (
+    INVALID,
+    LAST_TICK,
+    ONE_FAULT,
+    Contents,
+    Policy,
+    Settings,
+    State,
+    unpacked,
+)
 
 _BLOCK_TICK_NS = 12
 _LONGEST_RUN_NS = 50_000_000  # of one kernel call, which Ctrl-C has to wait for
@@ -60,6 +71,10 @@ class Simulation:
         >>> simulation.step(4)
         >>> quat.angle(simulation.rotations).round(9)
         array([2.])
+        >>> simulation.tick, simulation.angular_velocity.tolist(), simulation.drift < 1e-15
+        (2, [[0.0, 0.0, 1.0]], True)
+        >>> simulation.invalid, simulation.faults.tolist()
+        (array([False]), [0])
     """
 
     def __init__(
@@ -91,7 +106,7 @@ class Simulation:
             self._history = History(self._live().body())
 
     @classmethod
-    def from_state(cls, state: State, *, record: bool = False) -> "Simulation":
+    def from_state(cls, state: State, *, record: bool = False) -> Simulation:
         """Make a simulation that goes on from a saved state.
 
         Args:
@@ -108,7 +123,7 @@ class Simulation:
             >>> realtime.Simulation.from_state(simulation.save()).tick
             3
         """
-        saved = checks.instance(state, "state", State)._contents
+        saved, _ = unpacked(state)
         simulation = cls(saved.rotations, **saved.settings._asdict(), record=record)
         simulation.restore(State(saved))
         return simulation
@@ -236,7 +251,7 @@ class Simulation:
             most = 1
         while count:
             run = count if count < most else most
-            threads.to_the_end(self._run, self._tick, run, self._history)
+            threads.run_uninterrupted(self._run, self._tick, run, self._history)
             count -= run
 
     def hash(self) -> int:
@@ -286,7 +301,7 @@ class Simulation:
             >>> simulation.tick
             0
         """
-        saved, count = checks.instance(state, "state", State)._contents, len(self._flags)
+        (saved, saved_history), count = unpacked(state), len(self._flags)
         if (saved.settings, len(saved.flags)) != (self._settings, count):
             raise InvalidInputError(
                 f"state must have {count} entities and {self._settings},"
@@ -301,8 +316,8 @@ class Simulation:
             (self._flags, rows, saved.flags),
             (self._block_ticks, ..., saved.tick),
         ]
-        history = self._history and (state._history or History(saved.body()))
-        threads.to_the_end(self._commit, writes, saved.tick, history)
+        history = self._history and (saved_history or History(saved.body()))
+        threads.run_uninterrupted(self._commit, writes, saved.tick, history)
 
     def log(self) -> InputLog:
         """The run so far.
@@ -389,7 +404,7 @@ class Simulation:
             writes.append((self._padded_rotations, rows, result))
         if action is Action.SET_ROTATIONS:
             writes.append((self._flags, rows, self._flags[rows] & ~np.uint64(INVALID)))
-        threads.to_the_end(self._commit, writes, self._tick, history)
+        threads.run_uninterrupted(self._commit, writes, self._tick, history)
 
     def _faulted(self, entities: NDArray[Any]) -> list[_Write]:
         marks = self._settings.on_invalid == "mark"
@@ -407,6 +422,14 @@ class Replay(NamedTuple):
     Attributes:
         simulation: where the replay stopped: at `divergence`, or else at the end of the log.
         divergence: the first tick and entity that differed from the record, or None.
+
+    Examples:
+        >>> from versors import realtime
+        >>> simulation = realtime.Simulation([[1, 0, 0, 0]], dt=0.5, record=True)
+        >>> simulation.step(3)
+        >>> result = realtime.replay(simulation.log())
+        >>> result.simulation.tick, result.divergence
+        (3, None)
     """
 
     simulation: Simulation

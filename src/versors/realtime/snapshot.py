@@ -1,5 +1,7 @@
 """What a server says about its entities at one time, and the checked form that a buffer keeps."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -57,7 +59,7 @@ class Entities(NamedTuple):
     windings: Floats | None
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> "Entities":
+    def of(cls, snapshot: Snapshot) -> Entities:
         ids = checks.as_integers(snapshot.ids, "ids", ("entities",))
         count = checks.whole_number(len(ids), "the number of entities", 0, MOST_ENTITIES)
         if ids.dtype == np.uint64:
@@ -80,7 +82,7 @@ class Entities(NamedTuple):
         rising = (ids[1:] > ids[:-1]).all()
         return entities if rising else entities.take(np.argsort(ids))
 
-    def take(self, rows: NDArray[Any]) -> "Entities":
+    def take(self, rows: NDArray[Any]) -> Entities:
         parts: Any = (None if x is None else np.take(x, rows, axis=0) for x in self)
         return Entities(*parts)
 
@@ -96,7 +98,7 @@ class Entities(NamedTuple):
         rows = np.minimum(np.searchsorted(self.ids, ids), len(self.ids) - 1)
         return rows, self.ids[rows] == ids if len(self.ids) else np.zeros(len(ids), bool)
 
-    def followed_by(self, other: "Entities") -> "Entities":
+    def followed_by(self, other: Entities) -> Entities:
         """The rows of both. Windings that only one of them has are NaN for the other."""
         parts: Any = [np.concatenate(pair) for pair in zip(self[:4], other[:4], strict=True)]
         windings = [

@@ -1,5 +1,7 @@
 """All that a simulation is at one moment: its hash, and its bytes."""
 
+from __future__ import annotations
+
 import hashlib
 import struct
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -35,7 +37,7 @@ class Settings(NamedTuple):
     on_invalid: Policy
 
     @classmethod
-    def checked(cls, dt: Any, normalize_every: Any, frame: Any, on_invalid: Any) -> "Settings":
+    def checked(cls, dt: Any, normalize_every: Any, frame: Any, on_invalid: Any) -> Settings:
         checks.one_of(frame, "frame", arrays.FRAMES)
         checks.one_of(on_invalid, "on_invalid", POLICIES)
         interval = checks.whole_number(normalize_every, "normalize_every", 1, 2**32 - 1)
@@ -66,7 +68,7 @@ class Contents(NamedTuple):
         return b"".join([self._header(), *floats, stored(self.flags, "<u8")])
 
     @classmethod
-    def read(cls, reader: Reader) -> "Contents":
+    def read(cls, reader: Reader) -> Contents:
         """The reverse of `body`. It refuses what no simulation could have held."""
         dt, interval, frame, policy, tick, count = reader.fields(_HEADER)
         known = frame < len(arrays.FRAMES) and policy < len(POLICIES)
@@ -98,6 +100,10 @@ class State(Immutable):
 
     `Simulation.save` and `State.from_bytes` make one; the constructor is internal.
 
+    Args:
+        contents: the simulation's settings and arrays.
+        history: its log so far, if it records one.
+
     Attributes:
         tick: how many ticks had run.
         rotations: (entities, 4) in float64.
@@ -109,16 +115,16 @@ class State(Immutable):
         array([[1., 0., 0., 0.]])
     """
 
-    def __init__(self, contents: Contents, history: History | None = None) -> None:
+    def __init__(self, contents: Any, history: Any = None) -> None:
         self._contents = checks.instance(contents, "State, which Simulation.save makes,", Contents)
-        self._history = history
+        self._history: History | None = history
         self.tick, self.rotations = contents.tick, contents.rotations
 
     def _how_to_change(self, name: str) -> str:
         return "change `Simulation.from_state(state)`, and save that"
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "State":
+    def from_bytes(cls, data: bytes) -> State:
         """Read a stored state.
 
         Args:
@@ -168,3 +174,9 @@ class State(Immutable):
             True
         """
         return self._contents.hashes()[0]
+
+
+def unpacked(state: State) -> tuple[Contents, History | None]:
+    """What a simulation restores."""
+    checks.instance(state, "state", State)
+    return state._contents, state._history

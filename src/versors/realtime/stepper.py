@@ -1,5 +1,7 @@
 """From uneven frames to whole ticks."""
 
+from __future__ import annotations
+
 import math
 
 from numpy.typing import ArrayLike

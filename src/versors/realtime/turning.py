@@ -1,5 +1,7 @@
 """One step of a simulation, on plain arrays, with the same bits on every machine."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,5 +1,7 @@
 """A report on any implementation of slerp, from arcs whose every point is known."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -34,6 +36,12 @@ class SlerpCase:
         unevenness: the most that a step's angle differs from the mean, as a share of the mean.
         sign_corrections: calls that had ends of opposite sign, and still went the short way.
         note: what it raised, or what it did with bad input.
+
+    Examples:
+        >>> from versors import quat, realtime
+        >>> cases = {case.name: case for case in realtime.verify_slerp(quat.nlerp).cases}
+        >>> cases["90 degrees"].passed, round(cases["90 degrees"].path_error, 3)
+        (False, 0.016)
     """
 
     name: str
@@ -54,6 +62,12 @@ class SlerpReport:
 
     Attributes:
         cases: one for each trial.
+
+    Examples:
+        >>> from versors import quat, realtime
+        >>> report = realtime.verify_slerp(quat.slerp)
+        >>> report.passed, report.failures
+        (True, ())
     """
 
     cases: tuple[SlerpCase, ...]

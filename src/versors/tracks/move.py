@@ -14,7 +14,7 @@ from versors.errors import InvalidInputError
 from versors.immutable import Immutable, locked
 from versors.tracks.speed_profile import junction_factors, time_optimal_profile
 from versors.tracks.timeline import Segments
-from versors.tracks.track import PoseTrack, RotationTrack
+from versors.tracks.track import PoseTrack, RotationTrack, fitted
 
 _CELLS, _CHECKS_PER_CELL = 16_384, 5
 _MARGIN = 1.0002  # for what happens between the points that are checked
@@ -64,15 +64,12 @@ class Move(Immutable):
             raise InvalidInputError(
                 f"track must be a PoseTrack or RotationTrack, got {type(track).__name__}"
             )
-        if track.rotations.ndim != 2 or len(track.times) < 2 or not track._timeline.moving.all():
+        timeline, self._rotation_segments, self._position_segments = fitted(track)
+        if track.rotations.ndim != 2 or len(track.times) < 2 or not timeline.moving.all():
             raise InvalidInputError(
                 "a move needs a track of one object, with two keys or more and no break or step"
             )
-        self._timeline, self._rotation_segments = (
-            track._timeline.in_seconds(),
-            track._rotation_segments,
-        )
-        self._position_segments = track._position_segments if isinstance(track, PoseTrack) else None
+        self._timeline = timeline.in_seconds()
         limits = [
             (
                 self._rotation_segments,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from versors.arrays import Floats
-from versors.engine.cpu.kernel import no_fork
+from versors.engine.cpu.kernel import fork_lock
 from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
 from versors.tracks.timeline import Timeline
@@ -61,7 +61,7 @@ class Tangents:
         `end_accelerations(change, leaving, arriving, *more)` gives those at both ends of each
         segment (..., 6). It takes a segment to last one unit of time.
         """
-        with no_fork:
+        with fork_lock:
             from scipy.linalg.lapack import dgbtrf, dgbtrs
 
         def accelerations(leaving: Floats, arriving: Floats) -> Floats:

@@ -11,7 +11,7 @@ from versors.arrays import Floats, Frame
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
 from versors.tracks.fitting import fit_positions, fit_rotations
-from versors.tracks.timeline import Outside, Timeline
+from versors.tracks.timeline import Outside, Segments, Timeline
 
 Method = Literal["step", "nlerp", "slerp", "squad", "spline"]
 """How a track interpolates its rotations; see `RotationTrack`."""
@@ -329,3 +329,9 @@ class PoseTrack(Track):
             array([ 0., -4.,  0.])
         """
         return self._timeline.sample(self._position_segments, t, 2)
+
+
+def fitted(track: Track) -> tuple[Timeline, Segments, Segments | None]:
+    """Its timeline, and the segments of its rotations and of its positions, if it has any."""
+    positions = track._position_segments if isinstance(track, PoseTrack) else None
+    return track._timeline, track._rotation_segments, positions

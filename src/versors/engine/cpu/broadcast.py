@@ -108,7 +108,7 @@ def apply(
     """`arrays` are the arguments, then the results, whose rows have `sizes` components.
 
     The arguments in `constant` have one row, so work on them alone is done once. Any result of the
-    formula beyond `sizes` says whether it had an answer.
+    formula beyond `sizes` says whether it is defined there.
     """
     layout, width = Layout(table, len(arguments)), arrays[0].width
     checks = _Checks(policy, arrays[0].constant(0.0))
@@ -118,7 +118,7 @@ def apply(
     for k in constant:
         layout.copy(k, arrays[k], arguments[k].shape, start, as_lanes(1), stages[k])
         fixed[k] = checks.accept(k, arguments[k], load_interleaved(stages[k], lengths[k]), start)
-    spoiled_by_fixed = checks.spoiled.get()
+    invalid_fixed = checks.invalid.get()
 
     def source(k: int, first: Lanes, count: Lanes) -> tuple[Buffer, Any]:
         """Where this chunk's rows of an argument lie packed, and the step between them."""
@@ -137,14 +137,14 @@ def apply(
         position.set(first + count)
         sources = {k: source(k, first, count) for k in range(len(arguments)) if k not in fixed}
         for offset in loop(0, count, width):
-            checks.spoiled.set(*spoiled_by_fixed)
+            checks.invalid.set(*invalid_fixed)
             values = dict(fixed)
             for k, (rows, step) in sources.items():
                 loaded = load_interleaved(rows.view(offset=offset * step), lengths[k])
                 values[k] = checks.accept(k, arguments[k], loaded, first + offset)
             results = formula(*(values[k] for k in range(len(arguments))), **dict(options))
-            for answered in results[sum(sizes) :]:
-                checks.require(len(arguments), answered, first + offset)
+            for defined in results[sum(sizes) :]:
+                checks.require(len(arguments), defined, first + offset)
             results = checks.finish(results[: sum(sizes)])
             for out, size in zip(arrays[len(arguments) :], sizes, strict=True):
                 store_interleaved(out.view(size)[first + offset], results[:size], count - offset)
@@ -156,7 +156,7 @@ class _Checks:
 
     def __init__(self, policy: Lanes, model: Lanes) -> None:
         self._policy, self._model = policy, model
-        self.spoiled = Variable(model > 0.0)
+        self.invalid = Variable(model > 0.0)
 
     def accept(self, check: int, argument: Argument, components: Vector, row: Lanes) -> Vector:
         if not argument.accept:
@@ -174,13 +174,13 @@ class _Checks:
             self._refuse(check, holds, row, False)
 
     def finish(self, results: Vector) -> Vector:
-        final, (spoiled,) = Variable(*map(self._model.like, results)), self.spoiled.get()
-        with when(spoiled.any()):
-            final.set(*vector.choose(~spoiled, final.get(), (math.nan,) * len(results)))
+        final, (invalid,) = Variable(*map(self._model.like, results)), self.invalid.get()
+        with when(invalid.any()):
+            final.set(*vector.choose(~invalid, final.get(), (math.nan,) * len(results)))
         return final.get()
 
     def _refuse(self, check: int, usable: Lanes, row: Lanes, has_identity: bool) -> None:
         gives_nan = self._policy == POLICIES["nan"]
         with when(self._policy == POLICIES["raise"] if has_identity else ~gives_nan):
             leave((row + (~usable).first()) * CHECKS + check)
-        self.spoiled.set(self.spoiled.get()[0] | (~usable & gives_nan))
+        self.invalid.set(self.invalid.get()[0] | (~usable & gives_nan))

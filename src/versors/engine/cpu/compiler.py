@@ -33,7 +33,7 @@ _loaded: list[Any] = []  # a bare entry point does not keep its own code alive
 
 
 class Pointer(types.CPointer):  # type: ignore[misc,name-defined]
-    """A Python object, of which Numba is to look at nothing."""
+    """A Python object, which Numba passes on without unboxing it."""
 
     def __init__(self, dtype: Any, ndim: int | None) -> None:
         super().__init__(dtype)
@@ -48,7 +48,7 @@ register_model(Pointer)(models.PointerModel)
 
 
 @unbox(Pointer)  # type: ignore[untyped-decorator]
-def _as_it_is(kind: Any, value: Any, unboxer: Any) -> Any:
+def _unbox_pointer(kind: Any, value: Any, unboxer: Any) -> Any:
     return NativeValue(unboxer.builder.bitcast(value, unboxer.context.get_value_type(kind)))
 
 
@@ -120,7 +120,7 @@ def _entry_point(
         function.attributes.alignstack = processor.register_bytes
         code = ir.IRBuilder(function.append_basic_block())
 
-        def stand_in(kind: Any, value: Any) -> ArrayObject | Buffer | lanes.Lanes:
+        def symbolic(kind: Any, value: Any) -> ArrayObject | Buffer | lanes.Lanes:
             if isinstance(kind, Pointer):
                 given, element = ArrayObject(value), context.get_data_type(kind.dtype)
                 return given if kind.ndim == _ANY_OBJECT else given.buffer(element, kind.ndim)
@@ -132,7 +132,7 @@ def _entry_point(
 
         lanes.builder.set(code)
         target.set(processor)
-        body(*_grouped(body, map(stand_in, signature.args[0], function.args)), **options)
+        body(*_grouped(body, map(symbolic, signature.args[0], function.args)), **options)
         if not code.block.is_terminated:
             flow.leave(flow.DONE)
         return caller.call(function, values)

@@ -1,7 +1,7 @@
 """The fast path for a small call that repeats with arguments of the same layout.
 
 Checking types, shapes and strides in Python takes longer than such a call's work. So after a call
-has passed every check the long way, `prepare` makes a function that compares its arguments with
+has passed every check of the slow path, `prepare` makes a function that compares its arguments with
 that call's in a kernel, allocates the results, and runs the same kernel again.
 """
 
@@ -18,7 +18,7 @@ from versors.engine.cpu.objects import ArrayObject
 from versors.engine.cpu.passing import Arguments
 
 FastPath = Callable[..., Any]
-"""Takes any objects as its inputs. Gives the result, or None if the long way has to be taken."""
+"""Takes any objects as its inputs. Gives the result, or None if the slow path is needed."""
 
 
 class Input:
@@ -52,7 +52,7 @@ class FastPaths(dict[Hashable, FastPath]):
         self._seen: set[Hashable] = set()
 
     def is_due(self, key: Hashable) -> bool:
-        """Note a call that went the long way. True if it repeats one, and has no fast path."""
+        """Note a call that took the slow path. True if it repeats one, and has no fast path."""
         repeats = key in self._seen
         self._seen.add(key)
         return repeats and key not in self
@@ -78,7 +78,7 @@ def prepare(
         results: what to return: one array (a scalar if it has no axes), or several for `combine`.
         combine: makes the return value of the results.
         error: what to raise if the kernel leaves with a status. By default the function gives
-            None, so that the long way finds the cause; a kernel that keeps state must not rerun.
+            None, so that the slow path finds the cause; a kernel that keeps state must not rerun.
     """
     models = [each.model for each in inputs]
     compare = _compare(None, count=len(models))

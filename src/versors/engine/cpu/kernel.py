@@ -1,4 +1,4 @@
-"""The `kernel` decorator: compile on first use, once, whichever threads and forks are about."""
+"""The `kernel` decorator: compile on first use, once, safely across threads and forks."""
 
 import logging  # noqa: F401 (see below)
 import os
@@ -12,12 +12,12 @@ from versors.engine.cpu.passing import Arguments
 
 # Held across a fork, so that no child inherits a half-finished import or compilation. A fork must
 # take it before logging's own lock, which compiling needs, so logging has to register first.
-no_fork = threading.RLock()
+fork_lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=no_fork.acquire,
-        after_in_parent=no_fork.release,
-        after_in_child=no_fork.release,
+        before=fork_lock.acquire,
+        after_in_parent=fork_lock.release,
+        after_in_child=fork_lock.release,
     )
 
 
@@ -25,15 +25,15 @@ class Kernel:
     """One build of a kernel. The first call fixes the types of its arguments."""
 
     def __init__(self, body: Callable[..., None], options: dict[str, Hashable], how: Arguments):
-        self._recipe = body, options, how
+        self._definition = body, options, how
         self.run: Callable[..., int] = self._compile_and_run
 
     def _compile_and_run(self, *arguments: Any) -> int:
-        with no_fork:
+        with fork_lock:
             if self.run == self._compile_and_run:
                 from versors.engine.cpu.compiler import build  # Numba is slow to import
 
-                self.run = build(*self._recipe, arguments)
+                self.run = build(*self._definition, arguments)
         return self.run(*arguments)
 
 

@@ -28,7 +28,7 @@ _PREFETCH_DISTANCE = 1024
 
 
 class Buffer:
-    """A C-ordered array. Nothing checks its bounds: a kernel's caller vouches for every index.
+    """A C-ordered array. There is no bounds check: a kernel's caller validates every index.
 
     Indexing gives a smaller buffer or, after the last axis, a number. Integers are unsigned.
     """

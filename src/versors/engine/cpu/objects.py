@@ -1,7 +1,7 @@
 """Python's floats and NumPy's arrays, read by a kernel straight from their C structs.
 
 That saves Numba's unboxing, which costs more than a small call's work. `require_known_layout`
-holds the offsets here to the running interpreter before any kernel relies on them.
+checks the offsets here against the running interpreter before a kernel uses them.
 """
 
 import ctypes

@@ -7,6 +7,6 @@ class Arguments(Enum):
     """How arrays reach a kernel's body. After the first call, only `CHECKED` ones are checked."""
 
     CHECKED = auto()  # C-ordered, with their shapes
-    TRUSTED = auto()  # the same, which the caller vouches for, and so a call is very cheap
+    TRUSTED = auto()  # the same, but unchecked, which makes a call very cheap
     FLAT = auto()  # only the first element's address, whatever the shape and strides
     OBJECTS = auto()  # every argument as an `ArrayObject`

@@ -22,8 +22,8 @@ from versors.engine.cpu.flow import DONE
 from versors.engine.cpu.kernel import Kernel
 
 MOST_THREADS = 1024
-_LEAST_SHARE_NS = 60_000  # about what it takes to wake a thread and hear back
-LEAST_SHARED_NS = 2 * _LEAST_SHARE_NS
+_LEAST_CHUNK_NS = 60_000  # about what it takes to wake a thread and join it
+LEAST_SHARED_NS = 2 * _LEAST_CHUNK_NS
 _BYTE = np.dtype(np.uint8)
 
 _chosen: int | None = None
@@ -90,67 +90,67 @@ if hasattr(os, "register_at_fork"):
 def run(
     kernel: Kernel, count: int, item_ns: float, scratch_bytes: int, arguments: tuple[Any, ...]
 ) -> int:
-    """Call `kernel(start, stop, scratch, *arguments)` on shares of `range(count)`.
+    """Call `kernel(start, stop, scratch, *arguments)` on chunks of `range(count)`.
 
-    `item_ns` is a rough cost of one item, and each share has its own scratch memory. Returns the
-    status of the first share that has one. After Ctrl-C, each share has run wholly or not at all,
+    `item_ns` is a rough cost of one item, and each chunk has its own scratch memory. Returns the
+    status of the first chunk that has one. After Ctrl-C, each chunk has run wholly or not at all,
     and no thread is still writing.
     """
     if count * item_ns < LEAST_SHARED_NS:
         return kernel.run(0, count, np.empty(scratch_bytes + CACHE_LINE, _BYTE), *arguments)
-    return _share_out(kernel, count, item_ns, scratch_bytes, arguments)
+    return _run_parallel(kernel, count, item_ns, scratch_bytes, arguments)
 
 
-def _share_out(
+def _run_parallel(
     kernel: Kernel, count: int, item_ns: float, scratch_bytes: int, arguments: tuple[Any, ...]
 ) -> int:
-    worthwhile = min(int(count * item_ns / _LEAST_SHARE_NS), count)
+    worthwhile = min(int(count * item_ns / _LEAST_CHUNK_NS), count)
     threads = min(worthwhile, get_threads())
-    # Several shares each let a thread that starts late, or is held up, simply do fewer.
-    shares = min(worthwhile, 4 * threads) if threads > 1 else 1
-    bounds = deque(enumerate(pairwise(count * share // shares for share in range(shares + 1))))
-    statuses = [DONE] * shares
+    # Several chunks each let a thread that starts late, or is held up, simply do fewer.
+    chunks = min(worthwhile, 4 * threads) if threads > 1 else 1
+    bounds = deque(enumerate(pairwise(count * chunk // chunks for chunk in range(chunks + 1))))
+    statuses = [DONE] * chunks
 
-    # A lock for each helper, since Ctrl-C inside `submit` loses the future of one that does start.
+    # A lock for each worker, since Ctrl-C inside `submit` loses the future of one that does start.
     locks = [threading.Lock() for _ in range(threads - 1)]
 
     def work() -> None:
         scratch = np.empty(scratch_bytes + CACHE_LINE, _BYTE)
         while True:
             try:
-                share, (start, stop) = bounds.popleft()
+                chunk, (start, stop) = bounds.popleft()
             except IndexError:
                 return
-            statuses[share] = kernel.run(start, stop, scratch, *arguments)
+            statuses[chunk] = kernel.run(start, stop, scratch, *arguments)
 
-    def help_out(busy: threading.Lock) -> None:
+    def work_locked(busy: threading.Lock) -> None:
         with busy:
             work()
 
-    def stop_helpers() -> None:
+    def stop_workers() -> None:
         bounds.clear()
         for busy in locks:
             with busy:
                 pass
 
-    helpers = []
+    workers = []
     try:
         with suppress(RuntimeError):  # no thread starts while the interpreter is shutting down
             for busy in locks:
-                helpers.append(_pool().submit(help_out, busy))
+                workers.append(_pool().submit(work_locked, busy))
         work()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        for worker in workers:
+            if not worker.cancel():
+                worker.result()
     except BaseException:
-        to_the_end(stop_helpers)
+        run_uninterrupted(stop_workers)
         raise
     finally:
-        arguments = ()  # a cancelled helper waits in the queue, and must not keep the arrays alive
+        arguments = ()  # a cancelled worker waits in the queue, and must not keep the arrays alive
     return next((status for status in statuses if status != DONE), DONE)
 
 
-def to_the_end(work: Callable[..., object], *arguments: Any) -> None:
+def run_uninterrupted(work: Callable[..., object], *arguments: Any) -> None:
     """Finish `work(*arguments)` even if Ctrl-C, or another signal's exception, lands in it.
 
     The exception is raised afterwards. `work` is started again, so it must be idempotent.

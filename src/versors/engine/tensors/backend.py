@@ -1,4 +1,4 @@
-"""Where the tensors of a call live: their library and device, and who is watching them."""
+"""The library and device of a call's tensors, and whether they are traced or need gradients."""
 
 import math
 from collections.abc import Callable, Hashable, Sequence
@@ -127,7 +127,7 @@ class Backend:
         return value
 
     def floats(self, value: Any, name: str, shape: arrays.Shape, dtype: Any = None) -> Any:
-        """Like `checks.as_floats`, but the result is a tensor that lives here."""
+        """Like `checks.as_floats`, but the result is a tensor on this device."""
         if not library_of(value):
             array = np.array(checks.as_floats(value, name, shape, dtype))
             if array.ndim or not self.on_cuda:

@@ -40,7 +40,7 @@ def as_one_operation(function: ArrayFunction, given: Sequence[Any]) -> tuple[Any
 def _rowwise(given: list[torch.Tensor], function: int, returns: str) -> list[torch.Tensor]:
     """`returns` keeps apart, in Inductor's cache, functions that had one number in two runs."""
     backend = backend_of(*given)
-    backend.traced = False  # whatever watches this operation, it now has real values
+    backend.traced = False  # inside a custom operation the values are real
     results = run_kernel(backend, _objects[function], "nan", *given)
     return [x if x.data_ptr() % _ALIGNMENT == 0 else x.clone() for x in results]
 

@@ -55,7 +55,7 @@ def leading_shape(
 
 
 @cache
-def with_checks(function: ArrayFunction, forgiving: bool) -> Checked:
+def with_checks(function: ArrayFunction, use_identity: bool) -> Checked:
     arguments = tuple((math.prod(k.shape), k.accept, k.identity) for k in function.kinds.values())
     size = sum(map(math.prod, function.returns))
-    return Checked(function.formula, function.options, arguments, size, forgiving)
+    return Checked(function.formula, function.options, arguments, size, use_identity)

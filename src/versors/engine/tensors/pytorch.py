@@ -12,10 +12,8 @@ from torch.autograd import forward_ad
 from versors.engine.tensors.backend import Backend
 from versors.errors import InvalidInputError
 
-_TYPES = {
-    np.dtype(np.float32): torch.float32,
-    np.dtype(np.float64): torch.float64,
-}  # names are slow
+# Looking a type up by its name is slow.
+_TYPES = {np.dtype(np.float32): torch.float32, np.dtype(np.float64): torch.float64}
 
 
 class TorchBackend(Backend):
@@ -29,7 +27,7 @@ class TorchBackend(Backend):
         self.on_cpu = self.device.type == "cpu"
         self.on_cuda = self.device.type == "cuda" and torch.version.hip is None
         self.needs_gradient = torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
-        self.traced = _is_recording() or any(map(_is_stand_in, tensors))
+        self.traced = _is_recording() or any(map(_is_virtual, tensors))
         self.compiling = self.traced and _is_only_compiling()
 
     def to_numpy(self, value: Any) -> Any:
@@ -99,7 +97,7 @@ def _is_only_compiling() -> bool:
     return torch.compiler.is_compiling() and not (torch.compiler.is_exporting() or is_transforming)
 
 
-def _is_stand_in(tensor: Any) -> bool:
+def _is_virtual(tensor: Any) -> bool:
     """Whether the tensor has no memory of its own to read, or more to it than that memory."""
     return bool(
         type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__

@@ -1,4 +1,4 @@
-"""An array function on tensors: by our kernels where they can serve, or else step by step."""
+"""An array function on tensors: by our kernels where possible, or else step by step."""
 
 from collections.abc import Sequence
 from functools import cache, partial
@@ -30,7 +30,7 @@ def apply(backend: Backend, function: ArrayFunction, on_invalid: str, *values: A
         results = on_cpu(backend, function, on_invalid, dtype, values)
     else:
         given = [backend.floats(x, name, (..., *kind.shape), dtype) for x, name, kind in named]
-        if not _kernels_serve(backend, on_invalid):
+        if not _can_use_kernels(backend, on_invalid):
             results = _step_by_step(backend, function, on_invalid, given)
         elif backend.needs_gradient:
             from versors.engine.tensors.pytorch import WithBackward
@@ -43,8 +43,8 @@ def apply(backend: Backend, function: ArrayFunction, on_invalid: str, *values: A
     return results if len(results) > 1 else results[0]
 
 
-def _kernels_serve(backend: Backend, on_invalid: str) -> bool:
-    """Under "identity" a kernel may yet raise, which a compiled graph must not."""
+def _can_use_kernels(backend: Backend, on_invalid: str) -> bool:
+    """Under "identity" a kernel may still raise, which a compiled graph must not."""
     return backend.has_kernels and (
         not backend.traced or (backend.compiling and on_invalid != "identity")
     )
@@ -75,21 +75,22 @@ def _step_by_step(
 
 
 def _pull_back(
-    function: ArrayFunction, forgiving: bool, wanted: tuple[int, ...], *given: Any
+    function: ArrayFunction, use_identity: bool, wanted: tuple[int, ...], *given: Any
 ) -> tuple[Any, ...]:
-    backend, backward = backend_of(*given), _backward(function, forgiving, wanted)
-    if backend.needs_gradient or not _kernels_serve(
-        backend, "nan"
-    ):  # a second derivative, or a batch
+    backend, backward = backend_of(*given), _backward(function, use_identity, wanted)
+    # A second derivative, or a batch of gradients.
+    if backend.needs_gradient or not _can_use_kernels(backend, "nan"):
         return _step_by_step(backend, backward, "nan", given)
     return _by_kernel(backend, backward, "nan", *given)
 
 
 @cache
-def _backward(function: ArrayFunction, forgiving: bool, wanted: tuple[int, ...]) -> ArrayFunction:
+def _backward(
+    function: ArrayFunction, use_identity: bool, wanted: tuple[int, ...]
+) -> ArrayFunction:
     shapes = [kind.shape for kind in function.kinds.values()]
     kinds: Any = {f"x{k}": Kind(shape) for k, shape in enumerate(shapes + function.returns)}
-    options = {"of": with_checks(function, forgiving), "wanted": wanted}
+    options = {"of": with_checks(function, use_identity), "wanted": wanted}
     return type(function)(checked.backward, [shapes[k] for k in wanted], options=options, **kinds)
 
 

@@ -11,13 +11,13 @@ from versors.engine.tensors.backend import Backend
 
 
 class JaxBackend(Backend):
-    on_cuda = False  # XLA fuses the steps itself, and does not lend its streams
+    on_cuda = False  # XLA fuses the steps itself, and does not expose its streams
 
     def __init__(self, tensors: Sequence[Any]) -> None:
         self._model = tensors[0]
         # Inside `jit`, any operation gives a tracer, even one on arrays from outside it.
-        watched = *tensors, jax.lax.stop_gradient(0.0)
-        self.traced = any(isinstance(x, jax.core.Tracer) for x in watched)
+        probes = *tensors, jax.lax.stop_gradient(0.0)
+        self.traced = any(isinstance(x, jax.core.Tracer) for x in probes)
         self.device = None  # which leaves a result free to follow the arrays that it meets
         if not self.traced:
             devices = {device for tensor in tensors for device in tensor.devices()}

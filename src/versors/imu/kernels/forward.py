@@ -106,10 +106,10 @@ def _add_field(state: State, sample: Sample, m: Vector, rate: Vector) -> None:
 def _correct(state: State, settings: Settings, tuning: Tuning) -> None:
     trace = state.trace
     trace.before, trace.with_field = state.rotation, state.oriented
-    evidence = imu_tilt.assess(state, tuning)
+    measurements = imu_tilt.measure(state, tuning)
     with when(state.oriented > 0.0):
-        heading.predict(state, tuning, evidence)
-    correction = imu_tilt.correct(state, tuning, evidence)
+        heading.predict(state, tuning, measurements)
+    correction = imu_tilt.correct(state, tuning, measurements)
     heading.correct(state, tuning, correction)
     imu_tilt.apply(state, correction)
     trace.heading = select(state.oriented > 0.0, state.full.mean[HEADING], 0.0)

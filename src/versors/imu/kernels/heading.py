@@ -1,6 +1,6 @@
 """What the magnetometer says about one block.
 
-A field that the model did not expect is put down to a magnet, on the sensor or in the room, so it
+A field that the model did not expect is attributed to a magnet, on the sensor or in the room, so it
 moves those states and not the heading. Turning the sensor then tells the two apart.
 """
 
@@ -20,7 +20,7 @@ from versors.imu.formulas.inertial import (
 )
 from versors.imu.kernels import tilt as imu_tilt
 from versors.imu.kernels.state import State, Tuning
-from versors.imu.kernels.tilt import Evidence
+from versors.imu.kernels.tilt import Measurements
 
 _DELAY = 0.02  # the magnetometer's likely one, in seconds
 _DRIFT = 3e-4  # of the strength, per root second of motion
@@ -29,10 +29,10 @@ _SPIKE_SECONDS, _STRANGE_SECONDS = 0.5, 20.0
 _STRENGTH_SECONDS = 30.0
 _SAME_FIELD = 0.1  # of the strength
 _TURNING = 0.1  # rad/s
-_LEAST_RIVAL_SECONDS, _MOST_TRUST_SECONDS = 4.0, 30.0
+_LEAST_CANDIDATE_SECONDS, _MOST_TRUST_SECONDS = 4.0, 30.0
 
 
-def predict(state: State, tuning: Tuning, seen: Evidence) -> None:
+def predict(state: State, tuning: Tuning, seen: Measurements) -> None:
     block, full, dt = state.block, state.full, state.block.seconds
     # A disturbance belongs to a place, so it hardly changes at rest.
     moving = select(state.trace.resting > 0.0, 0.02 * dt, dt)
@@ -54,19 +54,19 @@ def correct(state: State, tuning: Tuning, correction: Vector) -> None:
     with when(block.field_count > 0.0):
         dt, state.field_wait = minimum(state.field_wait, 1.0), 0.0
         usable = _follow_strength(state, tuning, dt)
-        replaced = state.rival_seconds > state.trusted + _LEAST_RIVAL_SECONDS
+        replaced = state.candidate_seconds > state.trusted + _LEAST_CANDIDATE_SECONDS
         for aligning in either((state.field_age <= 0.0) | (trace.iron_forgotten > 0.0) | replaced):
             if aligning:
-                x, y, z = state.rival
+                x, y, z = state.candidate
                 change = vector.subtract((sqrt(x * x + y * y), z), state.full[EARTH])
-                same = squared(change) < (0.5 * _SAME_FIELD) ** 2 * squared(state.rival)
+                same = squared(change) < (0.5 * _SAME_FIELD) ** 2 * squared(state.candidate)
                 trace.heading_slipped = select(replaced & same, dt.like(1.0), 0.0)
-                state.strength = select(replaced, squared(state.rival), state.strength)
+                state.strength = select(replaced, squared(state.candidate), state.strength)
                 _align(state, tuning, correction)
             else:
                 with when(usable):
                     state.field_age += dt
-                    _weigh_rival(state, _observe(state, tuning), dt)
+                    _update_candidate(state, _observe(state, tuning), dt)
 
 
 def _follow_strength(state: State, tuning: Tuning, dt: Real) -> Mask:
@@ -92,16 +92,18 @@ def _forget_iron(state: State, tuning: Tuning, strength: Real) -> None:
     state.strength, state.strange, state.trace.iron_forgotten = strength, 0.0, 1.0
 
 
-def _weigh_rival(state: State, measured: Vector, dt: Real) -> None:
+def _update_candidate(state: State, measured: Vector, dt: Real) -> None:
     """The Earth's field is the one that holds steady for longer while the sensor turns."""
     north, up = state.full[EARTH]
     tolerance = _SAME_FIELD**2 * (north * north + up * up)
     seconds = select(state.block.rate_squared > _TURNING**2 * state.block.seconds, dt, 0.0)
     agrees = squared(vector.subtract(measured, (north, 0.0, up))) < tolerance
-    steady = ~agrees & (squared(vector.subtract(measured, state.rival)) < tolerance)
+    steady = ~agrees & (squared(vector.subtract(measured, state.candidate)) < tolerance)
     state.trusted = minimum(state.trusted + select(agrees, seconds, 0.0), _MOST_TRUST_SECONDS)
-    state.rival_seconds = select(steady, state.rival_seconds + seconds, 0.5 * state.rival_seconds)
-    state.rival = vector.lerp(state.rival, measured, dt / (dt + state.rival_seconds))
+    state.candidate_seconds = select(
+        steady, state.candidate_seconds + seconds, 0.5 * state.candidate_seconds
+    )
+    state.candidate = vector.lerp(state.candidate, measured, dt / (dt + state.candidate_seconds))
 
 
 def _align(state: State, tuning: Tuning, correction: Vector) -> None:
@@ -119,7 +121,7 @@ def _align(state: State, tuning: Tuning, correction: Vector) -> None:
     heading = complementary.heading_to_north((x, y, z))
     full[[HEADING, *EARTH]] = heading + tilt.mean[HEADING], sqrt(x * x + y * y), z
     state.oriented = state.trace.field_aligning = 1.0
-    state.field_age, state.trusted, state.rival_seconds = block.seconds, 0.0, 0.0
+    state.field_age, state.trusted, state.candidate_seconds = block.seconds, 0.0, 0.0
 
 
 def _observe(state: State, tuning: Tuning) -> Vector:

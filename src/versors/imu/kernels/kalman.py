@@ -99,36 +99,36 @@ class Adjoint:
     inverts no matrix. Its steps undo those of `Kalman`, last first."""
 
     def __init__(self, model: Buffer, size: int) -> None:
-        self.size, self.pull = size, model.on_stack(size)
-        self.pull[0] = self.pull.load(0, size).like(0.0)
+        self.size, self.costate = size, model.on_stack(size)
+        self.costate[0] = self.costate.load(0, size).like(0.0)
 
     def shift(self, covariance_row: Buffer) -> Real:
         """The smoothed value of a state less its filtered one, given its row of the covariance."""
-        products = covariance_row.load(0, self.size) * self.pull.load(0, self.size)
+        products = covariance_row.load(0, self.size) * self.costate.load(0, self.size)
         tiles = (range(k, k + MOVING) for k in range(0, self.size, MOVING))
         folded: Real = sum(shuffle(products, products, tile) for tile in tiles)
         return sum(folded[k] for k in range(MOVING))
 
     def forget(self, states: Iterable[int]) -> None:
         for i in states:
-            self.pull[i] = self.pull[i].like(0.0)
+            self.costate[i] = self.costate[i].like(0.0)
 
     def predict(self, transition: Transition) -> None:
-        later = {i: self.pull[i] for i in transition}
+        later = {i: self.costate[i] for i in transition}
         self.forget(transition)
         for i, row in transition.items():
             self._add(row, later[i])
 
     def fade(self, states: range, factor: Real) -> None:
         for i in states:
-            self.pull[i] *= factor
+            self.costate[i] *= factor
 
     def observe(self, row: Row, trace: Buffer) -> None:
         self._add(row, (trace[self.size + 1] - self.shift(trace)) * trace[self.size])
 
     def _add(self, row: Row, amount: Real) -> None:
         for i, weight in row.items():
-            self.pull[i] += amount * weight
+            self.costate[i] += amount * weight
 
 
 def _combine(values: Lanes, row: Row) -> Real:

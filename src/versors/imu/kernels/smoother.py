@@ -27,8 +27,8 @@ from versors.imu.kernels.samples import Settings
 from versors.imu.kernels.state import Trace, Tuning
 
 
-class _Later(Record):
-    """What a block hands to the one before it."""
+class _Carry(Record):
+    """What the backward pass carries from a block to the one before it."""
 
     start = Field()
     fix = Field(4)  # from the strapdown attitude to the smoothed one, less its heading
@@ -46,7 +46,7 @@ def smooth(settings: Buffer, log: Buffer, rows: Lanes, rotations: Buffer, sample
     to_frame, tuning = Settings(settings).to_frame, Tuning(settings.view(offset=Settings.SIZE))
     traces = log.view(Trace.SIZE)
     tilt, full = Adjoint(log, WITHOUT_FIELD), Adjoint(log, WITH_FIELD)
-    later = _Later(log.on_stack(_Later.SIZE))
+    later = _Carry(log.on_stack(_Carry.SIZE))
     later.clear()
     later.start, later.bias = samples.astype(log.element), Trace(traces[rows - 1]).bias
     for countdown in loop(0, rows):
@@ -81,7 +81,7 @@ def smooth(settings: Buffer, log: Buffer, rows: Lanes, rotations: Buffer, sample
 
 
 def _undo_correction(
-    tilt: Adjoint, full: Adjoint, trace: Trace, tuning: Tuning, later: _Later
+    tilt: Adjoint, full: Adjoint, trace: Trace, tuning: Tuning, later: _Carry
 ) -> None:
     _step_back(tilt, trace, trace.tilt_gains)
     with when(trace.field_aligning > 0.0):
@@ -94,9 +94,9 @@ def _undo_correction(
     with when(trace.with_field > 0.0):
         full.fade(DISTURBANCE, 1.0 - trace.block.fading)
         _step_back(full, trace, trace.full_gains)
-    # The bias only wanders, so its smoothed steps are its noise times the pull.
-    pull = tuple(select(trace.with_field > 0.0, full.pull[i], tilt.pull[i]) for i in BIAS)
-    later.bias = vector.subtract(later.bias, vector.scale(pull, trace.bias_noise))
+    # The bias only wanders, so its smoothed steps are its noise times the costate.
+    costate = tuple(select(trace.with_field > 0.0, full.costate[i], tilt.costate[i]) for i in BIAS)
+    later.bias = vector.subtract(later.bias, vector.scale(costate, trace.bias_noise))
     tilt.predict(inertial.transition(trace.block, tuning))
     with when(trace.with_field > 0.0):
         full.predict(inertial.transition(trace.block, tuning))

@@ -124,8 +124,8 @@ class State(Common):
     strength = Field()  # the mean square of the field
     strange = Field()  # seconds for which the field has been far from that
     trusted = Field()  # seconds of turning that bear out the Earth's field as we have it
-    rival = Field(3)  # another steady field
-    rival_seconds = Field()
+    candidate = Field(3)  # another steady field
+    candidate_seconds = Field()
     block = Part(Block)
     trace = Part(Trace)
     _tilt = Table(WITHOUT_FIELD + 1, WITHOUT_FIELD)

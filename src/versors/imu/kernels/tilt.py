@@ -48,7 +48,7 @@ _REST_RATE = 0.035  # rad/s: a steady rate below this is bias
 _BIAS_SLACK = 0.01  # and so is one this near the estimate
 
 
-class Evidence(NamedTuple):
+class Measurements(NamedTuple):
     """What both filters take from a block. Noises are variances."""
 
     inputs: Vector  # added to the attitude, then to the velocity
@@ -76,7 +76,7 @@ def _start_moving(kalman: Kalman, shaking: Real) -> None:
     kalman.forget([*VELOCITY, *TRAVEL], 0.01 + 10.0 * minimum(shaking, 1.0))
 
 
-def assess(state: State, tuning: Tuning) -> Evidence:
+def measure(state: State, tuning: Tuning) -> Measurements:
     block, trace, tilt, dt = state.block, state.trace, state.tilt, state.block.seconds
     has_acc = block.acc_seconds > 0.0
     fill = select(has_acc, dt / block.acc_seconds, 0.0)  # the usable samples stand for the others
@@ -106,7 +106,7 @@ def assess(state: State, tuning: Tuning) -> Evidence:
     unseen = _ALIASING * block.acc_roughness + GRAVITY * unknown + select(has_acc, 0.0, dt)
     motion = state.motion / (1.0 + wrong / square(tuning.usual_lean))  # a wrong tilt mimics it
     travel_noise = square(tuning.travel_floor) + square(tuning.travel_factor) * motion
-    return Evidence(
+    return Measurements(
         inputs=(*used, *block.force[:2]),
         turn_noise=turn_noise,
         tilt_noise=square(tuning.recovery) * wrong * dt,
@@ -165,7 +165,9 @@ def _detect_rest(state: State, tuning: Tuning) -> Real:
     return square(tuning.gyr_noise) / dt + state.still_noise + wobble
 
 
-def advance(kalman: Kalman, state: State, tuning: Tuning, seen: Evidence, gains: Buffer) -> None:
+def advance(
+    kalman: Kalman, state: State, tuning: Tuning, seen: Measurements, gains: Buffer
+) -> None:
     """Take either filter across the block."""
     block, trace, dt = state.block, state.trace, state.block.seconds
     kalman.predict(inertial.transition(block, tuning))
@@ -187,7 +189,7 @@ def advance(kalman: Kalman, state: State, tuning: Tuning, seen: Evidence, gains:
             kalman.observe({i: 1.0}, block.gyr[k] / dt, seen.rest_noise, gains[2 + k])
 
 
-def correct(state: State, tuning: Tuning, seen: Evidence) -> Vector:
+def correct(state: State, tuning: Tuning, seen: Measurements) -> Vector:
     """The rotation that should be applied to the strapdown attitude."""
     advance(state.tilt, state, tuning, seen, state.trace.tilt_gains)
     correction = Variable(*conversions.from_rotvec(state.tilt[ATTITUDE]))

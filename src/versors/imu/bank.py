@@ -1,4 +1,4 @@
-"""The filters' memory, and calls of their kernels on it. This vouches for every index."""
+"""The state of a filter for each sensor, and the calls of their kernels, which check no bounds."""
 
 from typing import Any, Literal
 
@@ -38,7 +38,7 @@ _ALL = slice(None)
 NO_LOG = np.empty((0, 0, 0))
 
 
-class Engine:
+class FilterBank:
     """The arguments are those of `imu.Filter`."""
 
     def __init__(
