@@ -200,6 +200,7 @@ def test_bad_rotations_are_named(value):
         (lambda: sample(0, "scale", [0], [[1, 1, 1]], "cubic"), "tangents go with"),
         (lambda: Clip([Channel(1, "scale", [0], [[1, 1, 1]])]).pose(ONE_NODE, 0), "drives node 1"),
         (lambda: Character(ONE_NODE).pose(time=1), "needs a clip"),
+        (lambda: Clip([]).pose([ONE_NODE], 0.0), "skeleton takes a Skeleton, got list"),
     ],
 )
 def test_bad_input(call, message):

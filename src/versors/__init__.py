@@ -24,7 +24,7 @@ from versors.jobs.convert import convert
 from versors.jobs.imu import estimate_attitude
 from versors.motion.recording import Recording
 from versors.rig.character import Character
-from versors.rig.clip import Channel, Clip
+from versors.rig.clip import Channel, ChannelPath, Clip, Interpolation
 from versors.rig.mesh import Mesh
 from versors.rig.rules.correctives import Correctives
 from versors.rig.rules.helpers import Helper
@@ -40,6 +40,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Baked",
     "Channel",
+    "ChannelPath",
     "Character",
     "Clip",
     "Correctives",
@@ -50,6 +51,7 @@ __all__ = [
     "Fixed",
     "Helper",
     "Hints",
+    "Interpolation",
     "InvalidInputError",
     "InvalidRotationError",
     "JointReport",

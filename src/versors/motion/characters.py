@@ -12,7 +12,7 @@ from versors.motion.hierarchy import node_index, world_rotations
 from versors.motion.recording import Recording, breaks_of, is_present, parts_of
 from versors.motion.timing import rising_seconds
 from versors.rig.character import Character
-from versors.rig.clip import Channel, Clip, Path
+from versors.rig.clip import Channel, ChannelPath, Clip
 from versors.rig.frame_times import frame_times
 from versors.rig.skeleton import Skeleton
 
@@ -90,7 +90,7 @@ def to_character(recording: Recording, name: str | None = None) -> Character:
         2.0
     """
     seconds, channels = rising_seconds(recording), []
-    paths: tuple[Path, ...] = ("rotation", "translation")
+    paths: tuple[ChannelPath, ...] = ("rotation", "translation")
     for path, part in zip(paths, parts_of(recording), strict=False):
         for k, own in enumerate(part.swapaxes(0, 1)):
             rows = np.flatnonzero(is_present(own))

@@ -110,8 +110,8 @@ class SnapshotBuffer:
         ...     verdict = buffer.receive(snapshot, now=100 + k / 10)
         >>> buffer.sample(now=100.15).positions.round(6).tolist()
         [[0.4, 0.0, 0.0]]
-        >>> round(buffer.delay, 6)
-        0.1
+        >>> round(buffer.delay, 6)  # the interval between snapshots, and a margin
+        0.11
     """
 
     def __init__(

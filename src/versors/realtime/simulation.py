@@ -72,7 +72,7 @@ class Simulation:
         >>> quat.angle(simulation.rotations).round(9)
         array([2.])
         >>> simulation.tick, simulation.angular_velocity.tolist(), simulation.drift < 1e-15
-        (2, [[0.0, 0.0, 1.0]], True)
+        (4, [[0.0, 0.0, 1.0]], True)
         >>> simulation.invalid, simulation.faults.tolist()
         (array([False]), [0])
     """

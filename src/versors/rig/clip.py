@@ -18,10 +18,12 @@ from versors.rig.posing.prepared import Animation
 from versors.rig.skeleton import Pose, Skeleton, tree_of
 from versors.tracks.curves import Keys
 
-Path = Literal["translation", "rotation", "scale", "weights"]
+ChannelPath = Literal["translation", "rotation", "scale", "weights"]
+"""The property of a node that a `Channel` drives."""
 Interpolation = Literal["step", "linear", "cubic"]
+"""How a `Channel` goes from one key to the next."""
 
-NODE_PATHS: tuple[Path, ...] = ("translation", "rotation", "scale")
+NODE_PATHS: tuple[ChannelPath, ...] = ("translation", "rotation", "scale")
 _COMPONENTS = {"translation": 3, "rotation": 4, "scale": 3, "weights": "targets"}
 _INTERPOLATIONS = get_args(Interpolation)
 _SKELETONS_KEPT = 16
@@ -51,7 +53,7 @@ class Channel(Immutable):
     def __init__(
         self,
         node: int,
-        path: Path,
+        path: ChannelPath,
         times: ArrayLike,
         values: ArrayLike,
         interpolation: Interpolation = "linear",
@@ -79,7 +81,7 @@ class Channel(Immutable):
 
     @classmethod
     def many(
-        cls, nodes: Sequence[int], path: Path, times: ArrayLike, values: Floats
+        cls, nodes: Sequence[int], path: ChannelPath, times: ArrayLike, values: Floats
     ) -> list[Channel]:
         """A linear channel for each node, on shared times. This is quicker than one at a time.
 
@@ -137,7 +139,7 @@ class Channel(Immutable):
         return Keys(self.times, self.values, self.interpolation, self.tangents, rotation)
 
 
-def _checked_values(values: Floats, path: Path) -> Floats:
+def _checked_values(values: Floats, path: ChannelPath) -> Floats:
     if path == "rotation":
         checks.require_rotations(values, "values")
     else:
@@ -227,7 +229,8 @@ class Clip(Immutable):
         """
         if type(time) is not float and tensors.is_compiling():
             return tensors.outside_graph(Clip.pose)(self, skeleton, time, out=out)  # type: ignore[no-any-return]
-        animation = self._prepared.get(skeleton) or self._prepare(skeleton)
+        known = isinstance(skeleton, Skeleton) and self._prepared.get(skeleton)
+        animation = known or self._prepare(skeleton)
         world, local, weights = dispatch.sample(animation, time, out)
         return Pose(skeleton, world, local, weights)
 

@@ -20,11 +20,11 @@ from versors.formats.usd.scene import SHEAR_NOISE, Scene, local_transforms, spli
 from versors.formats.usd.source import Surface, Target
 from versors.formats.usd.visibility import read_switch
 from versors.formats.xyzw import WXYZ_TO_XYZW, XYZW_TO_WXYZ
-from versors.rig.clip import Channel, Clip, Path
+from versors.rig.clip import Channel, ChannelPath, Clip
 from versors.rig.key_times import distinct
 from versors.rig.visibility import switches_of, with_switches
 
-ATTRIBUTES: dict[Path, str] = {
+ATTRIBUTES: dict[ChannelPath, str] = {
     "translation": "translations",
     "rotation": "rotations",
     "scale": "scales",
@@ -35,7 +35,7 @@ class _Keys(NamedTuple):
     """A channel, whose `times` are None if its one value holds at all times."""
 
     node: int
-    path: Path
+    path: ChannelPath
     times: Floats | None
     values: Floats
 

@@ -14,7 +14,7 @@ from versors.formats.usd.joints import Joints
 from versors.formats.usd.library import Gf, UsdGeom, UsdSkel, Vt
 from versors.formats.usd.source import Target
 from versors.formats.xyzw import WXYZ_TO_XYZW
-from versors.rig.clip import Clip, Path
+from versors.rig.clip import ChannelPath, Clip
 from versors.rig.helper_names import corrective_look
 from versors.rig.key_times import distinct, key_times
 from versors.rig.skeleton import Pose, Skeleton
@@ -146,7 +146,7 @@ class ClipWriter:
                     )
         return found
 
-    def _local(self, path: Path, nodes: list[int]) -> tuple[list[float], Floats]:
+    def _local(self, path: ChannelPath, nodes: list[int]) -> tuple[list[float], Floats]:
         name = ATTRIBUTES[path]
         codes, values = self._keys(
             path, nodes, lambda p: getattr(p, name)[:, nodes], 4 * len(nodes)
@@ -157,7 +157,7 @@ class ClipWriter:
 
     def _keys(
         self,
-        path: Path,
+        path: ChannelPath,
         nodes: list[int],
         pick: Callable[[Pose], Floats],
         width: int,

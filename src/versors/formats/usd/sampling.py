@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from versors import quat
 from versors.arrays import Floats
 from versors.errors import FileError
-from versors.rig.clip import Clip, Path
+from versors.rig.clip import ChannelPath, Clip
 from versors.rig.key_times import distinct, key_times
 
 MOST_VALUES = 2**28
@@ -21,7 +21,10 @@ _RATES = (24.0, 30.0, 25.0, 60.0)
 
 
 def refined(
-    times: Floats, sample: Callable[[Floats], Floats], path: Path, tolerance: float = _TOLERANCE
+    times: Floats,
+    sample: Callable[[Floats], Floats],
+    path: ChannelPath,
+    tolerance: float = _TOLERANCE,
 ) -> Floats:
     """`times`, and more between them wherever `sample`, (times, nodes, components), bends."""
     found, starts, ends = [times], times[:-1], times[1:]
