@@ -83,7 +83,8 @@ def prepare(
     models = [each.model for each in inputs]
     compare = _compare(None, count=len(models))
     compare.run(*models, *models)  # compiles
-    scope = {"compare": compare.run, "run": build.run, "combine": combine, "error": error}
+    scope: dict[str, Any] = {"__name__": __name__}  # tracers and warnings read a frame's module
+    scope.update(compare=compare.run, run=build.run, combine=combine, error=error)
     names = {id(each): f"input{k}" for k, each in enumerate(inputs)}
     parameters, allocations = ", ".join(names.values()), []
 
@@ -107,7 +108,7 @@ def prepare(
                 return {"combine" if combine else ""}({returned})
             {"raise error()" if error else ""}"""
     exec(source, scope)
-    return scope.pop("fast_path")  # type: ignore[return-value]
+    return scope.pop("fast_path")  # type: ignore[no-any-return]
 
 
 def _same_layouts(*objects: ArrayObject, count: int) -> None:
