@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-heavy test-all lint style types benchmark
+.PHONY: demo test test-heavy test-all lint style types docs benchmark
 
 demo: .venv/with-versors
 	$(BIN)/versors demo
@@ -26,6 +26,10 @@ style: .venv/with-dev
 # mypy reads the annotations of PyTorch and JAX.
 types: .venv/with-dev-all
 	$(BIN)/mypy
+
+# Writes build/site/index.html. Any warning is an error.
+docs: .venv/with-docs
+	$(BIN)/mkdocs build
 
 benchmark: .venv/with-benchmarks
 	$(BIN)/python -m benchmarks

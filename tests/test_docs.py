@@ -1,14 +1,14 @@
-"""Every example in the manual runs."""
+"""Every example in the manual runs, and its site builds with every public name."""
 
-import inspect
 import re
 import shlex
 import shutil
+from importlib.util import find_spec
+from inspect import ismodule
 
 import pytest
-from support import ROOT, run_python, uses_heavy_library
-
-import versors
+from support import ROOT, need, run_python, uses_heavy_library
+from test_reference import EXPORTS, entries
 
 FILES = {
     "Fox.glb": "gltf/Fox.glb",
@@ -43,16 +43,37 @@ def test_examples(page, request, tmp_path):
         run_python("-m", *shlex.split(command), cwd=tmp_path)
 
 
-def test_the_reference_lists_every_public_name():
-    text = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    sections = {part.split("`")[1]: part for part in text.split("\n## ")[1:]}
-    for module in (versors, versors.quat, versors.dualquat, versors.motion, versors.jobs):
-        listed = set(re.findall(r"`(\w+)[`(]", sections[module.__name__]))
-        public = {name for name in module.__all__ if not inspect.ismodule(getattr(module, name))}
-        assert public - listed == set()
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The text of each built page. The build is strict, so it also checks links and anchors."""
+    need(find_spec("mkdocs"), "needs the docs extra")
+    folder = tmp_path_factory.mktemp("site")
+    run_python("-m", "mkdocs", "build", "--site-dir", folder, cwd=ROOT)
+    return [page.read_text("utf-8") for page in folder.rglob("*.html")]
 
 
-def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+def test_the_site_documents_every_public_name(site):
+    """Only an object with a docstring gets a heading."""
+    headings = {name for page in site for name in re.findall(r'<h\d id="([\w.]+)"', page)}
+    exported = {f"{module}.{name}" for module, name, value in EXPORTS if not ismodule(value)}
+    with_members = {entry.name for entry in entries("versors") if callable(entry.value)}
+    assert (exported | with_members) - headings == set()
+
+
+def test_the_site_loads_nothing_from_a_network(site):
+    remote = r'<(?:script|link|img)\b[^>]* (?:src|href)="((?:https?:)?//[^"]*)'
+    assert {url for page in site for url in re.findall(remote, page)} == set()
+
+
+def test_the_readme_lists_the_pages_as_the_site_does():
+    navigation = (ROOT / "mkdocs.yml").read_text("utf-8").split("\nnav:")[1]
+    pages = re.findall(r"\S+\.md", navigation)
+    manual = (ROOT / "README.md").read_text("utf-8").split("## Manual")[1]
+    assert re.findall(r"\]\(docs/(.*?)\)", manual) == [
+        page for page in pages if "/" not in page or page == "reference/index.md"
+    ]
+
+
+def test_the_links_of_the_readme_lead_somewhere():
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", (ROOT / "README.md").read_text("utf-8")):
+        assert (ROOT / target).exists(), target

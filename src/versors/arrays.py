@@ -11,12 +11,16 @@ from numpy.typing import DTypeLike, NDArray
 from versors.immutable import locked
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
+"""An array of float32 or float64. A function that is given tensors returns a tensor instead."""
 Integers: TypeAlias = NDArray[np.integer[Any]]
+"""An array of integers of any width, such as indices."""
 Shape: TypeAlias = tuple[Any, ...]
 """Sizes, where a string stands for any size and a leading `...` for any leading axes."""
 
 OnInvalid: TypeAlias = Literal["raise", "nan", "identity"]
+"""What an invalid rotation gives: an error, NaN for its row, or the result for no rotation."""
 Frame: TypeAlias = Literal["local", "world"]
+"""The axes of a turn or an angular rate: the moving body's, as a gyroscope's are, or the fixed."""
 FRAMES = ("local", "world")
 
 CACHE_LINE = 64

@@ -21,6 +21,7 @@ from versors.imu.methods import Kalman, Mahony, as_method
 from versors.imu.results import Skipped
 
 WorldFrame = Literal["ENU", "NED", "NWU"]
+"""The world's x, y and z axes: east, north, up; north, east, down; or north, west, up."""
 _FROM_NWU = {
     "ENU": (0.5**0.5, 0.0, 0.0, 0.5**0.5),
     "NED": (0.0, 1.0, 0.0, 0.0),

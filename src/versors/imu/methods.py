@@ -113,7 +113,9 @@ class Kalman(_Parameters):
 
 
 Method: TypeAlias = Kalman | Madgwick | Mahony
+"""An attitude filter with its parameters."""
 MethodName: TypeAlias = Literal["kalman", "madgwick", "mahony"]
+"""An attitude filter with its default parameters."""
 _BY_NAME: dict[str, Method] = {"kalman": Kalman(), "madgwick": Madgwick(), "mahony": Mahony()}
 
 

@@ -11,7 +11,9 @@ from versors.errors import InvalidInputError
 from versors.imu.formulas.inertial import GRAVITY
 
 GyrUnit = Literal["rad/s", "deg/s"]
+"""The unit of a gyroscope's readings."""
 AccUnit = Literal["m/s^2", "g"]
+"""The unit of an accelerometer's readings."""
 GYR_UNITS = {"rad/s": 1.0, "deg/s": math.pi / 180}
 ACC_UNITS = {"m/s^2": 1.0, "g": GRAVITY}
 

@@ -17,6 +17,7 @@ from versors.rig.frame_times import frame_times
 from versors.rig.skeleton import Skeleton
 
 Space = Literal["world", "local"]
+"""What a node's transform is relative to: the scene, or its parent."""
 
 _BATCH_NODES = 2**18
 

@@ -17,6 +17,7 @@ from versors.realtime.keys import Interpolant, Key
 from versors.realtime.snapshot import Entities, Snapshot
 
 Verdict: TypeAlias = Literal["accepted", "repeated", "late", "invalid"]
+"""What `SnapshotBuffer.receive` made of a snapshot. Only an accepted one is shown."""
 
 _LEAST_INTERVAL = 1e-6
 

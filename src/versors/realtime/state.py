@@ -19,6 +19,7 @@ from versors.realtime.envelope import Reader, stored
 from versors.realtime.history import History
 
 Policy: TypeAlias = Literal["raise", "mark", "identity"]
+"""What invalid input does: raise, stop the entity at its last good rotation, or reset it."""
 POLICIES: tuple[Policy, ...] = ("raise", "mark", "identity")
 
 LAST_TICK = 2**62

@@ -14,6 +14,7 @@ from versors import checks, quat
 from versors.arrays import Floats
 
 Slerp: TypeAlias = Callable[[Floats, Floats, float], ArrayLike]
+"""An implementation to verify: `slerp(q0, q1, t)` on single quaternions (w, x, y, z)."""
 
 _SHARES = np.linspace(0, 1, 17)
 _IDENTITY = np.array([1.0, 0, 0, 0])

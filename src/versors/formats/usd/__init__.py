@@ -22,6 +22,7 @@ from versors.skinning.skin import Method
 __all__ = ["SUFFIXES", "save", "skinning_methods"]
 
 SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
+"""The suffixes of USD files."""
 
 
 def read(path: Path, allow_outside: bool) -> Character:
