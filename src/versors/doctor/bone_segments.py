@@ -21,7 +21,7 @@ class BoneSegments:
 
     def distances(self, points: Floats, joints: Integers | int) -> Floats:
         """From `points` (..., 3) to the bones of `joints` (...), in the bind pose."""
-        away = _from_segment(points, self.origins[joints], self.spans[joints])
+        away = _from_segment(points, self.origins.take(joints, 0), self.spans.take(joints, 0))
         return np.sqrt(_squared(away))
 
     def posed(self, matrices: Floats) -> tuple[Floats, Floats]:
@@ -31,25 +31,25 @@ class BoneSegments:
         return origins, np.einsum("jab,jb->ja", linear, self.spans)
 
     def bulge(
-        self, matrices: Floats, bound: Floats, posed: Floats, joints: Integers, weights: Floats
+        self, matrices: Floats, radii: Floats, posed: Floats, joints: Integers, weights: Floats
     ) -> float:
-        """The most that a point is further from its own bones when `posed` than when `bound`.
+        """The most that a point that is `posed` lies further from its bones than its bound radius.
         A twist leaves that distance alone; a bend under DQS adds to it."""
-        origins, spans = self.posed(matrices)
-        now = _squared(_from_segment(posed[:, None], origins[joints], spans[joints])).min(axis=1)
+        origins, spans = (part.take(joints.T, axis=0) for part in self.posed(matrices))
+        now = np.sqrt(_squared(_from_segment(posed, origins, spans)).min(axis=0))
         growth = np.linalg.norm(matrices[:, :3, :3], axis=1).max(axis=1)[joints]
-        before = self.distances(bound[:, None], joints).min(axis=1) * (growth * weights).sum(axis=1)
-        return float((np.sqrt(now) - before).max(initial=0))
+        return float((now - radii * np.einsum("pk,pk->p", growth, weights)).max(initial=0))
 
     def wedges(self, matrices: Floats, bones: Integers, a: Floats, b: Floats, c: Floats) -> Floats:
         """The signed volume between each triangle and the nearer of two `bones`."""
         origins, spans = self.posed(matrices)
-        first, second = (_from_segment((a + b + c) / 3, origins[k], spans[k]) for k in bones)
+        centres = (a + b + c) / 3
+        first, second = (_from_segment(centres, origins[k], spans[k]) for k in bones)
         # The direction turns smoothly where the other bone becomes the nearer.
         ratio = ((_squared(first) + 1e-30) / (_squared(second) + 1e-30)) ** 4
         away = second + (first - second) / (1 + ratio[..., None])
-        u, v, w = (tuple(np.moveaxis(edge, -1, 0)) for edge in (b - a, c - a, away))
-        return vector.dot(vector.cross(u, v), w) / 4  # type: ignore[no-any-return]
+        u, v, w = (tuple(edge.T) for edge in (b - a, c - a, away))
+        return np.transpose(vector.dot(vector.cross(u, v), w)) / 4
 
 
 def _squared(vectors: Floats) -> Floats:

@@ -2,15 +2,16 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 
-from versors.doctor.findings import Finding, JointReport, counted, frame_label
+from versors.doctor.findings import Finding, JointReport, frame_label
 from versors.doctor.survey import DEFAULT_TOLERANCE, Survey
 from versors.rig.roles import FINGERS, SIDES, name_words, side_of
 
 _VISIBLE_DISTANCE = 0.0075  # of the character's size: 2 cm on a person
 _VISIBLE_LOSS = 0.15  # of the volume at a joint
+_VISIBLE_DENT = 0.25  # of the visible distance, where it loses that much
 _ALIKE = 0.5  # of the worst distance in a group
 _LEAST_LOSS = 0.05
-_LEAST_ANGLE, _LEAST_PINCH = 10, 60  # degrees
+_LEAST_ANGLE, _LEAST_PINCH = 10, 70  # degrees
 
 
 def collapses(survey: Survey, joints: Sequence[JointReport], tolerance: float) -> Iterator[Finding]:
@@ -22,7 +23,7 @@ def collapses(survey: Survey, joints: Sequence[JointReport], tolerance: float) -
             groups.setdefault(_group(survey, joint), {}).setdefault(joint.node, joint)
     found = []
     for group in groups.values():
-        shows = [j for j in group.values() if j.distance > visible or j.volume_lost > _VISIBLE_LOSS]
+        shows = [j for j in group.values() if _shows(j, visible)]
         if shows:
             least = _ALIKE * shows[0].distance
             alike = [j for j in group.values() if j in shows or j.distance > least]
@@ -32,10 +33,14 @@ def collapses(survey: Survey, joints: Sequence[JointReport], tolerance: float) -
         if len(others) == 1:
             summary += f" So does {others[0].name} ({others[0].distance / survey.size:.1%})."
         elif others:
-            summary += f" So do {counted(len(others), 'more joint')} like it."
+            summary += f" So do {len(others)} related joints."
         yield Finding(
             "blending", "collapse", summary, worst.node, worst.clip, worst.time, 1 + len(others)
         )
+
+
+def _shows(joint: JointReport, visible: float) -> bool:
+    return joint.distance > visible * (_VISIBLE_DENT if joint.volume_lost > _VISIBLE_LOSS else 1)
 
 
 def _group(survey: Survey, joint: JointReport) -> Hashable:
@@ -62,5 +67,5 @@ def _describe(survey: Survey, joint: JointReport) -> str:
     return (
         f"{joint.name} {fault} as it {how}, in "
         f"{frame_label(survey.clips[joint.clip].name, joint.clip, joint.time, joint.pose)}: "
-        f"{joint.distance / survey.size:.1%} out of place{loss}."
+        f"off by {joint.distance / survey.size:.1%} of the character's size{loss}."
     )

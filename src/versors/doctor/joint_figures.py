@@ -30,6 +30,7 @@ class JointFigures:
     def __init__(self, survey: Survey, index: int, strays: NDArray[np.bool_]) -> None:
         self._body, self._bones = survey.bodies[index], survey.bone_segments[index]
         self._tree, self._sound = JointTree(survey, self._body), strays.sum(axis=1) == 0
+        self._radii = self._bones.distances(self._body.points, self._body.joints.T).min(axis=0)
 
     def reports(
         self, survey: Survey, played: Character, errors: Mapping[int, Errors], limit: float
@@ -121,7 +122,7 @@ class JointFigures:
             full, left = self._bones.wedges(matrices, bones, *corners)
             kept, whole = kept + float(np.sign(full) @ left), whole + float(np.abs(full).sum())
             influences = body.joints[points], body.weights[points]
-            own = self._bones.bulge(matrices, body.points[points], shape[2, vertices], *influences)
+            own = self._bones.bulge(matrices, self._radii[points], shape[2, vertices], *influences)
             bulge = max(bulge, own)
         return (min(max(1 - kept / whole, 0.0), 1.0) if whole else 0.0), bulge
 

@@ -16,7 +16,7 @@ _STILL_ANGLE = np.radians(1)
 _STILL_CHANGE = 0.01  # of a translation or a scale
 _SAME_DIRECTION = np.cos(np.radians(50))
 _MOST_MISFITS = 0.15  # of the matched joints
-_REMEDY = "retarget the clips to this character first"
+_REMEDY = "retarget the clips to this character first, as `versors convert --onto` does"
 
 
 def is_stub(clip: Clip, deforming: Collection[int]) -> bool:

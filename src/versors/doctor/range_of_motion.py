@@ -53,16 +53,16 @@ class RangeOfMotion:
         self.roles = known if self._joints else {}
         self._joints = self._joints or _any_joints(character, bound, deforming)
         self._bound = bound
+        self._off_bind = quat.angle_between(bound.rotations, character.skeleton.rotations) > 1e-5
         used = {name: None for joint in self._joints.values() for name in joint.turns}
         self.names = [name for name in anatomy.EXTREMES if name in used] or list(used)
 
-        def keys(node: int, joint: _Joint) -> list[Floats]:
-            return [
-                _turned(joint, joint.turns[name]) if name in joint.turns else bound.rotations[node]
-                for name in self.names
-            ]
-
-        self.extremes = self._clip({n: np.array(keys(n, j)) for n, j in self._joints.items()})
+        keys = {}
+        for node, joint in self._joints.items():
+            keys[node] = np.tile(bound.rotations[node], (len(self.names), 1))
+            poses = [self.names.index(name) for name in joint.turns]
+            keys[node][poses] = _turned(joint, np.array(list(joint.turns.values())))
+        self.extremes = self._clip(keys)
 
     def mixed(self, count: int, seed: int = 0) -> Clip:
         """`count` poses in which every joint turns at once, at random within its limits."""
@@ -81,10 +81,11 @@ class RangeOfMotion:
     def _clip(self, keys: Mapping[int, Floats]) -> Clip:
         channels = []
         for node, bound in enumerate(self._bound.rotations):
-            values = np.vstack([bound, keys[node]] if node in keys else [bound])
-            channels.append(
-                Channel(node, "rotation", np.arange(len(values)), quat.make_continuous(values))
-            )
+            if node in keys:
+                values = quat.make_continuous(np.vstack([bound, keys[node]]))
+                channels.append(Channel(node, "rotation", np.arange(len(values)), values))
+            elif self._off_bind[node]:
+                channels.append(Channel(node, "rotation", [0], [bound]))
         return Clip(channels, NAME)
 
 
