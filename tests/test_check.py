@@ -305,3 +305,21 @@ def test_a_skirt_keeps_still_on_a_humanoid(gltf_data):
     for each, moves in (character, True), (renamed, False):
         moved = {character.names[j.node] for j in versors.check(each).joints if j.distance > 1e-4}
         assert ("ball.l" in moved, "upperarm.l" in moved) == (moves, True)
+
+
+@pytest.mark.parametrize("look", ["natural", "dqs"])
+def test_a_fixed_character_without_its_rules_is_measured_alike(look):
+    """As Blender exports it: no rules, and helper bones that are not the last nodes."""
+    arm = with_rotations(twisting_arm(rings=17, sides=8), [0, 1], z([0, 120]))
+    fixed = versors.fix(arm, max_bones=2, look=look).character
+    old = fixed.skeleton
+    parts = [-1], [[0, 0, 0]], [[1, 0, 0, 0]], [[1, 1, 1]]
+    own = old.parents, old.translations, old.rotations, old.scales
+    skeleton = Skeleton(
+        *map(np.concatenate, zip(own, parts, strict=True)), names=[*old.names, "Rig"]
+    )
+    before, after = map(versors.check, (fixed, Character(skeleton, fixed.meshes, fixed.clips)))
+    assert (after.look, after.helpers) == (look, before.helpers)
+    assert after.worst == pytest.approx(before.worst, rel=1e-4)
+    at_rest = versors.check(arm, look=look).range_of_motion.worst
+    assert after.range_of_motion.worst == pytest.approx(at_rest, rel=0.01)
