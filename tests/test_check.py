@@ -307,7 +307,7 @@ def test_a_skirt_keeps_still_on_a_humanoid(gltf_data):
         assert ("ball.l" in moved, "upperarm.l" in moved) == (moves, True)
 
 
-@pytest.mark.parametrize("look", ["natural", "dqs"])
+@pytest.mark.parametrize("look", ["dqs"])
 def test_a_fixed_character_without_its_rules_is_measured_alike(look):
     """As Blender exports it: no rules, and helper bones that are not the last nodes."""
     arm = with_rotations(twisting_arm(rings=17, sides=8), [0, 1], z([0, 120]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from versors import quat
 from versors.arrays import Floats, Integers
-from versors.doctor.body import Body, order_by_depth
+from versors.doctor.body import WeldedBody, order_by_depth
 from versors.doctor.survey import Survey
 from versors.rig.roles import ancestors
 
@@ -21,7 +21,7 @@ class Causes(NamedTuple):
 class JointTree:
     """A body's joints, each with the nearest one above it."""
 
-    def __init__(self, survey: Survey, body: Body) -> None:
+    def __init__(self, survey: Survey, body: WeldedBody) -> None:
         self._body, self._depths = body, survey.depths[body.nodes]
         index = {node: joint for joint, node in enumerate(body.nodes.tolist())}
         above = (ancestors(survey.original.skeleton, node) for node in index)

@@ -27,8 +27,9 @@ class Member(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Body:
-    """Meshes that agree on a bind pose. Joints are numbered in the order of `nodes`."""
+class WeldedBody:
+    """The blended vertices of meshes that agree on a bind pose. Coincident vertices with equal
+    weights are welded into one point. Joints are numbered in the order of `nodes`."""
 
     nodes: Integers
     inverse_bind: Floats  # (joints, 4, 4)
@@ -71,7 +72,7 @@ def order_by_depth(a: Integers, b: Integers, depths: Integers) -> tuple[Integers
     return np.where(swap, b, a), np.where(swap, a, b)
 
 
-def find_bodies(character: Character) -> list[Body]:
+def find_bodies(character: Character) -> list[WeldedBody]:
     groups: list[tuple[dict[int, Floats], dict[int, Floats]]] = []
     for index, mesh in enumerate(character.meshes):
         own = mesh.inverse_bind.astype(np.float64)
@@ -103,7 +104,7 @@ def _change_of_space(binds: dict[int, Floats], mesh: Mesh) -> Any:
     return changes[0] if agree else None
 
 
-def _weld(character: Character, binds: dict[int, Floats], spaces: dict[int, Floats]) -> Body:
+def _weld(character: Character, binds: dict[int, Floats], spaces: dict[int, Floats]) -> WeldedBody:
     nodes = np.array(sorted(binds))
     width = max(character.meshes[index].skin.joints.shape[1] for index in spaces)
     blending, parts = [], []
@@ -122,7 +123,7 @@ def _weld(character: Character, binds: dict[int, Floats], spaces: dict[int, Floa
     ends = np.cumsum([len(vertices) for vertices in blending])
     members = list(map(Member, spaces, spaces.values(), blending, np.split(point_of, ends[:-1])))
     slots = max(int(weights.any(axis=0).sum()), 2)
-    return Body(
+    return WeldedBody(
         nodes,
         np.array([binds[node] for node in nodes.tolist()]),
         members,

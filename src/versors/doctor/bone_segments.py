@@ -49,7 +49,7 @@ class BoneSegments:
         ratio = ((_squared(first) + 1e-30) / (_squared(second) + 1e-30)) ** 4
         away = second + (first - second) / (1 + ratio[..., None])
         u, v, w = (tuple(edge.T) for edge in (b - a, c - a, away))
-        return np.transpose(vector.dot(vector.cross(u, v), w)) / 4
+        return np.transpose(vector.dot(vector.cross(u, v), w)) / 4  # type: ignore[no-any-return]
 
 
 def _squared(vectors: Floats) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from versors.arrays import Floats
-from versors.doctor.body import Body, Member
+from versors.doctor.body import Member, WeldedBody
 from versors.doctor.fitting.correctives import Shapes
 from versors.rig.character import Character
 from versors.rig.helper_names import Look, corrective_name
@@ -16,7 +16,7 @@ from versors.skinning.skin import MorphTargets
 
 def with_correctives(
     character: Character,
-    bodies: Sequence[Body],
+    bodies: Sequence[WeldedBody],
     shapes: Shapes,
     look: Look,
     earlier: Character | None = None,

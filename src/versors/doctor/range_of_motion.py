@@ -10,7 +10,7 @@ import numpy as np
 from versors import quat
 from versors.arrays import Floats
 from versors.doctor import anatomy
-from versors.doctor.body import Body
+from versors.doctor.body import WeldedBody
 from versors.rig.bones import twist_axes
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
@@ -45,7 +45,7 @@ class RangeOfMotion:
     """
 
     def __init__(
-        self, character: Character, bodies: Sequence[Body], deforming: Collection[int]
+        self, character: Character, bodies: Sequence[WeldedBody], deforming: Collection[int]
     ) -> None:
         bound = _in_bind_pose(character.skeleton, bodies)
         known = humanoid_roles(character)
@@ -107,7 +107,7 @@ def _turned(joint: _Joint, turns: Floats) -> Floats:
     return quat.multiply(joint.neutral, quat.multiply(swing, twist))
 
 
-def _in_bind_pose(skeleton: Skeleton, bodies: Sequence[Body]) -> Skeleton:
+def _in_bind_pose(skeleton: Skeleton, bodies: Sequence[WeldedBody]) -> Skeleton:
     """A file's rest pose may be any frame of a clip, so rotations come from the bind pose."""
     rotations = quat.normalize(skeleton.rotations.astype(np.float64))
     for body in sorted(bodies, key=lambda body: len(body.points)):

@@ -49,6 +49,7 @@ class Survey:
     there are none, they are the poses of its range of motion.
 
     Attributes:
+        bodies: its blended vertices, welded; one for each bind pose that its meshes have.
         clips: its own, then the library's, then the range of motion if `swept`.
         swept: whether the frames are the range of motion's.
         times, clip_of: (frames,) the seconds of each, and its index in `clips`.

@@ -3,14 +3,14 @@
 import numpy as np
 
 from versors.arrays import Floats, Integers
-from versors.doctor.body import Body
+from versors.doctor.body import WeldedBody
 from versors.doctor.fitting.samples import PoseSamples
 
 _AT_ONCE = 4096
 _RIDGE = 1e-6
 
 
-def limited_influences(body: Body, poses: PoseSamples, most: int) -> tuple[Integers, Floats]:
+def limited_influences(body: WeldedBody, poses: PoseSamples, most: int) -> tuple[Integers, Floats]:
     """The joints and weights (points, up to `most`) of the body's points, heaviest first."""
     joints, weights = body.joints.copy(), body.weights.copy()
     crowded = np.flatnonzero(np.count_nonzero(weights, axis=1) > most)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from versors import quat
 from versors.arrays import Floats
-from versors.doctor.body import Body
+from versors.doctor.body import WeldedBody
 from versors.doctor.fitting.motion import Motion
 from versors.doctor.fitting.samples import PoseSamples
 from versors.doctor.fitting.sites import Site
@@ -32,7 +32,7 @@ class BoundJoints:
         axes: (joints, 3, 3) from the axis of a local turn to bind space.
     """
 
-    def __init__(self, skeleton: Skeleton, body: Body) -> None:
+    def __init__(self, skeleton: Skeleton, body: WeldedBody) -> None:
         self.body, bound = body, np.linalg.inv(body.inverse_bind)
         numbers, above = (
             {n: k for k, n in enumerate(body.nodes.tolist())},

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from versors.arrays import Floats
-from versors.doctor.body import Body, Member
+from versors.doctor.body import Member, WeldedBody
 from versors.doctor.survey import Survey
 from versors.doctor.vrm.linkages import ROLL_AXIS, as_links
 from versors.doctor.vrm.placing import Choice
@@ -59,7 +59,7 @@ def with_helpers(
 
 def _refitted(
     mesh: Mesh,
-    body: Body,
+    body: WeldedBody,
     member: Member,
     helpers: dict[int, Floats],
     fitted: Weights,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from versors.arrays import Floats, Integers
-from versors.doctor.body import Body
+from versors.doctor.body import WeldedBody
 from versors.doctor.survey import Survey
 from versors.doctor.vrm.joints import head_nodes
 from versors.doctor.vrm.patch import MOST_POINTS, Patch
@@ -27,7 +27,7 @@ class Weights(NamedTuple):
     crowded: NDArray[np.bool_]  # these had too many influences to keep them
 
 
-def locked_weights(body: Body, locked: NDArray[np.bool_]) -> tuple[Floats, NDArray[np.bool_]]:
+def locked_weights(body: WeldedBody, locked: NDArray[np.bool_]) -> tuple[Floats, NDArray[np.bool_]]:
     """The weights (points, influences) on `locked` nodes, and which points have more to fit."""
     weights = body.weights * locked[body.nodes][body.joints]
     return weights, weights.sum(axis=1) < 1 - _LEAST_FREE_WEIGHT

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from versors import quat
 from versors.arrays import Floats
-from versors.doctor.body import Body
+from versors.doctor.body import WeldedBody
 from versors.doctor.survey import Survey
 from versors.doctor.vrm.joints import Symmetry, at_or_below, human_bones, named_bones
 from versors.doctor.vrm.training import Training, turn_in
@@ -103,7 +103,7 @@ def _on_mirror(reflection: Floats, bone: Floats) -> Floats:
 
 
 def _motion(
-    skeleton: Skeleton, body: Body, source: int, axes: Floats, unit: float, training: Training
+    skeleton: Skeleton, body: WeldedBody, source: int, axes: Floats, unit: float, training: Training
 ) -> tuple[Floats, Floats]:
     parent, rest = int(skeleton.parents[source]), quat.normalize(skeleton.rotations[source])
     local = as_matrices((skeleton.translations[source], rest, skeleton.scales[source]))
