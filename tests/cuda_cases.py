@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tensor_cases
 from numpy.testing import assert_allclose
-from support import z
+from support import random_mesh, rigid_matrices, z
 from tensor_cases import cases, joint_poses, mesh_arrays, parts
 
 from versors import Channel, Clip, InvalidInputError, Skeleton, Skin, quat
@@ -98,21 +98,24 @@ def posing(device, rng):
 
 
 def skinning(device, rng):
-    matrices = np.concatenate([joint_poses(rng), joint_poses(rng)[:2]])
-    for dtype in TYPES:
+    """float32 gets more poses than a thread takes; float64 gets one of each kind."""
+    matrices = np.concatenate([joint_poses(rng), rigid_matrices(rng, 36).reshape(6, 6, 4, 4)])
+    for dtype, poses in ((np.float32, matrices), (np.float64, matrices[:3])):
         skin = Skin(**mesh_arrays(rng, 12, dtype))
-        for options in ({"method": "lbs"}, {}, {"mix": rng.random(12)}):
+        for options in ({"method": "lbs"}, {}, {"method": "natural"}, {"mix": rng.random(12)}):
             device.check(
-                partial(skin.deform, morph_weights=[0.5, 0], **options), matrices, dtype=dtype
+                partial(skin.deform, morph_weights=[0.5, 0], **options), poses, dtype=dtype
             )
     skeleton, mesh = tensor_cases.skeleton(rng), tensor_cases.mesh(rng, 12)
     device.check(
         lambda m, w: mesh.skin.deform(m, morph_weights=w, normals=False), matrices[0], np.eye(2)
     )
-    scales = np.ones((2, 7, 3))
+    turns, scales = rng.normal(size=(2, 7, 4)), np.ones((2, 7, 3))
     scales[1, 4] = 0
-    device.check(
-        lambda *x: mesh.deform(skeleton.pose(None, *x)), rng.normal(size=(2, 7, 4)), scales
-    )
+    for method in ("dqs", "natural"):
+        device.check(lambda *x, m=method: mesh.deform(skeleton.pose(None, *x), m), turns, scales)
+    many = Skin(**random_mesh(rng, 33, joints=6, influences=6))  # two warps; more than are held
+    device.check(partial(many.deform, method="natural", normals=False), matrices[:2])
+    device.same_error(partial(mesh.skin.deform, method="natural"), matrices)
     matrices[3, 2, 0, 0] = np.inf
     device.same_error(mesh.skin.deform, matrices)

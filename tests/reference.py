@@ -39,6 +39,14 @@ def dqs(mesh, matrices, rotations=None):
     return np.array(result)
 
 
+def natural(mesh, matrices, rotations=None):
+    """The centre blends linearly, and the rest of the way by DQS of the joints' linear parts."""
+    linear = np.array(matrices)
+    linear[:, :3, 3] = 0
+    arms = mesh | {"positions": mesh["positions"].astype(float) - mesh["centres"]}
+    return lbs(mesh | {"positions": mesh["centres"]}, matrices) + dqs(arms, linear, rotations)
+
+
 def world_matrices(parents, translations, rotations, scales):
     local = np.tile(np.eye(4), (len(parents), 1, 1))
     turns = Rotation.from_quat(np.array(rotations), scalar_first=True).as_matrix()

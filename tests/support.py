@@ -106,8 +106,10 @@ def random_mesh(rng, vertices=203, joints=21, influences=4, dtype=np.float64):
     order[vertices // 2 :, influences + 1 :] += 1
     normals = unit(rng.normal(size=(vertices, 3)))
     along = unit(np.cross(normals, rng.normal(size=(vertices, 3))))
+    positions = rng.normal(size=(vertices, 3))
     return {
-        "positions": rng.normal(size=(vertices, 3)).astype(dtype),
+        "positions": positions.astype(dtype),
+        "centres": (positions - 0.7 * normals).astype(dtype),
         "joints": np.argsort(order)[:, :influences],
         "weights": rng.dirichlet(np.ones(influences), vertices).astype(dtype),
         "normals": normals.astype(dtype),

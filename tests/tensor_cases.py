@@ -90,7 +90,7 @@ def mesh_arrays(rng, vertices, dtype=np.float64):
 
 
 def mesh(rng, vertices, dtype=np.float64):
-    skin = Skin(**mesh_arrays(rng, vertices, dtype))
+    skin = Skin(**mesh_arrays(rng, vertices, dtype) | {"centres": None})
     return Mesh(skin, 0, [5, 1, 0, 6, 2, 4], rigid_matrices(rng, 6), morph_weights=[0.3, -0.5])
 
 

@@ -53,7 +53,7 @@ def test_many_blocks_and_a_partial_one(device, rng, rows):
         device.check(quat.to_matrix, q[0], dtype=dtype)
 
 
-@pytest.mark.parametrize("method", ["lbs", "dqs"])
+@pytest.mark.parametrize("method", ["lbs", "dqs", "natural"])
 def test_a_crowd(device, rng, method):
     skeleton, mesh = tensor_cases.skeleton(rng), tensor_cases.mesh(rng, 1001)
     turns = rng.normal(size=(203, 7, 4))

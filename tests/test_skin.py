@@ -11,13 +11,14 @@ from support import affine, random_mesh, rigid_matrices, stretched_matrices, uni
 
 from versors import InvalidInputError, Mesh, MorphTargets, Skeleton, Skin
 
-METHODS = pytest.mark.parametrize("method", ["dqs", "lbs"])
+METHODS = pytest.mark.parametrize("method", ["dqs", "lbs", "natural"])
 TYPES = pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-5), (np.float64, 1e-12)])
 POSES = pytest.mark.parametrize("make_matrices", [rigid_matrices, stretched_matrices])
 
 
 def blend(first, second, method, weights=(0.5, 0.5), point=(1.0, 0.0, 0.0)):
-    return Skin([point], [[0, 1]], [weights]).deform([first, second], method).positions[0]
+    skin = Skin([point], [[0, 1]], [weights], centres=[[0.0, 0, 0]])
+    return skin.deform([first, second], method).positions[0]
 
 
 def cross_section(first, second, weights):
@@ -191,7 +192,8 @@ def test_a_vertex_without_weight_stays(rng, method, make_matrices):
     mesh = random_mesh(rng)
     mesh["weights"][::3], mesh["joints"][::3] = 0, -1
     result = Skin(**mesh).deform(make_matrices(rng, 21), method)
-    assert_array_equal(result.positions[::3], mesh["positions"][::3])
+    rounding = 1e-15 if method == "natural" else 0  # by way of its centre
+    assert_allclose(result.positions[::3], mesh["positions"][::3], rtol=0, atol=rounding)
     assert_allclose(result.normals[::3], mesh["normals"][::3])
 
 

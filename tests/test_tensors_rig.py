@@ -15,7 +15,8 @@ import versors
 from versors import Channel, Clip, InvalidInputError, MorphTargets, Skeleton, Skin
 from versors.demo import twisting_arm
 
-OPTIONS = {"lbs": {"method": "lbs"}, "dqs": {}, "mix": {"mix": np.linspace(0, 1, 12)}}
+OPTIONS = {name: {"method": name} for name in ("lbs", "dqs", "natural")}
+OPTIONS["mix"] = {"mix": np.linspace(0, 1, 12)}
 
 
 def assert_same(found, expected, tolerance=1e-12):
@@ -56,13 +57,12 @@ def test_gradients_by_everything(torch, rng, options):
     fixed = {name: given[name][4:] for name in ("joints", "tangents")}
     matrices = np.stack([*joint_poses(rng)[:2], [np.eye(4)] * 6, [np.eye(4), z_matrix(179.9)] * 3])
 
-    def deform(matrices, positions, weights, normals, deltas, amounts):
-        skin = Skin(
-            positions, weights=weights, normals=normals, morphs=MorphTargets(deltas), **fixed
-        )
+    def deform(matrices, positions, weights, normals, centres, deltas, amounts):
+        learned = {"weights": weights, "normals": normals, "centres": centres}
+        skin = Skin(positions, morphs=MorphTargets(deltas), **learned, **fixed)
         return tuple(parts(skin.deform(matrices, morph_weights=amounts, **options)))
 
-    varied = [given[name][4:] for name in ("positions", "weights", "normals")]
+    varied = [given[name][4:] for name in ("positions", "weights", "normals", "centres")]
     varied[1][0, 1] = 0
     arguments = leaves(torch, [matrices, *varied, given["morphs"].positions[:, 4:], [0.3, 0]])
     assert torch.autograd.gradcheck(deform, arguments, fast_mode=True, atol=1e-7, rtol=1e-5)
@@ -84,6 +84,45 @@ def test_a_mesh_follows_a_pose_even_with_a_hidden_joint(torch, rng):
     assert_same(deform(*(x.detach() for x in given)), mesh.deform(pose), 0)
     assert_same(mesh.joint_matrices(skeleton.pose(None, *given)), mesh.joint_matrices(pose))
     assert torch.autograd.gradcheck(lambda q: deform(q, scales), given[:1], fast_mode=True)
+
+
+def test_a_mesh_finds_its_centres_for_tensors(torch, rng):
+    skeleton, mesh = tensor_cases.skeleton(rng), tensor_cases.mesh(rng, 12)
+    (rotations,) = leaves(torch, [rng.normal(size=(2, 7, 4))])
+
+    def deform(rotations):
+        return mesh.deform(skeleton.pose(rotations=rotations), "natural", tangents=False).positions
+
+    found = torch.compile(deform, fullgraph=True, backend="eager")(rotations)  # the first call
+    expected = deform(rotations.detach().numpy())
+    assert_same((found, deform(rotations)), (expected, expected))
+    assert_same(deform(rotations.detach()), expected, 0)
+
+
+def test_centres_follow_learned_positions_and_weights(torch, rng):
+    skeleton, mesh = tensor_cases.skeleton(rng), tensor_cases.mesh(rng, 12)
+    pose = skeleton.pose(rotations=rng.normal(size=(7, 4)))
+    given = leaves(torch, [mesh.skin.positions, mesh.skin.weights])
+
+    def changed(positions, weights):
+        return mesh.replace(skin=mesh.skin.replace(positions=positions, weights=weights))
+
+    learner = changed(*given)
+    for _ in range(2):
+        plain = changed(*(x.detach().numpy() for x in given))
+        assert_same(learner.deform(pose, "natural"), plain.deform(pose, "natural"), 1e-11)
+        assert_allclose(learner.centres(skeleton), plain.centres(skeleton))
+        with torch.no_grad():
+            given[0] *= 1.5
+            given[1][4:, 0] += 0.5
+
+    ties = given[1][:4].detach().clone()  # where there is no derivative
+
+    def deform(positions, weights):
+        learner = changed(positions, torch.cat([ties, weights[4:]]))
+        return learner.deform(pose, "natural").positions
+
+    assert torch.autograd.gradcheck(deform, given, fast_mode=True, atol=1e-7, rtol=1e-5)
 
 
 def test_a_skin_follows_the_tensors_that_an_optimiser_changes(torch):

@@ -63,7 +63,7 @@ def bake(
         time: one pose, at these seconds on the clip's own axis.
         fps: the whole clip, in bounded memory; for .obj, as numbered files. With neither `time`
             nor `fps`, .npz and USD get the whole clip at 30 frames a second, the others its start.
-        method: "dqs" or "lbs".
+        method: "dqs", "lbs" or "natural", as for `Mesh.deform`.
         normals: False leaves them out.
         progress: called with the fraction that is done.
 

@@ -18,7 +18,7 @@ from versors.rig.segments import bones_in_bind_space
 from versors.rig.skeleton import Pose, Skeleton, unscaled_world
 from versors.skinning.deformer import Deformer
 from versors.skinning.geometry import BoundGeometry
-from versors.skinning.methods import NEED_CENTRES, Method
+from versors.skinning.methods import Method
 from versors.skinning.parts import checked_influences
 from versors.skinning.request import Deformed, Request
 from versors.skinning.skin import Skin, geometry_of
@@ -128,7 +128,7 @@ class Mesh(Immutable):
             one_joint=not self.is_skinned,
             original_weights=self.original_weights,
         )
-        self._deformer = Deformer(bound)
+        self._deformer = Deformer(bound, bones_in_bind_space)
 
     def instance(self, node: int, morph_weights: ArrayLike | None = None) -> Mesh:
         """The same mesh on another node. Unlike `replace`, it copies and checks no large array.
@@ -219,19 +219,16 @@ class Mesh(Immutable):
         if not isinstance(pose, Pose):
             raise _not_a_pose(pose)
         deformer, world, weights = self._deformer, pose.world, None
-        if isinstance(method, str) and method in NEED_CENTRES:
-            deformer = deformer.with_bones(pose.skeleton, bones_in_bind_space)
         if self.skin.morph_count:
             weights = pose.morph_weights.get(self.node)
             if weights is None:  # `torch.compile` would make an array writable
                 weights = self._listed_weights if tensors.is_compiling() else self.morph_weights
         plain = mix is None and weights is None and out is None
-        if plain and (result := deformer.repeat(world, method, normals, tangents)):
+        if plain and (result := deformer.repeat(world, pose.skeleton, method, normals, tangents)):
             return result
         unscaled = partial(unscaled_world, pose)
-        return deformer.deform(
-            Request(world, method, mix, weights, normals, tangents, out, unscaled)
-        )
+        request = Request(world, method, mix, weights, normals, tangents, out, unscaled)
+        return deformer.deform(request, pose.skeleton)
 
     def centres(self, skeleton: Skeleton) -> Floats:
         """The point that each vertex turns about under "natural".
@@ -255,7 +252,7 @@ class Mesh(Immutable):
             array([[1., 0., 0.]])
         """
         checks.instance(skeleton, "skeleton", Skeleton)
-        return self._deformer.with_bones(skeleton, bones_in_bind_space).bound.centres()
+        return self._deformer.with_bones(skeleton).bound.centres()
 
     def joint_matrices(self, pose: Pose) -> Floats:
         """Each joint's transform from the bind pose to `pose`: what `Skin.deform` takes.

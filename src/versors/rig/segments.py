@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from versors.arrays import Floats, Integers
+from versors.rig.helper_names import added_nodes
 from versors.rig.skeleton import Skeleton
 from versors.skinning.centres import Bones
 
-HELPER_NAME = re.compile(r"versors_helper_\d+")
 _VERSION_1_HELPER_NAME = re.compile(r"(.*)_(?:blend|twist|bend)_[1-9]\d*", re.DOTALL)
 _SAME_PLACE = 1e-3  # of a neighbouring bone's length
 
@@ -100,11 +100,9 @@ def _helper_nodes(skeleton: Skeleton) -> set[int]:
     source. A rig's own childless twist bone may pass for one, and then lies along its parent."""
     names, parents = set(skeleton.names), set(skeleton.parents.tolist())
 
-    def is_helper(node: int, name: str) -> bool:
-        older = _VERSION_1_HELPER_NAME.fullmatch(name)
-        return bool(
-            HELPER_NAME.search(name) or (older and older[1] in names and node not in parents)
-        )
+    def is_older(node: int, name: str) -> bool:
+        found = _VERSION_1_HELPER_NAME.fullmatch(name)
+        return bool(found and found[1] in names and node not in parents)
 
-    named = (node for node, name in enumerate(skeleton.names) if is_helper(node, name))
-    return {node for node in named if skeleton.parents[node] >= 0}
+    older = (node for node, name in enumerate(skeleton.names) if is_older(node, name))
+    return {node for node in older if skeleton.parents[node] >= 0} | set(added_nodes(skeleton))

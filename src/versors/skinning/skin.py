@@ -257,7 +257,7 @@ class Skin(Immutable):
             array([[0., 1., 0.]])
         """
         plain = mix is None and morph_weights is None and out is None
-        if plain and (result := self._deformer.repeat(matrices, method, normals, tangents)):
+        if plain and (result := self._deformer.repeat(matrices, None, method, normals, tangents)):
             return result
         request = Request(matrices, method, mix, morph_weights, normals, tangents, out, None)
         return self._deformer.deform(request)
