@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 import versors
-from benchmarks.timing import HUMANOIDS, race, row
+from benchmarks.timing import HUMANOIDS, NATURAL_TARGET, race, row
 from versors import dualquat, quat
 from versors.engine.program import record
 from versors.engine.tensors import backend, backend_of, kernels, steps
@@ -75,15 +75,20 @@ def crowd(device, size):
     ours = partial(character.skeleton.pose, rotations=pose.rotations)
     moved = [pose.rotations, pose.world]
     yield from compare("Local to world", ours, partial(without_kernels, ours), moved, nodes)
-    for count, method in product((size, 10 * size), ("lbs", "dqs")):
+    for count, method in product((size, 10 * size), ("lbs", "dqs", "natural")):
         pose = character.pose(clip, times[:count])
         ours = partial(mesh.deform, pose, method, tangents=False)
-        result = ours()
+        result, name = ours(), "Natural" if method == "natural" else method.upper()
+        work = f"{name} with normals, a crowd of {count:,}"
         yield from compare(
-            f"{method.upper()} with normals, a crowd of {count:,}",
+            work,
             *(ours, partial(without_kernels, ours) if count == size else None),  # out of memory
             *([pose.world, result.positions, result.normals], count * len(mesh.skin)),
         )
+        if method == "natural":
+            dqs = partial(mesh.deform, pose, "dqs", tangents=False)
+            took, theirs = race(partial(finished, ours), partial(finished, dqs))
+            yield row(work, took, "our DQS", theirs, NATURAL_TARGET, per=count * len(mesh.skin))
 
 
 def rows(device="cuda", count=2**25, crowd_size=2000):

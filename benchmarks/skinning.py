@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 import versors
 from benchmarks import ozz, usd
-from benchmarks.timing import HUMANOIDS, race, row
+from benchmarks.timing import HUMANOIDS, NATURAL_TARGET, race, row
 
 
 def scattered(rng, vertices, joints=64):
@@ -18,7 +18,8 @@ def scattered(rng, vertices, joints=64):
     normals = rng.normal(size=(vertices, 3))
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     positions = rng.normal(size=(vertices, 3)).astype(np.float32)
-    skin = versors.Skin(positions, indices % joints, rng.dirichlet(np.ones(4), vertices), normals)
+    weights = rng.dirichlet(np.ones(4), vertices)
+    skin = versors.Skin(positions, indices % joints, weights, normals, centres=positions - normals)
     matrices = np.tile(np.eye(4, dtype=np.float32), (joints, 1, 1))
     matrices[:, :3, :3] = Rotation.random(joints, rng=rng).as_matrix()
     matrices[:, :3, 3] = rng.normal(size=(joints, 3))
@@ -51,6 +52,18 @@ def compare(label, parts, scaled_parts):
         ours, *theirs = race(*calls)
         for peer, seconds, wanted in zip(("UsdSkel", "ozz LBS"), theirs, (target, 2), strict=False):
             yield row(f"{work}, {label}", ours, peer, seconds, wanted, per=vertices)
+    for work, chosen, normals in (
+        ("Natural", parts, False),
+        ("Natural with normals", parts, True),
+        ("Natural, scaled joints", scaled_parts, False),
+    ):
+        natural, dqs = race(
+            *(
+                all_of(partial(deform, method, normals=normals) for _, _, deform in chosen)
+                for method in ("natural", "dqs")
+            )
+        )
+        yield row(f"{work}, {label}", natural, "our DQS", dqs, NATURAL_TARGET, per=vertices)
 
 
 def rows():

@@ -15,6 +15,8 @@ HUMANOIDS = {
     "mannequiny": DATA / "gltf/mannequiny.glb",
     "Universal": DATA / "gltf/UniversalAnimationLibrary/AnimationLibrary_Godot_Standard.gltf",
 }
+NATURAL_TARGET = 0.5
+"""Natural skinning may take twice the time of DQS."""
 
 
 class Seconds(float):
