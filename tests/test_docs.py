@@ -77,3 +77,9 @@ def test_the_readme_lists_the_pages_as_the_site_does():
 def test_the_links_of_the_readme_lead_somewhere():
     for target in re.findall(r"\]\(([^)#:]+)[)#]", (ROOT / "README.md").read_text("utf-8")):
         assert (ROOT / target).exists(), target
+
+
+def test_the_files_that_the_architecture_names_exist():
+    text = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    named = set(re.findall(r"`([\w/]+(?:/|\.py))`", text)) - {"src/versors/"}
+    assert {path for path in named if not any((ROOT / "src").rglob(path))} == set()
