@@ -11,7 +11,7 @@ FLAGS = [
     *("--disable-quic", "--no-first-run", "--use-angle=swiftshader", "--enable-unsafe-swiftshader"),
 ]
 _VERTICES = """(pane) => {
-  const bytes = new Uint8Array(viewer.panes[pane].read().buffer);
+  const bytes = new Uint8Array(viewer.panes[pane].figure.read().buffer);
   return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
 }"""
 _PIXELS = """() => {
@@ -88,5 +88,5 @@ class Tab:
         """For each pane, (pixels, 3) the colours of those that a mesh covers."""
         (width, height), content = self.frame.evaluate(_PIXELS)
         image = np.frombuffer(base64.b64decode(content), np.uint8).reshape(height, width, 4)
-        halves = image[:, : width // 2], image[:, width // 2 :]
-        return [half[half[..., 3] == 255][:, :3].astype(int) for half in halves]
+        panes = np.array_split(image, self.frame.locator(".caption:visible").count(), axis=1)
+        return [pane[pane[..., 3] == 255][:, :3].astype(int) for pane in panes]

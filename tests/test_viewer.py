@@ -6,12 +6,14 @@ import shutil
 import struct
 import zlib
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
 from browser import Tab, chromium
 from models import Model
 from numpy.testing import assert_allclose
+from ruled import with_rules
 from support import need, random_mesh, run_python, stretched_matrices, unit
 from test_vrm import puppet  # noqa: F401
 
@@ -60,20 +62,35 @@ def assert_shows(tab, pane, character, pose, method, tolerance=2e-5):
         assert_allclose(normals, np.concatenate([part.normals for part in deformed]), atol=3e-3)
 
 
-def assert_plays(tab, character, clip, times):
+def assert_plays(tab, character, clip, times, methods=("lbs", "natural")):
     tab.choose("#clip", clip)
     for time in times:
         tab.slide("time", float(time))
-        for pane, method in enumerate(["lbs", "dqs"]):
+        for pane, method in enumerate(methods):
             assert_shows(tab, pane, character, character.pose(clip, time), method)
 
 
 def floats_per_joint(tab, pane):
-    return tab.frame.evaluate(f"viewer.panes[{pane}].parts.map((part) => 4 * part.layout)")
+    return tab.frame.evaluate(f"viewer.panes[{pane}].figure.parts.map((part) => 4 * part.layout)")
 
 
 def largest_errors(tab):
-    return [float(text[:-1]) / 100 for text in tab.frame.locator(".error output").all_inner_texts()]
+    return [float(text[:-1]) / 100 for text in texts(tab, ".error output")]
+
+
+def largest_error(character, pose, look):
+    original = character.unfixed()
+    parts = pose.translations, pose.rotations, pose.scales
+    plain = original.skeleton.pose(*(part[: len(original.skeleton)] for part in parts))
+    offsets = (
+        character.meshes[0].deform(pose, "lbs").positions
+        - original.meshes[0].deform(plain, look).positions
+    )
+    return np.linalg.norm(offsets, axis=1).max() / versors.check(original).size
+
+
+def texts(tab, selector):
+    return tab.frame.locator(f"{selector} >> visible=true").all_text_contents()
 
 
 def random_character(rng, scales, nodes=12):
@@ -121,6 +138,9 @@ def test_the_shader_matches_the_library(show, rng, kind):
     tab = show(character)
     for clip in range(3):
         assert_plays(tab, character, clip, [0.5, 1.1, 1.55, 2])
+    tab.choose(".caption:last-child .method", "dqs")
+    for clip in range(3):
+        assert_plays(tab, character, clip, [0.5, 1.1], ("lbs", "dqs"))
     tab.choose("#clip", "")
     assert_shows(tab, 1, character, character.pose(), "dqs")
     assert floats_per_joint(tab, 1)[0] == (8 if kind == "rigid" else 16)
@@ -137,8 +157,9 @@ def test_real_characters_match_the_library(show, gltf_data, name):
     character = versors.load(gltf_data / name)
     character = character.replace(clips=character.clips[-2:])
     tab = show(character)
+    methods = ["lbs", "natural"] if character.meshes[-1].is_skinned else ["lbs"]
     for index, clip in enumerate(character.clips):
-        assert_plays(tab, character, index, [clip.start + 0.37 * clip.duration])
+        assert_plays(tab, character, index, [clip.start + 0.37 * clip.duration], methods)
 
 
 def test_a_step_key_takes_over_at_its_own_time(show):
@@ -172,7 +193,7 @@ def test_the_sliders_pose_any_joint_on_top_of_the_clip(show, gltf_data):
         tab.slide("bend", bend)
         pose = turned(fox, pose, node, twist, bend)
         assert_shows(tab, 0, fox, pose, "lbs")
-        assert_shows(tab, 1, fox, pose, "dqs")
+        assert_shows(tab, 1, fox, pose, "natural")
     tab.click("#reset")
     assert_shows(tab, 0, fox, fox.pose(0, 0.5), "lbs")
 
@@ -225,13 +246,29 @@ def test_a_fixed_arm_stays_right_under_the_sliders(show):
     before, after = largest_errors(tab)
     assert after < before / 4
 
-    tab = show(fixed)  # alone, it is shown beside DQS of what it was
+    tab = show(fixed)  # alone, it is shown beside the natural shape of what it was
     tab.slide("time", 0.8)
     assert_shows(tab, 0, fixed, fixed.pose(0, 0.8), "lbs")
-    assert_shows(tab, 1, arm, arm.pose(0, 0.8), "dqs")
+    assert_shows(tab, 1, arm, arm.pose(0, 0.8), "natural")
 
 
-def test_every_kind_of_rule_is_driven_live(show, rng):
+def test_version_2_rules_are_driven_live(show, gltf_data):
+    fox = versors.load(gltf_data / "Fox.glb")
+    fox = fox.replace(clips=fox.clips[1:2])
+    ruled = with_rules(fox, helpers=4, correctives=3)
+    strong = [helper.replace(gains=helper.gains * ([1] * 6 + [6] * 3)) for helper in ruled.helpers]
+    ruled = ruled.replace(helpers=strong)  # so that scales reach their limits
+    edits = [(helper.source, 170 - 90 * k, 50 * k - 70) for k, helper in enumerate(strong)]
+    assert_driven(show(fox, ruled), fox, ruled, 0.3, edits)
+
+
+def test_a_version_1_file_plays_and_is_driven(show):
+    fixed = versors.load(Path(__file__).parent / "data" / "fixed-version-1.gltf")
+    tab = show(fixed.unfixed(), fixed)
+    assert_driven(tab, fixed.unfixed(), fixed, 0.5, [(fixed.helpers[0].source, 60, 40)])
+
+
+def test_every_kind_of_version_1_rule_is_driven_live(show, rng):
     """Helpers at nodes 3 to 5 follow node 2, which is moved, scaled and two steps below them."""
     offsets = rng.normal(size=(6, 3))
     skeleton = Skeleton([-1, 0, 1, 0, 0, 0], offsets, unit(rng.normal(size=(6, 4))))
@@ -264,7 +301,7 @@ def test_playing_moves_both_panes_and_pausing_stops_them(show):
     tab.settle()
     assert time > 0
     assert_shows(tab, 0, arm, arm.pose(0, time), "lbs")
-    assert_shows(tab, 1, arm, arm.pose(0, time), "dqs")
+    assert_shows(tab, 1, arm, arm.pose(0, time), "natural")
 
 
 def test_the_heat_map_shows_where_linear_blending_fails(show):
@@ -280,11 +317,10 @@ def test_the_heat_map_shows_where_linear_blending_fails(show):
     left, right = hot_pixels()
     assert left > 300
     assert right == 0
-    linear, dual = (arm.meshes[0].deform(arm.pose(0, 1), m).positions for m in ("lbs", "dqs"))
-    error = np.linalg.norm(linear - dual, axis=1).max() / versors.check(arm).size
+    error = largest_error(arm, arm.pose(0, 1), "natural")
     assert largest_errors(tab) == pytest.approx([error, 0], abs=1e-4)
 
-    tab.choose(".caption:first-child .method", "dqs")
+    tab.choose(".caption:first-child .method", "natural")
     assert hot_pixels() == [0, 0]
 
 
@@ -305,7 +341,10 @@ def test_a_finding_leads_to_its_worst_frame(show, gltf_data):
     man = man.replace(clips=man.clips[:3])
     report = versors.check(man)
     tab = show(man, report=report)
-    assert tab.frame.locator(".summary").all_text_contents() == [f.summary for f in report.findings]
+    groups = [texts(tab, f"#results section:nth-child({k}) .summary") for k in (1, 2)]
+    assert groups == [
+        [f.summary for f in each.findings] for each in (report, report.range_of_motion)
+    ]
     timed = [(k, f) for k, f in enumerate(report.findings) if f.clip and f.time]
     assert timed
     for k, finding in timed[:2]:
@@ -315,14 +354,63 @@ def test_a_finding_leads_to_its_worst_frame(show, gltf_data):
         assert_shows(tab, 0, man, man.pose(finding.clip, finding.time), "lbs")
 
 
-def test_a_character_without_clips_plays_the_sweep(show):
-    arm = twisting_arm(rings=17, sides=8).replace(clips=[])
-    fixed = versors.fix(arm, driven=True).character
-    (sweep,) = versors.check(arm).clips
+def bent_arm():
+    arm = twisting_arm(rings=17, sides=8)
+    turns = quat.from_rotvec([[0, 0, 0], [0, 0, 2.2]])
+    return arm.replace(clips=[Clip([Channel(1, "rotation", [0, 1], turns)], "Bend")])
+
+
+@pytest.mark.parametrize("has_clips", [True, False])
+def test_a_finding_of_the_range_of_motion_shows_its_pose(show, has_clips):
+    arm = bent_arm() if has_clips else bent_arm().replace(clips=[])
+    ruled, swept = with_rules(arm, helpers=1), versors.check(arm).range_of_motion
+    tab = show(arm, ruled)
+    assert texts(tab, ".heading") == ["Clips"] * has_clips + ["Range of motion"]
+    assert texts(tab, "#clip").pop().count("range of motion") == 1
+    tab.click("#results section:last-child .finding >> nth=0")
+    clip, time = swept.clips[swept.findings[0].clip], swept.findings[0].time
+    assert_shows(tab, 0, arm, arm.pose(clip, time), "lbs")
+    assert_shows(tab, 1, ruled, ruled.drive(clip.pose(ruled.skeleton, time)), "lbs")
+
+
+def test_a_library_of_clips_plays_on_both_characters(show):
+    arm, (clip,) = twisting_arm(20, 17, 8), bent_arm().clips
+    ruled, report = with_rules(arm, helpers=1), versors.check(arm, clips=[clip])
+    tab = show(arm, ruled, report=report)
+    tab.click(".worst >> nth=0")
+    time = report.joints[0].time
+    assert_shows(tab, 1, ruled, ruled.drive(clip.pose(ruled.skeleton, time)), "lbs")
+    after = versors.check(ruled, clips=[clip])
+    assert texts(tab, ".worst .figure")[:2] == [f"{each.worst:.2%}" for each in (report, after)]
+
+
+@pytest.mark.parametrize("look", ["natural", "dqs"])
+def test_a_fix_is_measured_against_its_own_look(show, look):
+    arm = bent_arm()
+    fixed = versors.fix(arm, look=look, max_bones=2).character
+    before, after = (versors.check(each, look=look) for each in (arm, fixed))
     tab = show(arm, fixed)
-    tab.slide("time", time := sweep.start + 0.3 * sweep.duration)
-    assert_shows(tab, 0, arm, arm.pose(sweep, time), "lbs")
-    assert_shows(tab, 1, fixed, fixed.pose(sweep, time), "lbs")
+    tab.slide("time", 1)
+    errors = [largest_error(each, each.pose(0, 1), look) for each in (arm, fixed)]
+    assert largest_errors(tab) == pytest.approx(errors, abs=1e-4)
+    assert texts(tab, ".worst .figure")[:2] == [f"{each.worst:.2%}" for each in (before, after)]
+    assert texts(tab, ".kind")[0] == "Before: blending"
+    assert texts(tab, ".left")[0].startswith(f"After: {after.worst:.2%} is left")
+
+    tab = show(fixed)
+    tab.slide("time", 1)
+    assert_shows(tab, 1, arm, arm.pose(0, 1), look)
+
+
+def test_a_clip_that_one_pane_lacks_is_no_error(show):
+    arm = bent_arm()
+    tab = show(arm, arm.replace(clips=[]))
+    tab.slide("time", 1)
+    assert texts(tab, ".caption .note") == ["It has no clip “Bend”, so it is at rest."]
+    assert len(largest_errors(tab)) == 1
+    assert texts(tab, "#results .note") == [
+        "The two have different clips, so the figures do not compare."
+    ]
 
 
 def test_clips_pair_by_name_and_then_by_index(show):
@@ -334,7 +422,7 @@ def test_clips_pair_by_name_and_then_by_index(show):
 
     first, second = with_clips(a=10, b=20, c=30, d=40), with_clips(b=50, e=60, f=70, a=80)
     tab = show(first, second)
-    assert tab.frame.locator("#clip option").all_text_contents() == [*"abcde", "Rest pose"]
+    assert tab.frame.locator("#clip option").all_text_contents()[:5] == [*"abcde"]
     for index, pair in enumerate([("a", "a"), ("b", "b"), ("c", "f"), ("d", None), (None, "e")]):
         tab.choose("#clip", index)
         tab.slide("time", 1)
@@ -342,12 +430,12 @@ def test_clips_pair_by_name_and_then_by_index(show):
             assert_shows(tab, pane, character, character.pose(clip, clip and 1), "lbs")
 
 
-def test_different_meshes_get_no_heat_map(show):
+def test_different_meshes_are_each_measured_against_their_own(show):
     coarse, fine = twisting_arm(rings=5, sides=4), twisting_arm(rings=9, sides=8)
     tab = show(coarse, fine)
     tab.slide("time", 0.7)
-    assert tab.frame.is_disabled("#heat")
-    assert tab.frame.is_visible("#no-heat")
+    errors = [largest_error(each, each.pose(0, 0.7), "natural") for each in (coarse, fine)]
+    assert largest_errors(tab) == pytest.approx(errors, abs=1e-4)
     assert_shows(tab, 1, fine, fine.pose(0, 0.7), "lbs")
 
 
@@ -358,13 +446,13 @@ def test_a_skeleton_alone_plays(show, gltf_data):
     at_start = tab.frame.evaluate(drawn)
     tab.slide("time", 0.4)
     assert tab.frame.evaluate(drawn) != at_start
-    world = np.reshape(tab.frame.evaluate("viewer.panes[0].pose.world"), (-1, 3, 4))
+    world = np.reshape(tab.frame.evaluate("viewer.panes[0].figure.pose.world"), (-1, 3, 4))
     assert_allclose(world, walker.pose(0, 0.4).world[:, :3], atol=1e-5)
 
     foot = tab.frame.evaluate("viewer.overlay.targets.at(-2)")
     tab.page.mouse.click(*foot["place"])
     tab.settle()
-    assert tab.frame.input_value("#joint") == str(foot["referenceNode"])
+    assert tab.frame.input_value("#joint") == str(foot["menuNode"])
 
 
 def test_an_empty_character_opens(show):

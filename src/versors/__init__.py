@@ -33,7 +33,7 @@ from versors.rig.summary import describe
 from versors.skinning.request import Deformed
 from versors.skinning.skin import MorphTargets, Skin
 from versors.tracks import Move, PoseTrack, RotationTrack, ease
-from versors.viewer import view
+from versors.viewer import Page, view
 
 __version__ = "0.2.0"
 
@@ -59,6 +59,7 @@ __all__ = [
     "MissingExtraError",
     "MorphTargets",
     "Move",
+    "Page",
     "Pose",
     "PoseTrack",
     "Recording",

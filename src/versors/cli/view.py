@@ -22,7 +22,7 @@ def view(
     allow_outside: AllowOutside = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a web page that plays LBS beside DQS, or FILE beside OTHER. It works offline."""
+    """Write a web page that plays FILE beside its natural shape, or beside OTHER."""
     report = jobs.view_file(
         file, output, other=other, offsets=offsets, encoding=encoding, allow_outside=allow_outside
     )

@@ -11,8 +11,9 @@ from versors.formats.files import as_path, naming, replacing, suffix_of
 
 # They share one scope, and each uses only those before it.
 _SCRIPTS = (
-    *("archive", "algebra", "clips", "drivers", "rig", "palette", "gl", "deformer"),
-    *("camera", "painter", "overlay", "viewer", "controls", "main"),
+    *("archive", "algebra", "clips", "rules", "rules-version-1", "constraints", "drivers", "rig"),
+    *("palette", "gl", "deformer", "camera", "painter", "overlay", "pane", "viewer"),
+    *("elements", "results", "controls", "main"),
 )
 _SHADERS = (
     "deform.vert",
@@ -30,6 +31,12 @@ class Page:
 
     Attributes:
         html: the whole document.
+
+    Examples:
+        >>> import versors
+        >>> from versors.demo import twisting_arm
+        >>> versors.view(twisting_arm()).html[:15]
+        '<!doctype html>'
     """
 
     html: str
@@ -41,10 +48,15 @@ class Page:
         """Write the page.
 
         Args:
-            path: a .html file.
+            path: a .html file, which is replaced atomically.
 
         Raises:
-            FileError: if it cannot be written.
+            FileError: if it has another suffix, or cannot be written.
+
+        Examples:
+            >>> import versors
+            >>> from versors.demo import twisting_arm
+            >>> versors.view(twisting_arm()).save("arm.html")
         """
         target = as_path(path)
         with naming(target):

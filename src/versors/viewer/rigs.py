@@ -1,5 +1,6 @@
 """Characters in the form that the page's scripts and shaders read."""
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,30 +12,31 @@ from versors.formats.playback import ever_drawn
 from versors.rig.character import Character
 from versors.rig.clip import Channel, Clip
 from versors.rig.mesh import Mesh
-from versors.rig.rules.constraints import in_stages
-from versors.rig.rules.cubic import TERMS, CubicCorrectives
-from versors.rig.rules.fractional import FractionalHelper
+from versors.rig.skeleton import Skeleton
 from versors.rig.visibility import switches_of
 from versors.skinning.cpu.packing import by_weight
 from versors.skinning.geometry import NO_JOINT
 from versors.skinning.skin import Skin
 from versors.viewer.archive import Archive, Json
+from versors.viewer.rules import pack_rules
 
 _GREY = Material(base_color=Input((0.55, 0.58, 0.62)))
 
 
 class RigPacker:
-    """Rigs refer by index to `geometries` and `textures`, which they share."""
+    """Rigs refer by index to `geometries`, `textures` and `channels`, which they share."""
 
     def __init__(self, archive: Archive) -> None:
         self._add = archive.add
         self.geometries: list[Json] = []
         self.textures: list[Json] = []
+        self.channels: list[Json] = []
+        self._channels: dict[str, int] = {}
         self._skins: dict[Skin, tuple[int, Integers]] = {}
         self._textures: dict[tuple[bytes, Sampler], int] = {}
 
     def pack(
-        self, character: Character, looks: Sequence[Appearance], clips: Sequence[Clip | None]
+        self, character: Character, appearances: Sequence[Appearance], clips: Sequence[Clip | None]
     ) -> Json:
         skeleton, drawn = character.skeleton, set(ever_drawn(character))
         return {
@@ -46,42 +48,28 @@ class RigPacker:
             "shears": self._add(skeleton.shears),
             "joints": _joints(character),
             "meshes": [
-                self._mesh(mesh, submesh) | self._look(submesh, look)
-                for mesh, look in zip(character.meshes, looks, strict=True)
+                self._mesh(mesh, submesh, skeleton) | self._material(submesh, appearance)
+                for mesh, appearance in zip(character.meshes, appearances, strict=True)
                 if len(mesh.skin) and mesh in drawn
-                for submesh in look.submeshes
+                for submesh in appearance.submeshes
             ],
-            "clips": [[] if clip is None else self._clip(clip) for clip in clips],
+            "clips": [clip and self._clip(clip, character) for clip in clips],
             "hiddenNodes": sorted(character.hidden_nodes),
-            "constraints": [
-                constraint._asdict()
-                for stage in in_stages(character.constraints, skeleton)
-                for constraint in stage
-            ],
-            "helpers": [_helper(h) for h in character.helpers if isinstance(h, FractionalHelper)],
-            "correctives": self._correctives(rule)
-            if isinstance(rule := character.correctives, CubicCorrectives)
-            else None,
+            **pack_rules(character),
         }
 
-    def _correctives(self, rule: CubicCorrectives) -> Json:
-        return {
-            "firstTargets": [[int(node), int(first)] for node, first in rule.first_targets.items()],
-            "pairs": rule.pairs.tolist(),
-            "binds": self._add(rule.binds, "f8"),
-            "terms": TERMS,
-            "gains": self._add(rule.gains, "f8"),
-            "count": rule.gains.shape[-1],
-        }
-
-    def _mesh(self, mesh: Mesh, submesh: Submesh) -> Json:
+    def _mesh(self, mesh: Mesh, submesh: Submesh, skeleton: Skeleton) -> Json:
         if mesh.skin not in self._skins:
             geometry, used = self._geometry(mesh.skin)
             self._skins[mesh.skin] = len(self.geometries), used
             self.geometries.append(geometry)
         index, used = self._skins[mesh.skin]
         chosen = slice(None) if submesh.triangles is None else submesh.triangles
+        # With one joint any centre gives the same result, and zeros compress well.
+        blends = np.count_nonzero(mesh.skin.weights > 0, axis=1) > 1
+        centres = np.where(blends[:, None], mesh.centres(skeleton), 0) if blends.any() else None
         return {
+            "centres": self._add(centres),
             "node": mesh.node,
             "geometry": index,
             "jointNodes": self._add(np.where(used == NO_JOINT, -1, mesh.joint_nodes[used]), "i4"),
@@ -116,7 +104,7 @@ class RigPacker:
         }
         return geometry, used
 
-    def _look(self, submesh: Submesh, look: Appearance) -> Json:
+    def _material(self, submesh: Submesh, appearance: Appearance) -> Json:
         material, index, uvs = submesh.material or _GREY, None, None
         if texture := material.base_color.texture:
             if (key := (texture.image, texture.sampler)) not in self._textures:
@@ -126,7 +114,10 @@ class RigPacker:
                 self.textures.append(
                     {"image": image, "wrap": wrap, "smooth": texture.sampler.smooth}
                 )
-            index, uvs = self._textures[key], texture.transform.apply(look.uv_sets[texture.uv_set])
+            index, uvs = (
+                self._textures[key],
+                texture.transform.apply(appearance.uv_sets[texture.uv_set]),
+            )
         return {
             "color": (*material.base_color.factor, *material.opacity.factor),
             "alphaMode": material.alpha_mode,
@@ -136,13 +127,24 @@ class RigPacker:
             "vertexColors": self._add(submesh.vertex_colors),
         }
 
-    def _clip(self, clip: Clip) -> list[Json]:
+    def _clip(self, clip: Clip, character: Character) -> Json:
         switches = (
             self._channel(Channel(s.node, "weights", s.times, 1.0 * s.shown[:, None], "step"))
             | {"path": "shown"}
             for s in switches_of(clip)
         )
-        return [*map(self._channel, clip.channels), *switches]
+        channels = [*map(self._channel, clip.channels), *switches]
+        return {
+            "name": clip.name,
+            "baked": clip in character.clips,
+            "channels": list(map(self._channel_index, channels)),
+        }
+
+    def _channel_index(self, channel: Json) -> int:
+        index = self._channels.setdefault(json.dumps(channel), len(self.channels))
+        if index == len(self.channels):
+            self.channels.append(channel)
+        return index
 
     def _channel(self, channel: Channel) -> Json:
         sloped = channel.tangents is not None and channel.tangents.any()
@@ -156,19 +158,6 @@ class RigPacker:
             "values": self._add(channel.values[keys]),
             "tangents": None if constant else self._add(channel.tangents),
         }
-
-
-def _helper(helper: FractionalHelper) -> Json:
-    return {
-        "node": int(helper.node),
-        "parent": int(helper.parent),
-        "source": int(helper.source),
-        "kind": helper.kind,
-        "fraction": float(helper.fraction),
-        "swell": float(helper.swell),
-        "bind": helper.bind[:3].ravel().tolist(),
-        "offset": helper.offset[:3].ravel().tolist(),
-    }
 
 
 def _joints(character: Character) -> list[int]:

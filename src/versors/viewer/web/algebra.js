@@ -21,6 +21,8 @@ const Vector = {
 const Quaternion = {
   IDENTITY: [1, 0, 0, 0],
   conjugate: ([w, x, y, z]) => [w, -x, -y, -z],
+  fromXyzw: ([x, y, z, w]) => [w, x, y, z],
+  toXyzw: ([w, x, y, z]) => [x, y, z, w],
   shortWay: (q) => (q[0] < 0 ? Vector.scale(q, -1) : q),
   about: (axis, angle) => [Math.cos(angle / 2), ...Vector.scale(axis, Math.sin(angle / 2))],
 
@@ -67,6 +69,7 @@ const Matrix = {
   IDENTITY: [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0],
   linear: (m) => [m[0], m[1], m[2], m[4], m[5], m[6], m[8], m[9], m[10]],
   translation: (m) => [m[3], m[7], m[11]],
+  fromColumns: (m) => [0, 1, 2].flatMap((r) => [m[r], m[4 + r], m[8 + r], m[12 + r]]),
 
   /** The affine transform that applies `inner` first. */
   compose(outer, inner) {
@@ -107,6 +110,12 @@ const Matrix = {
       const row = [transposed[r], transposed[3 + r], transposed[6 + r]];
       return [...row, -Vector.dot(row, Matrix.translation(affine))];
     });
+  },
+
+  /** `affine` as seen from `frame`; the identity if that flattens space. */
+  seenFrom(frame, affine) {
+    const inverse = Matrix.inverse(frame);
+    return inverse ? Matrix.compose(inverse, affine) : Matrix.IDENTITY;
   },
 
   isNearRotation(m, tolerance) {

@@ -1,12 +1,8 @@
-// Ties the page's controls to a viewer. Text from a file only ever goes in as text.
+// Ties the page's controls to a viewer.
 
 const SLIDERS = ["twist", "bend", "direction"];
 const UNEDITED = { twist: 0, bend: 0, direction: 0 };
 const MEASURE_EVERY_MS = 250; // while playing, because reading vertices back stalls the GPU
-
-const byId = (id) => document.getElementById(id);
-const percent = (share) => `${Number((100 * share).toFixed(2))}%`;
-const fromTemplate = (id) => byId(id).content.firstElementChild.cloneNode(true);
 
 class Controls {
   playing = false;
@@ -20,7 +16,7 @@ class Controls {
     this.connectPlayback();
     this.connectDisplay();
     this.connectJoints();
-    this.connectFindings();
+    this.connectResults();
     this.connectPointer();
     new ResizeObserver(() => this.requestDraw()).observe(byId("stage"));
     this.requestDraw();
@@ -39,12 +35,10 @@ class Controls {
     const { scene, panes } = this.viewer;
     if (scene.title) document.title = scene.title;
     this.captions = scene.panes.map(({ role, title, method }, k) => {
-      const caption = byId("captions").appendChild(fromTemplate("caption"));
-      caption.querySelector(".role").textContent = role;
-      caption.querySelector(".title").textContent = title;
+      const caption = addFromTemplate(byId("captions"), "caption", { role, title });
       const menu = caption.querySelector(".method");
-      menu.value = method;
-      this.on(menu, "change", () => (panes[k].method = menu.value));
+      Object.assign(menu, { value: method, hidden: !panes[k].reference });
+      this.on(menu, "change", () => (panes[k].figure.method = menu.value));
       return caption;
     });
   }
@@ -73,23 +67,24 @@ class Controls {
     this.on(byId("heat"), "change", ({ target }) => (viewer.showHeat = target.checked));
     this.on(byId("skeleton"), "change", ({ target }) => (viewer.showSkeleton = target.checked));
     this.on(byId("fit"), "click", () => viewer.camera.frame(viewer.bounds));
-    byId("heat").disabled = byId("legend").hidden = !viewer.comparable;
-    byId("no-heat").hidden = viewer.scene.rigs.every((rig) => rig.comparable);
+    byId("heat").disabled = byId("legend").hidden = !viewer.measures;
+    const looks = new Set(viewer.panes.map(({ aim }) => LOOK_NAMES[aim?.look]).filter(Boolean));
+    byId("look").textContent = looks.size > 1 ? "each one's own look" : [...looks].join();
     const colors = HEAT_RAMP.map((color) => `rgb(${color})`);
     byId("ramp").style.background = `linear-gradient(to right, ${colors})`;
     colors.forEach((_, k) => {
       const tick = byId("ticks").appendChild(document.createElement("span"));
-      tick.textContent = percent((viewer.hottest * k) / (colors.length - 1));
+      tick.textContent = `${Number(((100 * viewer.hottest * k) / (colors.length - 1)).toFixed(2))}%`;
     });
   }
 
   connectJoints() {
     const { viewer } = this;
-    const { rig } = viewer.reference;
+    const rig = viewer.menuRig;
     const offered = new Set(rig.joints);
     const nodes = rig.order.filter((node) => offered.has(node));
     for (const node of nodes) byId("joint").add(new Option(rig.names[node], node));
-    const worst = viewer.scene.findings.find(({ node }) => offered.has(node));
+    const worst = viewer.scene.results[0].worst.find(({ node }) => offered.has(node));
     viewer.joint = worst?.node ?? nodes[1] ?? nodes[0] ?? null;
     byId("posing").disabled = viewer.joint === null;
     this.on(byId("joint"), "change", ({ target }) => (viewer.joint = Number(target.value)));
@@ -102,19 +97,12 @@ class Controls {
     this.on(byId("reset"), "click", () => viewer.edits.clear());
   }
 
-  connectFindings() {
-    const { findings } = this.viewer.scene;
-    byId("no-findings").hidden = findings.length > 0;
-    for (const finding of findings) {
-      const button = byId("findings").appendChild(fromTemplate("finding"));
-      button.dataset.kind = button.querySelector(".kind").textContent = finding.kind;
-      button.querySelector(".summary").textContent = finding.summary;
-      this.on(button, "click", () => {
-        this.playing = false;
-        this.viewer.showFinding(finding);
-        for (const other of byId("findings").children) other.ariaCurrent = String(other === button);
-      });
-    }
+  connectResults() {
+    listResults(this.viewer.scene, (frame) => {
+      this.playing = false;
+      this.viewer.showFinding(frame);
+      this.requestDraw();
+    });
   }
 
   connectPointer() {
@@ -174,20 +162,30 @@ class Controls {
     }
     this.playedAt = this.playing ? now : null;
     viewer.draw();
-    if (viewer.comparable && (!this.playing || now - this.measuredAt > MEASURE_EVERY_MS)) {
+    if (!this.playing || now - this.measuredAt > MEASURE_EVERY_MS) {
       this.measuredAt = now;
-      this.showErrors();
+      this.showCaptions();
     }
     this.showState();
   }
 
-  showErrors() {
-    this.viewer.largestErrors().forEach((error, k) => {
-      const label = this.captions[k].querySelector(".error");
-      label.hidden = false;
-      label.classList.toggle("over", error > this.viewer.scene.tolerance);
-      label.classList.toggle("far", error > this.viewer.hottest / 4);
-      label.querySelector("output").value = `${(100 * error).toFixed(2)}%`;
+  showCaptions() {
+    const { panes, clip, hottest, scene } = this.viewer;
+    panes.forEach((pane, k) => {
+      const caption = this.captions[k];
+      const [wanted, played] = [scene.clips, pane.figure.rig.clips].map((clips) => clips[clip]);
+      const notes = [
+        pane.lacks(clip) && `It has no clip “${wanted.name}”, so it is at rest.`,
+        played?.name && played.name !== wanted.name && `Playing “${played.name}”.`,
+      ];
+      setTexts(caption, { note: notes.filter(Boolean).join(" ") });
+      const label = caption.querySelector(".error");
+      label.hidden = !pane.isMeasured(clip);
+      if (label.hidden) return;
+      const error = pane.largestError();
+      label.classList.toggle("over", error > pane.aim.tolerance);
+      label.classList.toggle("far", error > hottest / 4);
+      setTexts(label, { figure: percent(error), look: LOOK_NAMES[pane.aim.look] });
     });
   }
 

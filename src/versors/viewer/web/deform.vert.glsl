@@ -1,14 +1,16 @@
-// Morphs a vertex and then skins it, by the rules of formulas/skinning.py.
+// Morphs a vertex and then skins it, by the rules of skinning/formulas.py.
 
 layout(location = 0) in vec3 bindPosition;
 layout(location = 1) in vec3 bindNormal;
 layout(location = 2) in ivec4 runs;  // start and end in `influences`, then in `morphOffsets`
+layout(location = 3) in vec3 bindCentre;
 
 uniform sampler2D influences;    // (joint, weight), heaviest first, summing to one
 uniform sampler2D morphOffsets;  // two texels each: (position, target), then (normal, 0)
 uniform sampler2D palette;       // the joints, then the morph weights
 uniform int firstJoint, firstWeight;
 uniform int texelsPerJoint;      // see `Layout` in palette.js
+uniform bool natural;
 
 out vec3 posedPosition;
 out vec3 posedNormal;
@@ -81,7 +83,11 @@ void blendRigidJoints(inout vec3 position, inout vec3 normal) {
 }
 
 // A joint with no rotation of its own has zeros, and takes that of the heaviest one that has.
-void blendScaledJoints(inout vec3 position, inout vec3 normal) {
+// Natural skinning blends the vertex's centre linearly, and turns only the arm from there.
+void blendAnyJoints(inout vec3 position, inout vec3 normal) {
+  vec4 centre = natural ? vec4(bindCentre, 1) : vec4(0);
+  vec4 arm = vec4(position, 1) - centre;
+  vec3 movedCentre = vec3(0);
   vec4 pivot = vec4(1, 0, 0, 0), rotation = vec4(0), positions = vec4(0), normals = vec4(0);
   for (int k = runs.y - 1; k >= runs.x; k--) {
     vec4 own = jointTexel(entry(influences, k), 3);
@@ -93,10 +99,11 @@ void blendScaledJoints(inout vec3 position, inout vec3 normal) {
     vec4 weighted = aligned(influence.y, own, pivot) * own;
     mat3x4 affine = affineOf(influence);
     rotation += weighted;
-    positions += multiply(vec4(0, vec4(position, 1) * affine), weighted);
+    positions += multiply(vec4(0, arm * affine), weighted);
+    movedCentre += influence.y * (centre * affine);
     normals += multiply(vec4(0, carryNormal(normal, affine)), weighted);
   }
-  position = quotient(positions, rotation);
+  position = movedCentre + quotient(positions, rotation);
   normal = quotient(normals, rotation);
 }
 
@@ -111,7 +118,7 @@ void main() {
   }
   if (texelsPerJoint == 2) blendRigidJoints(position, normal);
   else if (texelsPerJoint == 3) blendLinearly(position, normal);
-  else blendScaledJoints(position, normal);
+  else blendAnyJoints(position, normal);
 
   posedPosition = position;
   posedNormal = dot(normal, normal) > 1e-20 ? normalize(normal) : bindNormal;

@@ -8,6 +8,7 @@ class Deformer {
   constructor(gl, geometries) {
     this.gl = gl;
     this.program = new Program(gl, "deform", ["posedPosition", "posedNormal"]);
+    this.vertexArrays = new Map();
     this.geometries = geometries.map((geometry) => this.upload(geometry));
   }
 
@@ -19,19 +20,32 @@ class Deformer {
       runs[2 * k] = ends[k % 2];
       runs[2 * k + 1] = ends[k % 2] += runLengths[k];
     }
-    const vertexArray = gl.createVertexArray();
-    gl.bindVertexArray(vertexArray);
-    bindFloats(gl, 0, createBuffer(gl, positions), 3);
-    bindFloats(gl, 1, createBuffer(gl, normals ?? positions.byteLength), 3);
-    createBuffer(gl, runs);
-    gl.enableVertexAttribArray(2);
-    gl.vertexAttribIPointer(2, 4, gl.INT, 0, 0);
     return {
       count,
-      vertexArray,
+      positions: createBuffer(gl, positions),
+      normals: createBuffer(gl, normals ?? positions.byteLength),
+      runs: createBuffer(gl, runs),
       influences: new Table(gl, 2, influences.length / 2, influences).texture,
       morphOffsets: new Table(gl, 4, morphOffsets.length / 4, morphOffsets).texture,
     };
+  }
+
+  /** Centres depend on a mesh's bones, so meshes that share a geometry may differ in them. */
+  vertexArrayOf({ geometry, centres }) {
+    const { gl } = this;
+    const key = [geometry, centres?.byteOffset].join();
+    if (this.vertexArrays.has(key)) return this.vertexArrays.get(key);
+    const { positions, normals, runs } = this.geometries[geometry];
+    const vertexArray = gl.createVertexArray();
+    gl.bindVertexArray(vertexArray);
+    bindFloats(gl, 0, positions, 3);
+    bindFloats(gl, 1, normals, 3);
+    gl.bindBuffer(gl.ARRAY_BUFFER, runs);
+    gl.enableVertexAttribArray(2);
+    gl.vertexAttribIPointer(2, 4, gl.INT, 0, 0);
+    bindFloats(gl, 3, centres ? createBuffer(gl, centres) : positions, 3);
+    this.vertexArrays.set(key, vertexArray);
+    return vertexArray;
   }
 }
 
@@ -43,7 +57,7 @@ class Figure {
     let texels = 0;
     this.parts = rig.meshes.map((mesh) => {
       const geometry = deformer.geometries[mesh.geometry];
-      const part = { mesh, geometry, first: this.count };
+      const part = { mesh, geometry, vertexArray: deformer.vertexArrayOf(mesh), first: this.count };
       this.count += geometry.count;
       texels += Layout.AFFINE_AND_ROTATION * mesh.jointNodes.length + mesh.morphWeights.length;
       return part;
@@ -58,11 +72,11 @@ class Figure {
     this.fillPalette();
     gl.bindBuffer(gl.ARRAY_BUFFER, null);
     gl.enable(gl.RASTERIZER_DISCARD);
-    program.use({ palette: this.palette.texture });
-    for (const { geometry, first, layout, firstJoint, firstWeight } of this.parts) {
+    program.use({ palette: this.palette.texture, natural: this.method === "natural" });
+    for (const { geometry, vertexArray, first, layout, firstJoint, firstWeight } of this.parts) {
       const { influences, morphOffsets, count } = geometry;
       program.use({ influences, morphOffsets, texelsPerJoint: layout, firstJoint, firstWeight });
-      gl.bindVertexArray(geometry.vertexArray);
+      gl.bindVertexArray(vertexArray);
       gl.bindBufferRange(
         gl.TRANSFORM_FEEDBACK_BUFFER,
         0,

@@ -16,7 +16,7 @@ class Overlay {
     this.targets = [];
   }
 
-  /** `box` is the pane in CSS pixels, and `chosen` is a node of the reference. */
+  /** `box` is the pane in CSS pixels, and `chosen` is a node of the menu. */
   drawSkeleton({ rig, pose }, lens, box, chosen) {
     const { context } = this;
     const places = new Map();
@@ -24,7 +24,7 @@ class Overlay {
       const place = lens.project(Matrix.translation(pose.world[node]));
       if (place) places.set(node, [box.left + place[0] * box.width, place[1] * box.height]);
     }
-    const helpers = new Set(rig.helpers.map((helper) => helper.node));
+    const helpers = new Set(rig.helperNodes);
     context.save();
     context.beginPath();
     context.rect(box.left, 0, box.width, box.height);
@@ -37,11 +37,11 @@ class Overlay {
       if (places.has(node)) this.drawJoint(places.get(node), 7, HELPER_COLOR);
     for (const [node, place] of places)
       if (!helpers.has(node)) this.drawJoint(place, 2.5, BONE_COLOR);
-    const marked = places.get(rig.fromReference[chosen]);
+    const marked = places.get(rig.fromMenu[chosen]);
     if (marked) this.drawJoint(marked, 4.5, CHOSEN_COLOR);
     context.restore();
-    rig.fromReference.forEach((node, referenceNode) => {
-      if (places.has(node)) this.targets.push({ referenceNode, place: places.get(node) });
+    rig.fromMenu.forEach((node, menuNode) => {
+      if (places.has(node)) this.targets.push({ menuNode, place: places.get(node) });
     });
   }
 
@@ -75,12 +75,12 @@ class Overlay {
     context.stroke();
   }
 
-  /** The reference's node that is drawn nearest to `point`, within a finger's reach, or null. */
+  /** The menu's node that is drawn nearest to `point`, within a finger's reach, or null. */
   pick(point) {
     let [best, reach] = [null, 14];
-    for (const { referenceNode, place } of this.targets) {
+    for (const { menuNode, place } of this.targets) {
       const distance = Vector.length(Vector.subtract(place, point));
-      if (distance < reach) [best, reach] = [referenceNode, distance];
+      if (distance < reach) [best, reach] = [menuNode, distance];
     }
     return best;
   }

@@ -51,7 +51,7 @@ class Painter {
     const offset = part.first * VERTEX_BYTES;
     bindFloats(gl, 0, figure.buffer, 3, VERTEX_BYTES, offset);
     bindFloats(gl, 1, figure.buffer, 3, VERTEX_BYTES, offset + 12);
-    bindFloats(gl, 2, (figure.rig.comparable ? reference : figure).buffer, 3, VERTEX_BYTES, offset);
+    bindFloats(gl, 2, (reference ?? figure).buffer, 3, VERTEX_BYTES, offset);
     if (uvs) bindFloats(gl, 3, this.sharedBuffer(uvs, gl.ARRAY_BUFFER), 2);
     if (vertexColors) bindFloats(gl, 4, this.sharedBuffer(vertexColors, gl.ARRAY_BUFFER), 4);
     gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, this.sharedBuffer(triangles, gl.ELEMENT_ARRAY_BUFFER));

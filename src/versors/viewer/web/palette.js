@@ -15,7 +15,8 @@ function jointMatrices(mesh, world) {
 function jointPalette(rig, mesh, pose, method) {
   const matrices = jointMatrices(mesh, pose.world);
   if (method === "lbs") return { layout: Layout.AFFINE, rows: matrices };
-  if (matrices.every((m) => Matrix.isNearRotation(Matrix.linear(m), 48 * FLOAT32_STEP))) {
+  const isRigid = (m) => Matrix.isNearRotation(Matrix.linear(m), 48 * FLOAT32_STEP);
+  if (method === "dqs" && matrices.every(isRigid)) {
     return { layout: Layout.DUAL_QUATERNION, rows: matrices.map(toDualQuaternion) };
   }
   const nearest = (m) => Matrix.nearestRotation(Matrix.linear(m), 32 * FLOAT32_STEP);

@@ -1,8 +1,11 @@
 // A character's nodes, and their poses.
 
 class Rig {
-  constructor(data) {
-    Object.assign(this, data);
+  /** The menu of joints lists the nodes called `menuNames`, which `fromMenu` finds in this rig. */
+  constructor(data, channels, menuNames) {
+    Object.assign(this, data, { channels });
+    const { names } = data;
+    this.fromMenu = menuNames.map((name, k) => (names[k] === name ? k : names.indexOf(name)));
     this.rest = {
       translation: rowsOf(data.translations, 3),
       rotation: rowsOf(data.rotations, 4).map((q) => Vector.normalize(q)),
@@ -25,7 +28,7 @@ class Rig {
     }
   }
 
-  /** `clip` is an index or null. `turns` maps the reference's nodes to extra local rotations. */
+  /** `clip` is an index or null. `turns` maps the menu's nodes to extra local rotations. */
   pose(clip, time, turns) {
     const { translation, rotation, scale } = this.rest;
     const pose = {
@@ -36,15 +39,16 @@ class Rig {
       shown: [],
     };
     for (const node of this.hiddenNodes) pose.shown[node] = [0];
-    for (const channel of this.clips[clip] ?? []) {
+    for (const index of this.clips[clip]?.channels ?? []) {
+      const channel = this.channels[index];
       pose[channel.path][channel.node] = sampleChannel(channel, time);
     }
-    for (const [referenceNode, turn] of turns) {
-      const node = this.fromReference[referenceNode];
+    for (const [menuNode, turn] of turns) {
+      const node = this.fromMenu[menuNode];
       if (node >= 0) pose.rotation[node] = Quaternion.multiply(pose.rotation[node], turn);
     }
     // Left alone, a clip plays its baked keys, as it does in an engine.
-    if (turns.size) drive(this, pose);
+    if (turns.size || this.clips[clip]?.baked === false) drive(this, pose);
     pose.world = this.toWorld(pose);
     pose.visible = [];
     for (const node of this.order) {

@@ -4,9 +4,10 @@ const FRAMING_POSES = 7;
 const CLOSE_UP = 0.3; // the side of the box around a finding's joint, as a share of the size
 
 /** The top of the heat ramp: it covers the check's worst error, in round steps. */
-function heatScale({ worst, tolerance }) {
+function heatScale({ results, panes }) {
   const steps = HEAT_RAMP.length - 1;
-  const step = Math.max(worst / steps, tolerance, 1e-4);
+  const worst = Math.max(0, ...results[0].worst.map(({ error }) => error));
+  const step = Math.max(worst / steps, panes[0].aim?.tolerance ?? 0, 1e-4);
   const digit = 10 ** Math.floor(Math.log10(step));
   return steps * digit * Math.ceil(step / digit - 1e-9);
 }
@@ -15,25 +16,31 @@ class Viewer {
   clip = null;
   time = 0;
   joint = null;
-  /** For each posed node of the reference: twist, bend and the bend's direction, in degrees. */
+  /** For each posed node of the menu: twist, bend and the bend's direction, in degrees. */
   edits = new Map();
 
   constructor(scene, images, canvas, overlayCanvas) {
     const gl = canvas.getContext("webgl2");
     if (!gl) throw new Error("it needs WebGL2, which this browser does not provide");
-    const rigs = scene.rigs.map((data) => new Rig(data));
+    const { names } = scene.rigs[scene.menuRig];
+    const rigs = scene.rigs.map((data) => new Rig(data, scene.channels, names));
     const deformer = new Deformer(gl, scene.geometries);
     Object.assign(this, { scene, gl, canvases: [canvas, overlayCanvas] });
-    this.reference = new Figure(deformer, rigs[0], "dqs");
-    this.panes = scene.panes.map(({ rig, method }) => new Figure(deformer, rigs[rig], method));
+    this.menuRig = rigs[scene.menuRig];
+    const references = [];
+    this.panes = scene.panes.map(({ rig, method, aim }) => {
+      if (aim) references[aim.rig] ??= new Figure(deformer, rigs[aim.rig], aim.look);
+      return new Pane(new Figure(deformer, rigs[rig], method), aim && references[aim.rig], aim);
+    });
+    this.figures = [...references.flat(), ...this.panes.map(({ figure }) => figure)];
     this.painter = new Painter(gl, scene.textures, images);
     this.overlay = new Overlay(overlayCanvas);
     this.camera = new Camera();
 
-    this.comparable = this.reference.count > 0 && rigs.every((rig) => rig.comparable);
+    this.measures = this.panes.some((pane) => pane.reference);
     this.hottest = heatScale(scene);
-    this.showHeat = this.comparable && scene.panes.every(({ method }) => method === "lbs");
-    this.showSkeleton = this.panes.some((figure) => !figure.count);
+    this.showHeat = this.measures && scene.subjects > 1;
+    this.showSkeleton = this.panes.some(({ figure }) => !figure.count);
     this.chooseClip(scene.clips.length ? 0 : null);
     const [width, height, depth] = this.camera.halfSize;
     if (depth > Math.max(1.5 * width, height)) this.camera.yaw = 1.05; // a quadruped looks best from the side
@@ -57,18 +64,19 @@ class Viewer {
   }
 
   /** Go to the frame where a finding is worst, and look at its joint. */
-  showFinding({ clip, time, node }) {
+  showFinding({ pane, clip, time, node }) {
     this.edits.clear();
     if (clip !== null) this.chooseClip(clip);
     this.time = time ?? this.time;
-    this.showHeat = this.comparable;
+    this.showHeat = this.measures;
     this.camera.frame(this.bounds);
-    if (!this.reference.rig.joints.includes(node)) return;
-    this.joint = node;
+    const { figure, aim } = this.panes[pane];
+    if (!aim || !figure.rig.joints.includes(node)) return;
+    if (figure.rig.fromMenu.includes(node)) this.joint = figure.rig.fromMenu.indexOf(node);
     this.deform();
-    const centre = Matrix.translation(this.reference.pose.world[node]);
+    const centre = Matrix.translation(figure.pose.world[node]);
     const [low, high] = [-0.5, 0.5].map((side) =>
-      centre.map((x) => x + side * CLOSE_UP * this.scene.size),
+      centre.map((x) => x + side * CLOSE_UP * aim.size),
     );
     this.camera.frame({ low, high });
   }
@@ -95,7 +103,7 @@ class Viewer {
     return turns;
   }
 
-  deform(time = this.time, figures = [this.reference, ...this.panes]) {
+  deform(time = this.time, figures = this.figures) {
     const [turns, poses] = [this.turns(), new Map()];
     for (const figure of figures) {
       if (!poses.has(figure.rig)) poses.set(figure.rig, figure.rig.pose(this.clip, time, turns));
@@ -106,7 +114,7 @@ class Viewer {
   /** The box that the figures stay in during the clip. */
   measureClip() {
     const [low, high] = [Infinity, -Infinity].map((x) => [x, x, x]);
-    const figures = this.comparable ? this.panes.slice(0, 1) : this.panes;
+    const figures = this.panes.map(({ figure }) => figure);
     const { start, end } = this.span;
     for (let step = 0; step < (end > start ? FRAMING_POSES : 1); step++) {
       this.deform(start + ((end - start) * step) / (FRAMING_POSES - 1), figures);
@@ -127,21 +135,6 @@ class Viewer {
       : { low: [-1, 0, -1], high: [1, 2, 1] };
   }
 
-  /** For each pane, its vertices' largest distance from the reference, as a share of the size. */
-  largestErrors() {
-    const wanted = this.reference.read();
-    return this.panes.map((figure) => {
-      const found = figure.read();
-      let largest = 0;
-      for (let k = 0; k < found.length; k += VERTEX_FLOATS) {
-        let squared = 0;
-        for (let axis = k; axis < k + 3; axis++) squared += (found[axis] - wanted[axis]) ** 2;
-        largest = Math.max(largest, squared);
-      }
-      return Math.sqrt(largest) / (this.scene.size || 1);
-    });
-  }
-
   draw() {
     const { gl, painter, overlay } = this;
     const { clientWidth, clientHeight } = this.canvases[0];
@@ -157,12 +150,13 @@ class Viewer {
     painter.clear();
     overlay.clear(ratio);
     const lens = this.camera.lens(this.aspect);
-    const hottest = this.showHeat ? this.hottest * this.scene.size : 0;
     const paneWidth = Math.floor(gl.drawingBufferWidth / this.panes.length);
-    this.panes.forEach((figure, k) => {
+    this.panes.forEach((pane, k) => {
+      const { figure, reference, aim } = pane;
+      const hottest = this.showHeat && pane.isMeasured(this.clip) ? this.hottest * aim.size : 0;
       gl.viewport(k * paneWidth, 0, paneWidth, gl.drawingBufferHeight);
       painter.drawFloor(lens, this.bounds);
-      painter.drawFigure(lens, figure, this.reference, hottest);
+      painter.drawFigure(lens, figure, reference, hottest);
       if (this.showSkeleton) {
         const width = clientWidth / this.panes.length;
         overlay.drawSkeleton(
