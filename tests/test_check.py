@@ -156,6 +156,8 @@ def test_the_look_is_natural_unless_asked_or_fixed_otherwise():
     assert versors.check(result.character, look="natural").look == "natural"
     with pytest.raises(versors.InvalidInputError, match="look"):
         versors.check(arm, look="lbs")
+    with pytest.raises(versors.InvalidInputError, match="clips takes a Character, got int"):
+        versors.check(arm, clips=5)
 
 
 def test_the_angles_are_those_of_the_cited_frame():
@@ -307,7 +309,7 @@ def test_a_skirt_keeps_still_on_a_humanoid(gltf_data):
         assert ("ball.l" in moved, "upperarm.l" in moved) == (moves, True)
 
 
-@pytest.mark.parametrize("look", ["dqs"])
+@pytest.mark.parametrize("look", ["natural", "dqs"])
 def test_a_fixed_character_without_its_rules_is_measured_alike(look):
     """As Blender exports it: no rules, and helper bones that are not the last nodes."""
     arm = with_rotations(twisting_arm(rings=17, sides=8), [0, 1], z([0, 120]))

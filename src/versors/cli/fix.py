@@ -6,6 +6,7 @@ import typer
 
 from versors import formats, jobs
 from versors.cli import console, many
+from versors.cli.lists import Clips
 from versors.cli.options import AllowOutside, AsJson, Tolerance, fraction
 from versors.doctor.findings import counted
 from versors.doctor.survey import DEFAULT_TOLERANCE
@@ -41,9 +42,7 @@ def fix(
         bool, typer.Option(help="Make left and right alike on a symmetric rig.")
     ] = True,
     scale: Annotated[bool, typer.Option(help="Let helpers scale; some engines drop that.")] = True,
-    clips: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="An animation library to fit to.")
-    ] = None,
+    clips: Clips = None,
     driven: Annotated[
         bool, typer.Option("--driven", help="Give a VRM the rules, and not node constraints.")
     ] = False,

@@ -1,5 +1,7 @@
 """`check`: where linear blending fails, apart from faults of painting and of keys."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import get_args

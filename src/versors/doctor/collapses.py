@@ -64,6 +64,8 @@ def _describe(survey: Survey, joint: JointReport) -> str:
     turns = sorted([(joint.bend, "bends"), (joint.twist, "twists")], reverse=True)
     told = turns if turns[1][0] >= _LEAST_ANGLE else turns[:1]
     how = " and ".join(f"{verb} {angle:.0f}°" for angle, verb in told)
+    if turns[0][0] < 1:  # a joint that is scaled to nothing has no angles
+        how = "scales"
     return (
         f"{joint.name} {fault} as it {how}, in "
         f"{frame_label(survey.clips[joint.clip].name, joint.clip, joint.time, joint.pose)}: "

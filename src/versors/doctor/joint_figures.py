@@ -82,7 +82,8 @@ class JointFigures:
             vertices, points = member.vertices[larger], member.points[larger]
             distances[points], frames[points] = measured.worst[vertices], measured.frame[vertices]
         used, poses = np.unique(frames, return_inverse=True)
-        rotations = tree.rotations(survey.worlds(used))
+        batches = (survey.pose(survey.original, *batch) for batch in survey.batches(used))
+        rotations = np.concatenate([tree.rotations(pose.world) for pose in batches])
         causes = tree.causes(rotations, poses)
 
         order = np.lexsort((-distances, causes.joints))

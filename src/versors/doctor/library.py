@@ -46,7 +46,7 @@ def library_clips(character: Character, library: Iterable[Character | Clip]) -> 
         InvalidInputError: if a library has no clips, or is for another skeleton.
     """
     clips: list[Clip] = []
-    for item in [library] if isinstance(library, Character | Clip) else library:
+    for item in library if isinstance(library, Iterable) else [library]:
         if isinstance(item, Clip):
             item.require_nodes_of(character.skeleton)
             clips.append(item)

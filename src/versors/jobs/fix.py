@@ -7,6 +7,7 @@ from typing import Any
 from versors import doctor, formats
 from versors.doctor.survey import DEFAULT_TOLERANCE
 from versors.formats.files import as_path, guarding, refuse_overwriting
+from versors.jobs.libraries import load_libraries
 
 
 def fix_file(
@@ -46,7 +47,7 @@ def fix_file(
     formats.require_writable(out)
     with guarding(file):
         original = formats.load(file, allow_outside=allow_outside)
-        libraries = [formats.load(path, allow_outside=allow_outside) for path in clips]
+        libraries = load_libraries(original, clips, allow_outside)
         refuse_overwriting(out)
         fixed = doctor.fix(original, clips=libraries, tolerance=tolerance, **options)
         formats.copy_or_save(character := fixed.character, file, out)
