@@ -1,4 +1,4 @@
-"""Versors beside its peers. Run with `python -m benchmarks`; docs/performance.md has the method."""
+"""Versors beside its peers. Run with `python -m benchmarks`; README.md has the method."""
 
 import os
 
