@@ -63,7 +63,7 @@ nav:
           - Attitude from an IMU: imu.md
           - Games: realtime.md
       - Large workloads:
-          - PyTorch, JAX and CUDA: tensors.md
+          - PyTorch, JAX and CuPy: tensors.md
           - CUDA: cuda.md
           - Many files: many-files.md
   - Reference:
