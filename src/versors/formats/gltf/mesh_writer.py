@@ -1,7 +1,7 @@
 """Writing the meshes and skins that differ from a document's own."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,6 @@ from versors.formats.gltf.document import (
     copy_json,
     set_or_drop,
 )
-from versors.formats.gltf.extensions import is_compressed
 from versors.formats.gltf.influence_writer import InfluenceWriter, is_influence
 from versors.formats.gltf.mesh_reader import ATTRIBUTES, POINTS
 from versors.rig.mesh import Mesh
@@ -27,12 +26,19 @@ from versors.skinning.skin import Skin
 
 
 class MeshWriter:
-    def __init__(self, document: Document, source: Document, originals: Iterable[Mesh]) -> None:
+    def __init__(
+        self,
+        document: Document,
+        source: Document,
+        originals: Iterable[Mesh],
+        hosts: Mapping[int, int],
+    ) -> None:
+        """`hosts` has the parent of each helper bone."""
         self._document, self._source = document, source
         self._originals = _by_node(originals)
         self._users = Counter(node.get("mesh") for node in source.json.get("nodes") or [])
         self._skins: dict[bytes, int] = {}
-        self._influences = InfluenceWriter(document, is_compressed(source))
+        self._influences = InfluenceWriter(document, hosts)
 
     def write(self, meshes: Iterable[Mesh]) -> dict[Mesh, Json]:
         """Patch the document, and return each mesh's primitive in it."""

@@ -36,7 +36,9 @@ class Writer:
         for node in character.hidden_nodes ^ old.hidden_nodes:
             if node < len(character.skeleton):
                 set_visible(self.document, node, node in old.hidden_nodes)
-        meshes = MeshWriter(self.document, source.document, old.meshes)
+        hosts = {node: int(old.skeleton.parents[node]) for node in old.helper_nodes()}
+        hosts |= {node: int(character.skeleton.parents[node]) for node in character.helper_nodes}
+        meshes = MeshWriter(self.document, source.document, old.meshes, hosts)
         self.primitives = meshes.write(character.meshes)
         write_unused_skins(self.document, source, character)
         if character.clips != old.clips:
