@@ -14,6 +14,7 @@ from versors.doctor.fitting.bodies import BodyFit, Helpers
 from versors.doctor.fitting.joints import change_of_terms
 from versors.doctor.fitting.motion import packed_places
 from versors.doctor.fitting.samples import weighted_places
+from versors.doctor.fitting.unit_weights import lifted, needs_lifting
 from versors.rig.rules.terms import TERMS
 
 _MOST_DRIVERS = 48
@@ -57,6 +58,8 @@ def fit_correctives(fits: Sequence[BodyFit], found: Sequence[Helpers], most: int
     if not (moving := peaks[0] != 0).any():
         return None
     gains, curves = (part[:, moving] / peaks[:, moving] for part in (gains, curves))  # peak at 1
+    if curves.shape[1] == most > 1 and needs_lifting(curves):
+        gains, curves = gains[:, :-1], curves[:, :-1]  # to make room
 
     offsets = []
     for fit, left in zip(fits, remainders, strict=True):
@@ -64,6 +67,9 @@ def fit_correctives(fits: Sequence[BodyFit], found: Sequence[Helpers], most: int
         for rows in fit.batches(np.arange(len(fit.joints))):
             if len(rows := rows[_blending(fit, rows).any(axis=0)]):
                 moved[:, rows] = _offsets(*left.of(rows), curves, roots)
+    if curves.shape[1] < most and needs_lifting(curves):
+        gains, mixing = lifted(terms / roots, gains)
+        offsets = [np.tensordot(mixing, each, 1) for each in offsets]
     changes = np.stack([change_of_terms(fit.bound.axes[joint]) for fit, joint in drivers])
     binds = np.stack([fit.bound.binds[joint] for fit, joint in drivers])
     return Shapes(np.array(sources), binds, changes @ gains.reshape(len(binds), TERMS, -1), offsets)
