@@ -1,13 +1,13 @@
-"""Characters with seeded version 2 rules, made without a fit."""
+"""Characters with seeded version 2 rules, made without a fit, and hard poses for them."""
 
 import numpy as np
 
-from versors import Correctives, Helper, MorphTargets, Skeleton, Skin, quat
+from versors import Channel, Clip, Correctives, Helper, MorphTargets, Skeleton, Skin, quat
 from versors.rig.helper_names import corrective_name
 from versors.rig.rules.attaching import mesh_with_helpers, skeleton_with_helpers
 
 
-def with_rules(character, helpers=3, correctives=0, look="natural", seed=0):
+def with_rules(character, helpers=3, correctives=0, look="natural", seed=0, strength=1):
     """The first skin's most used joints get a helper each, and drive the correctives."""
     rng, skeleton = np.random.default_rng(seed), character.skeleton
     first = next(mesh for mesh in character.meshes if mesh.is_skinned)
@@ -20,7 +20,7 @@ def with_rules(character, helpers=3, correctives=0, look="natural", seed=0):
         local = first.inverse_bind[nodes.index(host)] @ np.linalg.inv(first.inverse_bind[joint])
         binds.append(Skeleton.from_matrices([-1], [local]).rotations[0])
         radius = size / 10 * np.linalg.norm(first.inverse_bind[joint][:3, 0])
-        gains = rng.normal(size=(9, 9)) * np.repeat([radius / 2, 0.2, 0.4], 3)
+        gains = strength * rng.normal(size=(9, 9)) * np.repeat([radius / 2, 0.2, 0.4], 3)
         turn = quat.normalize(rng.normal(size=4))
         rules.append(
             Helper(-1, host, nodes[joint], binds[-1], local[:3, 3], turn, gains, radius, look)
@@ -38,6 +38,29 @@ def with_rules(character, helpers=3, correctives=0, look="natural", seed=0):
     sources = [rule.source for rule in rules]
     rule = Correctives(first_targets, sources, binds, gains, look) if correctives else None
     return character.replace(skeleton=skeleton, meshes=meshes, helpers=rules, correctives=rule)
+
+
+def away_from_bind(character, rng):
+    """With every joint resting at another angle and place than it was bound in."""
+    old, joints = character.skeleton, character.meshes[0].joint_nodes
+    translations, rotations = np.array(old.translations), np.array(old.rotations)
+    turns = quat.from_rotvec(0.3 * rng.normal(size=(len(joints), 3)))
+    rotations[joints] = quat.multiply(rotations[joints], turns)
+    translations[joints] *= rng.uniform(0.9, 1.1, (len(joints), 3))
+    return character.replace(skeleton=old.replace(translations=translations, rotations=rotations))
+
+
+def wild_clip(character, rng, paths=("translation", "rotation", "scale")):
+    """A key a second for three seconds, with every joint turned any way at all."""
+    channels = []
+    for node in character.meshes[0].joint_nodes.tolist():
+        keys = {
+            "translation": character.skeleton.translations[node] * rng.uniform(0.5, 1.5, (4, 3)),
+            "rotation": quat.normalize(rng.normal(size=(4, 4))),
+            "scale": rng.uniform(0.8, 1.25, (4, 3)),
+        }
+        channels += [Channel(node, path, range(4), keys[path]) for path in paths]
+    return Clip(channels, "Wild")
 
 
 def _with_targets(mesh, count, size, look):

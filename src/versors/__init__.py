@@ -23,11 +23,16 @@ from versors.jobs.clean import clean
 from versors.jobs.convert import convert
 from versors.jobs.imu import estimate_attitude
 from versors.motion.recording import Recording
-from versors.rig.character import Character
+from versors.rig.character import Character, Vrm
 from versors.rig.clip import Channel, ChannelPath, Clip, Interpolation
+from versors.rig.helper_names import Look
 from versors.rig.mesh import Mesh
-from versors.rig.rules.correctives import Correctives
-from versors.rig.rules.helpers import Helper
+from versors.rig.rules.constraints import Constraint
+from versors.rig.rules.correctives import AnyCorrectives, Correctives
+from versors.rig.rules.cubic import CubicCorrectives
+from versors.rig.rules.fractional import FractionalHelper, HelperKind
+from versors.rig.rules.helpers import AnyHelper, Helper
+from versors.rig.rules.transforms import Transform
 from versors.rig.skeleton import Pose, Skeleton
 from versors.rig.summary import describe
 from versors.skinning.request import Deformed
@@ -38,23 +43,30 @@ from versors.viewer import Page, view
 __version__ = "0.2.0"
 
 __all__ = [
+    "AnyCorrectives",
+    "AnyHelper",
     "Baked",
     "Channel",
     "ChannelPath",
     "Character",
     "Clip",
+    "Constraint",
     "Correctives",
+    "CubicCorrectives",
     "Deformed",
     "FileError",
     "FileWarning",
     "Finding",
     "Fixed",
+    "FractionalHelper",
     "Helper",
+    "HelperKind",
     "Hints",
     "Interpolation",
     "InvalidInputError",
     "InvalidRotationError",
     "JointReport",
+    "Look",
     "Mesh",
     "MissingExtraError",
     "MorphTargets",
@@ -67,7 +79,9 @@ __all__ = [
     "RotationTrack",
     "Skeleton",
     "Skin",
+    "Transform",
     "VersorsError",
+    "Vrm",
     "add_helper_keys",
     "bake",
     "check",

@@ -43,6 +43,10 @@ def add_helper_keys(library: Character, fixed: Character) -> Character:
     """
     library = checks.instance(library, "library", Character).unfixed()
     checks.instance(fixed, "fixed", Character).require_rules()
+    if not fixed.helpers and fixed.helper_nodes:
+        raise InvalidInputError(
+            "node constraints drive this avatar's helpers, so they need no keys"
+        )
     if not fixed.helpers:
         raise InvalidInputError("the character has no helper bones; run `versors fix` on it first")
     original = fixed.unfixed()

@@ -17,7 +17,7 @@ from versors.rig.mesh import Mesh
 from versors.rig.rules import cubic
 from versors.rig.rules.correctives import AnyCorrectives, Correctives
 from versors.rig.rules.cubic import CubicCorrectives
-from versors.rig.rules.fractional import FractionalHelper, Kind
+from versors.rig.rules.fractional import FractionalHelper, HelperKind
 from versors.rig.rules.helpers import AnyHelper, Helper
 from versors.rig.rules.terms import TERMS
 from versors.rig.skeleton import Skeleton
@@ -74,7 +74,7 @@ def read_helper(rule: Fields, version: int, node: int, skeleton: Skeleton, find:
             node,
             parent,
             source,
-            rule.choice("kind", get_args(Kind)),
+            rule.choice("kind", get_args(HelperKind)),
             rule.number("fraction"),
             rule.number("swell"),
             _matrix(rule, "bind"),
@@ -127,9 +127,12 @@ def correctives_json(rule: AnyCorrectives, refer: Refer, owners: Iterable[Json])
 
 def read_correctives(
     rule: Fields, version: int, meshes: Iterable[Mesh], find: Find
-) -> AnyCorrectives:
+) -> AnyCorrectives | None:
+    """None if another tool kept the rule, but dropped every morph target."""
     count, drivers = rule.integer("count", least=1), rule.children("drivers")
     morphs = {mesh.node: mesh.skin.morphs for mesh in meshes if mesh.skin.morphs}
+    if version > 1 and not morphs:
+        return None
     targets = {node: len(own.positions) for node, own in morphs.items()}
     # Optimisers move meshes to new nodes, so the targets' names decide if they can.
     named = [n for n, own in morphs.items() if own.names and corrective_look(own.names[-1])]

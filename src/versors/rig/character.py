@@ -20,7 +20,7 @@ from versors.rig import helper_names, visibility
 from versors.rig.clip import Clip
 from versors.rig.helper_names import Look
 from versors.rig.mesh import Mesh
-from versors.rig.rules import driving, unfixing
+from versors.rig.rules import driving, unfixing, validation
 from versors.rig.rules.constraints import Constraint, constrained_rotations, in_stages
 from versors.rig.rules.correctives import AnyCorrectives
 from versors.rig.rules.fractional import FractionalHelper
@@ -29,14 +29,24 @@ from versors.rig.skeleton import Pose, Skeleton
 
 
 class Vrm(NamedTuple):
-    """What matters here of a VRM avatar: its major version, and the nodes of its human bones."""
+    """What Versors reads of a VRM avatar, as `Character.vrm`.
+
+    Attributes:
+        version: the major version of the specification, 0 or 1.
+        bones: the nodes of its human bones.
+        bone_names: each of those with its name in the specification, such as "leftUpperArm".
+        springs: the nodes of a VRM 1.0's spring bones.
+
+    Examples:
+        >>> from versors import Vrm
+        >>> dict(Vrm(1, frozenset({0}), ((0, "hips"),)).bone_names)
+        {0: 'hips'}
+    """
 
     version: int
     bones: frozenset[int]
     bone_names: tuple[tuple[int, str], ...] = ()
-    """Each of those nodes with its name in the VRM specification, such as "leftUpperArm"."""
     springs: frozenset[int] = frozenset()
-    """The nodes of a VRM 1.0's spring bones."""
 
 
 class Character(Immutable):
@@ -102,7 +112,7 @@ class Character(Immutable):
             h if isinstance(h, FractionalHelper) else checks.instance(h, "each helper", Helper)
             for h in helpers
         )
-        self.correctives = correctives
+        self.correctives = correctives = validation.for_meshes(correctives, self.meshes)
         self.vrm, self.source = vrm, source
         self.hidden_nodes = frozenset(checks.as_index(n, "hidden_nodes") for n in hidden_nodes)
         self.constraints = checks.instances(constraints, "constraints", Constraint)
@@ -112,12 +122,7 @@ class Character(Immutable):
                 raise InvalidInputError(
                     f"{mesh} uses node {mesh.last_node}, but the skeleton has {len(skeleton)} nodes"
                 )
-        for helper in self.helpers:
-            if (
-                max(helper.node, helper.source) >= len(skeleton)
-                or skeleton.parents[helper.node] != helper.parent
-            ):
-                raise InvalidInputError(f"the skeleton lacks the helper bone at node {helper.node}")
+        validation.require_fit(skeleton, self.meshes, self.helpers, correctives)
         added = helper_names.added_nodes(skeleton)
         named = {node: look for node, look in added.items() if look}
         self.helper_nodes = tuple(sorted({*named, *(helper.node for helper in self.helpers)}))

@@ -52,7 +52,7 @@ def to_character(document: Document) -> Character:
         for index, node in enumerate(root.children("nodes"))
         if (own := node.extension(VISIBILITY)) and not own.choice("visible", (True, False), True)
     )
-    helpers, correctives = read_helpers(root, skeleton), read_correctives(root, skeleton, meshes)
+    helpers, correctives = read_helpers(root, skeleton), read_correctives(root, meshes)
     constraints = read_constraints(root, {helper.node for helper in helpers})
     with root.naming():
         stages = in_stages(constraints, skeleton)

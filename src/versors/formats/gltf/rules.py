@@ -11,9 +11,9 @@ from versors.formats.rules import KEY
 from versors.rig.character import Character
 from versors.rig.mesh import Mesh
 from versors.rig.parts import Parts
-from versors.rig.rules.correctives import AnyCorrectives
+from versors.rig.rules.correctives import AnyCorrectives, Correctives
 from versors.rig.rules.fractional import FractionalHelper
-from versors.rig.rules.helpers import AnyHelper
+from versors.rig.rules.helpers import AnyHelper, Helper
 from versors.rig.skeleton import Skeleton
 
 ORIGINAL = "_VERSORS_"
@@ -21,7 +21,7 @@ ORIGINAL = "_VERSORS_"
 
 
 def read_helpers(root: Fields, skeleton: Skeleton) -> list[AnyHelper]:
-    find = _node_finder(skeleton)
+    find = _node_finder(root)
     return [
         rules.read_helper(*stored, index, skeleton, find)
         for index, node in enumerate(root.children("nodes"))
@@ -29,38 +29,49 @@ def read_helpers(root: Fields, skeleton: Skeleton) -> list[AnyHelper]:
     ]
 
 
-def read_correctives(
-    root: Fields, skeleton: Skeleton, meshes: Iterable[Mesh]
-) -> AnyCorrectives | None:
-    stored = _stored(root, "correctives")
-    return stored and rules.read_correctives(*stored, meshes, _node_finder(skeleton))
+def read_correctives(root: Fields, meshes: Iterable[Mesh]) -> AnyCorrectives | None:
+    for owner in root, *root.children("nodes"):
+        if stored := _stored(owner, "correctives"):
+            return rules.read_correctives(*stored, meshes, _node_finder(root))
+    return None
 
 
 def write_rules(document: Document, old: Parts, new: Character) -> None:
     nodes, names = document.json.get("nodes") or [], new.skeleton.names
+    renamed = old.skeleton.names != names  # a rule's name may have stood in for a stale index
+    if old.helpers == new.helpers and old.correctives is new.correctives and not renamed:
+        return
 
     def refer(node: int) -> Json:
         return {"node": int(node), "name": names[node]}
 
-    renamed = old.skeleton.names != names  # a rule's name may have stood in for a stale index
-    if old.helpers != new.helpers or renamed:
-        for helper in old.helpers:
-            if helper.node < len(nodes):
-                put(nodes[helper.node], "extras", KEY, None)
-                put(nodes[helper.node], "extensions", CONSTRAINT, None)
-        for helper in new.helpers:
-            own = {"version": rules.version_of(helper), "helper": rules.helper_json(helper, refer)}
-            put(nodes[helper.node], "extras", KEY, own)
-            if new.vrm and isinstance(helper, FractionalHelper):
-                put(nodes[helper.node], "extensions", CONSTRAINT, _constraint(helper))
-                declare(document.json, CONSTRAINT)
+    for owner in document.json, *nodes:
+        if isinstance(owner.get("extras"), dict) and KEY in owner["extras"]:
+            put(owner, "extras", KEY, None)
+    for helper in old.helpers:
+        if helper.node < len(nodes):
+            put(nodes[helper.node], "extensions", CONSTRAINT, None)
+    for node in _sources(new):  # only a name leads to it once another tool has renumbered it
+        nodes[node]["name"] = names[node]
 
-    if old.correctives is not new.correctives or (renamed and new.correctives):
-        stored = None
-        if rule := new.correctives:
-            content = rules.correctives_json(rule, refer, map(refer, rule.first_targets))
-            stored = {"version": rules.version_of(rule), "correctives": content}
-        put(document.json, "extras", KEY, stored)
+    for helper in new.helpers:
+        own = {"version": rules.version_of(helper), "helper": rules.helper_json(helper, refer)}
+        put(nodes[helper.node], "extras", KEY, own)
+        if new.vrm and isinstance(helper, FractionalHelper):
+            put(nodes[helper.node], "extensions", CONSTRAINT, _constraint(helper))
+            declare(document.json, CONSTRAINT)
+    if rule := new.correctives:
+        content = rules.correctives_json(rule, refer, map(refer, rule.first_targets))
+        # Importers and optimisers pass on a joint's extras, but not the document's.
+        owner = nodes[rule.sources[0]] if isinstance(rule, Correctives) else document.json
+        put(owner, "extras", KEY, {"version": rules.version_of(rule), "correctives": content})
+
+
+def _sources(character: Character) -> list[int]:
+    """The joints that version 2 rules read."""
+    rule = character.correctives
+    drivers = rule.sources.tolist() if isinstance(rule, Correctives) else []
+    return [*(h.source for h in character.helpers if isinstance(h, Helper)), *drivers]
 
 
 def _constraint(helper: FractionalHelper) -> Json:
@@ -90,11 +101,12 @@ def _stored(owner: Fields, key: str) -> tuple[Fields, int] | None:
     return ours.child(key), rules.read_version(ours)
 
 
-def _node_finder(skeleton: Skeleton) -> rules.Find:
+def _node_finder(root: Fields) -> rules.Find:
     """Other tools renumber nodes, and leave extras as they are. So the name decides if it can."""
     only: dict[str | None, int | None] = {}
-    for index, name in enumerate(skeleton.names):
-        only[name] = None if name in only else index
+    for index, node in enumerate(root.children("nodes")):
+        if name := node.text("name"):
+            only[name] = None if name in only else index
 
     def find(reference: Fields) -> int:
         named = only.get(reference.text("name"))

@@ -19,14 +19,20 @@ from versors.rig.skeleton import Skeleton
 
 
 def write_rules(
-    layer: Any, character: Character, addresses: Mapping[int, str], paths: Mapping[Mesh, str]
+    layer: Any,
+    character: Character,
+    addresses: Mapping[int, str],
+    paths: Mapping[Mesh, str],
+    turning: Mapping[int, str] | None = None,
 ) -> None:
+    """`turning` has the joints that hold the rotations of nodes that became two joints."""
     data = {key: value for key, value in layer.customLayerData.items() if key != KEY}
     helpers, correctives = character.helpers, character.correctives
     versions = {rules.version_of(rule) for rule in (*helpers, correctives) if rule}
 
-    def refer(node: int) -> Json:
-        return {"at": addresses[node]}
+    def refer(rule: AnyHelper | AnyCorrectives) -> rules.Refer:
+        local = turning if turning and rules.version_of(rule) > 1 else {}
+        return lambda node: {"at": local.get(node) or addresses[node]}
 
     def older(rule: AnyHelper | AnyCorrectives) -> Json:
         version = rules.version_of(rule)
@@ -35,11 +41,13 @@ def write_rules(
     if versions:
         stored: Json = {
             "version": max(versions),
-            "helpers": {addresses[h.node]: older(h) | rules.helper_json(h, refer) for h in helpers},
+            "helpers": {
+                addresses[h.node]: older(h) | rules.helper_json(h, refer(h)) for h in helpers
+            },
         }
         if correctives:
             owners = ({"at": at} for m, at in paths.items() if m.node in correctives.first_targets)
-            rule = rules.correctives_json(correctives, refer, owners)
+            rule = rules.correctives_json(correctives, refer(correctives), owners)
             stored["correctives"] = older(correctives) | rule
         data[KEY] = json.dumps(stored)
     if data != layer.customLayerData:

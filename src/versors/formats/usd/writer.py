@@ -67,9 +67,12 @@ class _Writer:
         self._write_clips(stage, playing)
 
         rig, tokens = str(self._rig.GetPath()), self._joints.tokens
-        addresses = {n: joint_address(rig, tokens[j]) for n, j in self._joints.of_node.items()}
+        addresses, turning = (
+            {node: joint_address(rig, tokens[joint]) for node, joint in joints.items()}
+            for joints in (self._joints.of_node, self._joints.driven)
+        )
         paths = {mesh: str(prim.GetPath()) for mesh, prim in prims.items()}
-        write_rules(stage.GetRootLayer(), character, addresses, paths)
+        write_rules(stage.GetRootLayer(), character, addresses, paths, turning)
 
     def _write_mesh(self, prim: Any, mesh: Mesh, method: Method) -> None:
         skin = mesh.skin

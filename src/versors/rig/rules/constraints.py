@@ -17,10 +17,21 @@ class Constraint(NamedTuple):
     """What sets the rotation of `node`, whatever a clip says of it.
 
     Attributes:
+        node: the one that it turns.
+        source: the one that it follows.
         kind: "rotation" copies the turn of `source` from its rest, "roll" only the part of that
             about `axis`, and "aim" points `axis` at `source`.
         axis: a unit vector in the node's own frame.
         weight: how far it goes from its rest rotation to that one, from 0 to 1.
+
+    Examples:
+        >>> from versors import Character, Constraint, Skeleton, quat
+        >>> half = Constraint(node=2, source=1, kind="rotation", weight=0.5)
+        >>> character = Character(Skeleton([-1, 0, 0]), constraints=[half])
+        >>> turns = quat.from_rotvec([[0, 0, 0], [1, 0, 0], [0, 0, 0]])
+        >>> pose = character.drive(character.skeleton.pose(rotations=turns))
+        >>> quat.angle(pose.rotations[2]).round(3).item()
+        0.5
     """
 
     node: int

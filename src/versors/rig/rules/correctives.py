@@ -8,6 +8,7 @@ import numpy as np
 
 from versors import arrays, checks
 from versors.arrays import Floats, Integers
+from versors.errors import InvalidInputError
 from versors.immutable import FrozenDict, Immutable
 from versors.rig.helper_names import Look
 from versors.rig.rules.cubic import CubicCorrectives
@@ -29,16 +30,21 @@ class Correctives(Immutable):
         look: the skinning method that they were fitted to.
 
     Raises:
-        InvalidInputError: if the shapes disagree, a number is not finite, or a quaternion is zero.
+        InvalidInputError: if the shapes disagree or are empty, a number is not finite, or a
+            quaternion is zero.
 
     Examples:
         >>> import numpy as np
-        >>> from versors import Correctives, quat
+        >>> from versors import Correctives, Skeleton, quat
         >>> gains = np.zeros((1, 9, 1))
         >>> gains[0, 0] = 2  # the weight is twice the square of x
         >>> rule = Correctives({0: 0}, sources=[0], binds=[[1, 0, 0, 0]], gains=gains)
-        >>> rule.weights(quat.from_rotvec([[np.pi / 2, 0, 0]])).round(3).tolist()
+        >>> turns = quat.from_rotvec([[np.pi / 2, 0, 0]])
+        >>> rule.weights(turns).round(3).tolist()
         [1.0]
+        >>> pose = Skeleton([-1]).pose(rotations=turns)
+        >>> rule.replace(gains=gains / 2).follow(pose).round(3).tolist()
+        [0.5]
     """
 
     first_targets: Mapping[int, int]
@@ -52,6 +58,8 @@ class Correctives(Immutable):
         self.sources = arrays.frozen(checks.as_integers(self.sources, "sources", ("drivers",)))
         self.binds = as_stored(self.binds, "binds", (len(self.sources), 4))
         self.gains = as_stored(self.gains, "gains", (len(self.sources), TERMS, "correctives"))
+        if not self.gains.size:
+            raise InvalidInputError(f"gains must not be empty, got the shape {self.gains.shape}")
         checks.require_rotations(self.binds, "binds")
         checks.one_of(self.look, "look", get_args(Look))
         self._sealed = True

@@ -20,14 +20,27 @@ TERMS = [axes for degree in (1, 2, 3) for axes in combinations_with_replacement(
 
 @dataclass(eq=False)
 class CubicCorrectives(Immutable):
-    """The rule of a character's corrective morph targets.
+    """The rule of corrective morph targets in a file of version 1. See `Correctives`.
 
-    Attributes:
+    Args:
         first_targets: for each node that has them, the index of the first. They are its last.
         pairs: (drivers, 2) nodes: each driver is the turn of the second relative to the first.
         binds: (drivers, 4) that rotation in the bind pose.
-        gains: (drivers, 19, correctives) from each driver's `TERMS` to the weights.
-        look: what they were fitted to.
+        gains: (drivers, 19, correctives) from products of each turn's x, y and z to the weights.
+        look: the skinning method that they were fitted to.
+
+    Examples:
+        >>> import numpy as np
+        >>> from versors import CubicCorrectives, Skeleton, quat
+        >>> gains = np.zeros((1, 19, 1))
+        >>> gains[0, 0] = 1  # the weight is x
+        >>> rule = CubicCorrectives({0: 0}, np.array([[0, 1]]), np.eye(4)[:1], gains)
+        >>> turns = quat.from_rotvec([[0, 0, 0], [np.pi / 3, 0, 0]])
+        >>> pose = Skeleton([-1, 0]).pose(rotations=turns)
+        >>> rule.weights(pose.world).round(3).tolist()
+        [0.5]
+        >>> rule.replace(gains=2 * gains).follow(pose).round(3).tolist()
+        [1.0]
     """
 
     first_targets: Mapping[int, int]
@@ -44,15 +57,36 @@ class CubicCorrectives(Immutable):
         self._sealed = True
 
     def replace(self, **changes: Any) -> "CubicCorrectives":
-        """A rule with some of its attributes changed, such as `gains=`."""
+        """A rule with some of the constructor's arguments changed.
+
+        Args:
+            **changes: such as `gains=`.
+
+        Returns:
+            The new rule.
+        """
         return self._replaced(changes)
 
     def weights(self, world: Floats) -> Floats:
-        """(..., correctives) for world transforms (..., nodes, 4, 4)."""
+        """Run the rule on world transforms.
+
+        Args:
+            world: (..., nodes, 4, 4).
+
+        Returns:
+            (..., correctives) weights, which may be negative.
+        """
         return np.tensordot(driver_terms(world, self.pairs, self.binds), self.gains, 2)
 
     def follow(self, pose: Pose) -> Floats:
-        """(..., correctives) the weights in a pose."""
+        """Run the rule on a pose.
+
+        Args:
+            pose: of any shape.
+
+        Returns:
+            (..., correctives) weights, which may be negative.
+        """
         return self.weights(pose.world)
 
 

@@ -1,5 +1,7 @@
 """Helper bones that follow one joint's local rotation. See docs/helper-bones.md."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -44,13 +46,21 @@ class Helper(Immutable):
 
     Examples:
         >>> import numpy as np
-        >>> from versors import Helper, quat
+        >>> from versors import Helper, Skeleton, quat
         >>> gains = np.zeros((9, 9))
         >>> gains[0, 7] = 0.5  # a turn about x swells it along y
         >>> helper = Helper(2, 0, 1, [1, 0, 0, 0], [0, 1, 0], [1, 0, 0, 0], gains, radius=0.1)
-        >>> translation, rotation, scale = helper.at(quat.from_rotvec([np.pi / 2, 0, 0]))
+        >>> turn = quat.from_rotvec([np.pi / 2, 0, 0])
+        >>> translation, rotation, scale = helper.at(turn)
         >>> scale.round(3).tolist()
         [1.0, 1.25, 1.0]
+        >>> pose = Skeleton([-1, 0, 0]).pose(rotations=[[1, 0, 0, 0], turn, [1, 0, 0, 0]])
+        >>> helper.replace(gains=2 * gains).follow(pose)[2].round(3).tolist()
+        [1.0, 1.5, 1.0]
+        >>> helper.local(pose.rotations)[0].tolist(), helper.parent
+        ([0.0, 1.0, 0.0], 0)
+        >>> helper.inverse_bind(np.eye(4))[:3, 3].tolist()
+        [0.0, -1.0, 0.0]
     """
 
     node: int
@@ -82,7 +92,7 @@ class Helper(Immutable):
         """The host."""
         return self.host
 
-    def replace(self, **changes: Any) -> "Helper":
+    def replace(self, **changes: Any) -> Helper:
         """A rule with some of the constructor's arguments changed.
 
         Args:
