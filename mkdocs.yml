@@ -47,6 +47,7 @@ plugins:
 nav:
   - Start:
       - Overview: index.md
+      - Tutorial: tutorial.md
       - Conventions: conventions.md
       - Coming from SciPy: from-scipy.md
       - Troubleshooting: troubleshooting.md

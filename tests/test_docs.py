@@ -13,6 +13,7 @@ from test_reference import EXPORTS, entries
 FILES = {
     "Fox.glb": "gltf/Fox.glb",
     "humanoid.glb": "gltf/mannequiny.glb",
+    "mannequiny.glb": "gltf/mannequiny.glb",
     "walk.bvh": "bvh/cmu_12_01_walk.bvh",
     "trajectory.txt": "trajectory/fr2_desk_groundtruth.txt",
 }
@@ -20,6 +21,11 @@ FILES = {
 
 def python_of(text):
     return "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+
+
+def wording(output):
+    """Without numbers, in which a fit differs between processors, and without spacing."""
+    return " ".join(re.sub(r"\d+(\.\d+)?", "#", output).replace("─", "").split())
 
 
 def pages_with_examples():
@@ -39,8 +45,10 @@ def test_examples(page, request, tmp_path):
     script = tmp_path / "examples.py"
     script.write_text(python_of(text), "utf-8")
     run_python("-W", "error", script, cwd=tmp_path)
-    for command in re.findall(r"^\$ (versors .*)", text, re.MULTILINE):
-        run_python("-m", *shlex.split(command), cwd=tmp_path)
+    for command, shown in re.findall(r"^\$ (versors .*)\n((?:(?![$`]).*\n)*)", text, re.MULTILINE):
+        printed = run_python("-m", *shlex.split(command), cwd=tmp_path, COLUMNS=100).stdout
+        for part in re.split(r"^\.\.\.$", shown, flags=re.MULTILINE):
+            assert wording(part) in wording(printed)
 
 
 @pytest.fixture(scope="module")
