@@ -46,7 +46,7 @@ def _descend(
         node, parent, own = (tree.steps.view(3)[step, k] for k in range(3))
         own_transform = local(node)
         shear = tuple(tree.shears.view(3)[node, k] for k in range(3))
-        world = formulas.to_world(slots[parent].load_components(12), own_transform, shear)
+        world = formulas.to_world(own_transform, shear, partial(slots[parent].load_components, 12))
         slots[own].store_components(world[:12])
         last_row = tuple(map(model.constant, world[12:]))
         scatter([pose.view(16)[node] for pose in poses], world[:12] + last_row)

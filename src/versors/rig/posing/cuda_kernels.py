@@ -121,7 +121,7 @@ def _descend(
             last.set(parent, *matrix.AFFINE_IDENTITY)
         with when(~(parent == last.get()[0])):
             last.set(parent, *world.row(warp.item * nodes + parent, 16)[:12])
-        own = formulas.to_world(last.get()[1:], local(node), shears.row(node, 3))
+        own = formulas.to_world(local(node), shears.row(node, 3), lambda: last.get()[1:])
         last.set(node, *own[:12])
         warp.set_rows(world, own, node, nodes)
 

@@ -36,6 +36,7 @@ def normalized(given: Local) -> Local:
     return given._replace(rotation=vector.normalize(given.rotation))
 
 
-def to_world(parent: Vector, local: Local, shear: Vector) -> Vector:
-    """The node's 4x4 matrix, from the first 12 components of its parent's."""
-    return transforms.compose(parent, transforms.local(*local, shear))
+def to_world(local: Local, shear: Vector, load_parent: Callable[[], Vector]) -> Vector:
+    """The node's 4x4 matrix. Its parent's 12 components are loaded last, to spare registers."""
+    own = transforms.local(*local, shear)
+    return transforms.compose(load_parent(), own)
