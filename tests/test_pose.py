@@ -206,3 +206,21 @@ def test_bad_rotations_are_named(value):
 def test_bad_input(call, message):
     with pytest.raises(InvalidInputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("nodes", [0, 9])
+def test_repeated_single_times_give_what_a_batch_gives(rng, nodes):
+    skeleton = Skeleton(np.arange(nodes) - 1, rng.normal(size=(nodes, 3)))
+    clip = Clip(Channel.many(range(nodes), "rotation", [0, 1], rng.normal(size=(nodes, 2, 4))))
+    times = rng.random(5)
+    poses = [clip.pose(skeleton, time) for time in times.tolist()]
+    batch = clip.pose(skeleton, times)
+    assert np.array_equal([pose.world for pose in poses], batch.world)
+    assert np.array_equal(poses[-1].rotations, batch.rotations[-1])
+    assert not poses[-1].world.flags.writeable
+    out = np.empty((nodes, 4, 4))
+    assert clip.pose(skeleton, 0.5, out=out).world is out
+    copied_clip, copied_skeleton = pickle.loads(pickle.dumps((clip, skeleton)))
+    assert np.array_equal(copied_clip.pose(copied_skeleton, 0.5).world, out)
+    with pytest.raises(InvalidInputError, match="time must be a number"):
+        clip.pose(skeleton, np.nan)

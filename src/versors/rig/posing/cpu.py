@@ -9,7 +9,7 @@ import numpy as np
 
 from versors import arrays, checks
 from versors.arrays import FLOAT64, Floats
-from versors.engine.cpu import threads
+from versors.engine.cpu import fast_path, threads
 from versors.engine.cpu.flow import DONE
 from versors.engine.cpu.kernel import Kernel
 from versors.rig.posing.cpu_kernels import (
@@ -45,17 +45,29 @@ def sample(animation: Animation, time: Any, out: Floats | None = None) -> Posed:
     if type(time) is not float:
         time = checks.as_seconds(time, "time", (...,))
     times = np.array(time, FLOAT64, order="C")
-    tree, curves = animation.tree, animation.transforms
-    kernel, source = pose_from_curves(tree.dtype), (*curves.packed, times.ravel())
-    world, status = _to_world(tree, kernel, times.shape, curves.scratch_bytes, source, out)
-    if status != DONE:
-        raise not_a_time(times, status)
+    fast = out is None and animation.fast_paths.get(times.shape)
+    rows = fast(times.ravel()) if fast else None
+    world = _sample_world(animation, times, out) if rows is None else rows.reshape(-1, 4, 4)
     weights = {}
     if animation.columns:
         groups = animation.morphs.count
         sampled = animation.morphs.sample(np.arange(groups), times)
         weights = animation.weights_by_node(sampled.reshape(*times.shape, 4 * groups))
-    return world, partial(_sample_local, curves, times), weights
+    return world, partial(_sample_local, animation.transforms, times), weights
+
+
+def _sample_world(animation: Animation, times: Floats, out: Floats | None) -> Floats:
+    tree, curves = animation.tree, animation.transforms
+    kernel, source = pose_from_curves(tree.dtype), (*curves.packed, times.ravel())
+    world, status = _to_world(tree, kernel, times.shape, curves.scratch_bytes, source, out)
+    if status != DONE:
+        raise not_a_time(times, status)
+    if out is None and times.shape == () and animation.fast_paths.is_due(()):
+        time, rows = fast_path.Input(times.ravel()), fast_path.Output((1, world.size), tree.dtype)
+        scratch = fast_path.scratch(curves.scratch_bytes + _scratch_bytes(tree))
+        arguments = 0, 1, scratch, tree.steps, tree.shears, *curves.packed, time, rows
+        animation.fast_paths[()] = fast_path.prepare(kernel, arguments, [time], [rows])
+    return world
 
 
 def _sample_local(transforms: Curves, times: Floats, part: int) -> Floats:
@@ -74,6 +86,10 @@ def _to_world(
 ) -> tuple[Floats, int]:
     poses, nodes = math.prod(leading), tree.nodes
     world = checks.output(out, "out", (*leading, nodes, 4, 4), tree.dtype)
-    scratch_bytes += SCRATCH_BYTES_PER_SLOT * (tree.slots + 1)  # one spare, for alignment
+    scratch_bytes += _scratch_bytes(tree)
     arguments = tree.steps, tree.shears, *source, world.reshape(poses, 16 * nodes)
     return world, threads.run(kernel, poses, nodes * _NODE_NS, scratch_bytes, arguments)
+
+
+def _scratch_bytes(tree: Tree) -> int:
+    return SCRATCH_BYTES_PER_SLOT * (tree.slots + 1)  # one spare, for alignment

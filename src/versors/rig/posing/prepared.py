@@ -7,6 +7,7 @@ import numpy as np
 
 from versors import checks
 from versors.arrays import Floats, Integers
+from versors.engine.cpu.fast_path import FastPaths
 from versors.errors import InvalidInputError
 from versors.rig.posing.formulas import ROTATION
 from versors.tracks.curves import Curves, Keys
@@ -56,6 +57,7 @@ class Animation:
         transforms: a curve for each part of each node, which is constant if nothing drives it.
         morphs: all the morph weights, in groups of four.
         columns: where each node's weights are among the components of `morphs`.
+        fast_paths: the CPU backend's, for one time.
     """
 
     def __init__(
@@ -73,7 +75,7 @@ class Animation:
             targets = keys.values.shape[1]
             self.columns[node] = slice(4 * len(morphs), 4 * len(morphs) + targets)
             morphs += [keys.components(slice(k, k + 4)) for k in range(0, targets, 4)]
-        self.tree = tree
+        self.tree, self.fast_paths = tree, FastPaths()
         self.transforms, self.morphs = Curves(transforms, tree.dtype), Curves(morphs, tree.dtype)
 
     def weights_by_node(self, components: Any) -> dict[int, Any]:
