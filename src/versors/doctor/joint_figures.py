@@ -12,7 +12,7 @@ from versors.doctor.attribution import JointTree, twist_and_bend
 from versors.doctor.findings import JointReport
 from versors.doctor.survey import Errors, Survey
 from versors.rig.character import Character
-from versors.rig.pose import Pose
+from versors.rig.skeleton import Pose
 
 
 class _Worst(NamedTuple):

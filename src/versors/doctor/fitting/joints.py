@@ -15,11 +15,10 @@ from versors.doctor.fitting.sites import Site
 from versors.doctor.fitting.solver import Choice
 from versors.doctor.fitting.symmetry import Mirror
 from versors.rig.helper_names import Look
-from versors.rig.pose import Pose
 from versors.rig.rules.helpers import Helper
 from versors.rig.rules.terms import terms, turns_since
 from versors.rig.rules.transforms import as_matrices
-from versors.rig.skeleton import Skeleton
+from versors.rig.skeleton import Pose, Skeleton
 
 
 class BoundJoints:

@@ -10,8 +10,8 @@ from versors import quat
 from versors.arrays import Floats, Integers
 from versors.doctor.fitting.joints import BoundJoints
 from versors.doctor.survey import Errors, Survey
-from versors.rig.pose import Pose
 from versors.rig.rules.transforms import Transform
+from versors.rig.skeleton import Pose
 
 _SPREAD = 0.45  # radians about each axis
 _RANDOM_SHARE, _WORST_SHARE = 0.03, 0.02

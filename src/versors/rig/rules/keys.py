@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from versors.arrays import Floats
 from versors.rig.clip import Clip
 from versors.rig.key_times import distinct, key_times
-from versors.rig.pose import Pose
-from versors.rig.skeleton import Skeleton
+from versors.rig.skeleton import Pose, Skeleton
 
 _SHORTEST_STEP = 2.5e-4
 _MOST_HALVINGS = 12
