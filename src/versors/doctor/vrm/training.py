@@ -11,7 +11,7 @@ from versors.doctor.vrm.joints import Symmetry
 from versors.rig.skeleton import Skeleton
 
 _MOST_FRAMES, _MIXED, _GENTLE, _SHAKEN = 100, 60, 30, 20
-_FRAMES_SHARE, _MIXED_SHARE, _GENTLE_SHARE, _SHAKEN_SHARE = 1.0, 1.0, 2.0, 0.1
+_EXTREME_SHARE, _MIXED_SHARE, _GENTLE_SHARE, _SHAKEN_SHARE, _FRAMES_SHARE = 2, 1, 5, 0.1, 1
 _GENTLE_PART = 0.35  # of a mixed pose's turns
 _SPREAD = 0.3  # radians about each axis, in the shaken poses
 _SEED = 1729
@@ -24,7 +24,7 @@ class Training(NamedTuple):
 
 
 def training_poses(survey: Survey, symmetry: Symmetry | None) -> Training:
-    """An avatar is posed live, so its range of motion counts as much as any clips.
+    """An avatar is posed live, so its range of motion counts for more than any clips.
 
     Gentle poses count most: linear blending is nearly right in them, and must stay so. Shaken
     ones keep the fit from leaning on joints that only happen to move together.
@@ -32,16 +32,22 @@ def training_poses(survey: Survey, symmetry: Symmetry | None) -> Training:
     avatar, rng = survey.original, np.random.default_rng(_SEED)
     skeleton, motion = avatar.skeleton, survey.range_of_motion
     rest = quat.normalize(skeleton.rotations.astype(np.float64))
-    chosen = np.sort(rng.permutation(len(survey.times))[:_MOST_FRAMES])
-    frames = [survey.pose(avatar, *batch).rotations for batch in survey.batches(chosen)]
-    mixed = motion.mixed(_MIXED, _SEED).pose(skeleton, np.arange(1.0, _MIXED + 1)).rotations
+    extremes, mixed = (
+        clip.pose(skeleton, np.arange(1.0, clip.end + 1)).rotations
+        for clip in (motion.extremes, motion.mixed(_MIXED, _SEED))
+    )
     shaken = quat.from_rotvec(rng.normal(0, _SPREAD, (_SHAKEN, len(skeleton), 3)))
-    groups = (
-        (np.concatenate(frames), _FRAMES_SHARE),
+    groups = [
+        (extremes, _EXTREME_SHARE),
         (mixed, _MIXED_SHARE),
         (quat.slerp(rest, mixed[:_GENTLE], _GENTLE_PART), _GENTLE_SHARE),
         (quat.multiply(rest, shaken), _SHAKEN_SHARE),
-    )
+    ]
+    if not survey.swept:
+        chosen = np.sort(rng.permutation(len(survey.times))[:_MOST_FRAMES])
+        frames = [survey.pose(avatar, *batch).rotations for batch in survey.batches(chosen)]
+        groups.append((np.concatenate(frames), _FRAMES_SHARE))
+    groups = [(poses, share) for poses, share in groups if len(poses)]
     rotations = np.concatenate([poses for poses, _ in groups]).astype(np.float64)
     importance = np.concatenate([np.full(len(p), share / len(p)) for p, share in groups])
     if symmetry:
