@@ -56,6 +56,7 @@ nav:
           - Skinning: skinning.md
           - Checking: checking.md
           - Fixing: fixing.md
+          - VRM avatars: vrm.md
           - The viewer: viewer.md
       - Motion:
           - Interpolation and tracks: interpolation.md

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import SHARED, need, run_node, validator_errors, z
 
 import versors
+import versors.jobs
 from versors import (
     Channel,
     Character,
@@ -241,7 +242,8 @@ def test_unfixing_gives_back_the_avatar(fixed_avatar):
     assert (back.names, back.constraints, back.look) == (original.names, (), None)
     assert_allclose(influences(back), influences(original), atol=1e-7)
     assert CONSTRAINT not in json.dumps(parse(folder / "back.vrm")[0])
-    assert versors.check(fixed).helpers == 16
+    report = versors.jobs.check_file(folder / "fixed.vrm")
+    assert (report["helpers"], report["rules_lost"]) == (16, False)
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ def check_file(
     found = doctor.check(character, clips=libraries, **options)
     report = found.as_dict() | {
         "source": str(file),
-        "rules_lost": len(character.helper_nodes) > len(character.helpers),
+        "rules_lost": character.rules_lost,
         "asks_for_dqs": "dqs" in skinning_methods(character),
     }
     if out:

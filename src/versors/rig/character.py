@@ -69,6 +69,7 @@ class Character(Immutable):
     Attributes:
         helper_nodes: the nodes of its helper bones, in order. They are known by name, so this
             includes those whose rules another program dropped, which `helpers` lacks.
+        rules_lost: whether another program dropped the rules of any helper bone or corrective.
         look: the skinning method that `versors.fix` aimed at; None if it is not fixed.
 
     Raises:
@@ -134,7 +135,7 @@ class Character(Immutable):
         rules = [*self.helpers, *([correctives] if correctives else [])]
         self.look: Look | None = next(chain((r.look for r in rules), named.values(), marked), None)
         ruled = {h.node for h in self.helpers} | {c.node for c in self.constraints}
-        self._rules_lost = not ruled.issuperset(named) or bool(marked and not correctives)
+        self.rules_lost = not ruled.issuperset(named) or bool(marked and not correctives)
         self._baked: dict[Clip, Clip] = {}
         self._unfixed: Character | None = None
         given = checks.instances(clips, "clips", Clip)
@@ -294,7 +295,7 @@ class Character(Immutable):
             >>> from versors.demo import twisting_arm
             >>> twisting_arm().require_rules()
         """
-        if self._rules_lost:
+        if self.rules_lost:
             raise InvalidInputError(
                 "this character was fixed, but the rules of its helper bones or correctives are "
                 "gone: programs such as Blender and gltfpack drop them on export. Its clips still "
