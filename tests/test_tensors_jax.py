@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from support import need, run_python
 from tensor_cases import cases, parts
 
-from versors import InvalidInputError, InvalidRotationError, Skin, quat
+from versors import InvalidInputError, InvalidRotationError, Mesh, Skin, quat
 
 
 def array_functions(jax):
@@ -53,8 +53,8 @@ def rig(jax):
     arguments = rng.normal(size=(2, 7, 4)), given["positions"], given["weights"] + 0.0
 
     def deform(rotations, positions, weights):
-        world = skeleton.pose(rotations=rotations).world
-        return Skin(positions, given["joints"], weights).deform(world).positions
+        pose, skin = skeleton.pose(rotations=rotations), Skin(positions, given["joints"], weights)
+        return Mesh(skin, 0, np.arange(6)).deform(pose, "natural").positions  # has both blends
 
     changes = [rng.normal(size=x.shape) for x in arguments]
     changes[2][:4] = 0  # the ties and empty slots

@@ -16,7 +16,8 @@ arm p - c blends as any direction does above. With joint j's matrix M_j and its 
 """
 
 from versors.formulas import matrix, quaternion, vector
-from versors.formulas.primitives import Real, Vector, flip_sign
+from versors.formulas.primitives import Real, Vector, constant, flip_sign, select
+from versors.skinning.palette import has_rotation
 
 _ZERO = (0.0, 0.0, 0.0, 0.0)
 
@@ -61,6 +62,11 @@ def quotient_direction(carried: Vector, rotation: Vector) -> Vector:
 
 def quotient(carried: Vector, rotation: Vector) -> Vector:
     return vector.scale(quotient_direction(carried, rotation), 1.0 / vector.dot(rotation, rotation))
+
+
+def regularity(m: Vector) -> Vector:
+    """1 if the joint has a rotation of its own, or else 0."""
+    return (select(has_rotation(m), constant(m[0], 1.0), 0.0),)
 
 
 def weighted_rotation(rotation: Vector, pivot: Vector, weight: Vector) -> Vector:

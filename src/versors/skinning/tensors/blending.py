@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _AFFINE = Kind((3, 4))
 
 _rotation = Rowwise(transforms.rotation, [(4,), ()], m=MATRIX)
+_regularity = Rowwise(formulas.regularity, (), m=MATRIX)
 _for_normals = Rowwise(transforms.for_normals, [(3, 4), ()], m=MATRIX)
 _transform = Rowwise(matrix.transform_point, (3,), affine=_AFFINE, v=VECTOR)
 _weighted = Rowwise(formulas.weighted_rotation, (4,), r=QUATERNION, pivot=QUATERNION, w=Kind(()))
@@ -30,8 +31,8 @@ class Blend:
 
     Args:
         matrices: (..., joints, 4, 4) finite.
-        joints, weights: (vertices, influences), with the weights relative to the heaviest.
-        ranks: like `weights`, but summed over the slots that repeat a joint.
+        influences: joints, weights relative to the heaviest, and those summed over the slots that
+            repeat a joint; each (vertices, influences).
         unscaled: gives matrices for the rotations of joints that are scaled to zero, if known.
     """
 
@@ -42,12 +43,8 @@ class Blend:
         influences: tuple[Any, Any, Any],
         unscaled: Callable[[], Any] | None,
     ) -> None:
-        self._backend, self._xp, self._matrices, self._unscaled = (
-            backend,
-            backend.xp,
-            matrices,
-            unscaled,
-        )
+        self._backend, self._xp = backend, backend.xp
+        self._matrices, self._unscaled = matrices, unscaled
         self._joints, self._weights, self._ranks = influences
 
     def linear(self, name: str, rest: Any) -> Any:
@@ -76,11 +73,7 @@ class Blend:
     def _rotations(self) -> Any:
         """(..., vertices, influences, 4) weighted, and on the side of each vertex's pivot."""
         xp = self._xp
-        rotations, found = _rotation("nan", self._matrices)
-        if self._unscaled and (self._backend.traced or not xp.all(found > 0)):
-            spare, spare_found = _rotation("nan", self._unscaled())
-            rotations = xp.where(found[..., None] > 0, rotations, spare)
-            found = xp.maximum(found, spare_found)
+        rotations, found = self._joint_rotations()
         regular = found[..., self._joints] > 0
         heaviest = self._heaviest(xp.where(regular, self._ranks, 0.0))[..., None]
         pivot = xp.take_along_axis(
@@ -88,6 +81,19 @@ class Blend:
         )[..., None, :]
         own = xp.where(regular[..., None], rotations[..., self._joints, :], pivot)
         return _weighted("nan", own, pivot, self._weights)
+
+    def _joint_rotations(self) -> Any:
+        """Each joint's rotation, and 1 where it has one. A trace holds the polar decomposition
+        only once, since that is most of the time that XLA takes to compile it."""
+        backend, matrices = self._backend, self._matrices
+        if self._unscaled and backend.traced:
+            found = _regularity("nan", backend.detached(matrices))
+        else:
+            rotations, found = _rotation("nan", matrices)
+            if not self._unscaled or self._xp.all(found > 0):
+                return rotations, found
+        regular = found[..., None, None] > 0
+        return _rotation("nan", self._xp.where(regular, matrices, self._unscaled()))
 
     def _heaviest(self, ranks: Any) -> Any:
         """The lowest joint of the highest rank; or the last joint, which never moves, for none."""
