@@ -36,7 +36,7 @@ from versors.rig.rules.transforms import Transform
 from versors.rig.skeleton import Pose, Skeleton
 from versors.rig.summary import describe
 from versors.skinning.request import Deformed
-from versors.skinning.skin import MorphTargets, Skin
+from versors.skinning.skin import Learnable, Method, MorphTargets, Skin
 from versors.tracks import Move, PoseTrack, RotationTrack, ease
 from versors.viewer import Page, view
 
@@ -66,8 +66,10 @@ __all__ = [
     "InvalidInputError",
     "InvalidRotationError",
     "JointReport",
+    "Learnable",
     "Look",
     "Mesh",
+    "Method",
     "MissingExtraError",
     "MorphTargets",
     "Move",

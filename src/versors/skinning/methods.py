@@ -15,6 +15,7 @@ from versors.skinning.influences import Influences, LookUp
 from versors.skinning.palette import COLLAPSED, RigidPart, Tables
 
 Method = Literal["dqs", "lbs", "natural"]
+"""A skinning method: dual quaternions, linear blending, or turning about centres on the bones."""
 Attributes = dict[str, Vector]
 
 

@@ -1,5 +1,7 @@
 """What a call of `deform` asks for, and what it gets."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 

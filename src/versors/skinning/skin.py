@@ -50,21 +50,6 @@ class MorphTargets(NamedTuple):
     names: Sequence[str] = ()
 
 
-class _Learned:
-    """Stands in for an attribute that a skin does not hold, because a tensor's values decide it."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, skin: Skin | None, owner: type | None = None) -> Any:
-        if skin is None:
-            return self
-        if self._name != "morphs":
-            return skin._geometry.present(self._name)
-        deltas = (skin._geometry.present(f"morph_{name}") for name in ATTRIBUTES)
-        return MorphTargets._make([*deltas, skin._morph_names])
-
-
 class Skin(Immutable):
     """A mesh in its bind pose with its joint weights, prepared once for deforming many times.
 
@@ -99,9 +84,6 @@ class Skin(Immutable):
         >>> Skin([[1.0, 0, 0], [2.0, 0, 0]], joints=[[0, 1], [1, 0]], weights=[[1, 1], [1, 0]])
         <Skin of 2 vertices on 2 joints>
     """
-
-    if not TYPE_CHECKING:
-        positions, normals, tangents, weights, morphs, centres = (_Learned() for _ in range(6))
 
     def __init__(
         self,
@@ -138,8 +120,19 @@ class Skin(Immutable):
 
     def _follow(self, live: Parts) -> None:
         for name, source in live._replace(joints=None)._asdict().items():
-            if source is not None:  # leaves it to `_Learned`
+            if source is not None:  # leaves it to `__getattr__`
                 vars(self).pop("morphs" if name.startswith("morph_") else name, None)
+
+    if not TYPE_CHECKING:  # a type checker that saw it would accept any misspelt name
+
+        def __getattr__(self, name: str) -> Any:
+            """An array that is being learned, with its tensor's present values."""
+            if name == "morphs":
+                deltas = (self._geometry.present(f"morph_{each}") for each in ATTRIBUTES)
+                return MorphTargets(*deltas, self._morph_names)
+            if name in (*ATTRIBUTES, "weights", "centres"):
+                return self._geometry.present(name)
+            return object.__getattribute__(self, name)
 
     def _morphs_of(self, parts: Parts) -> MorphTargets | None:
         deltas = parts.morph_positions, parts.morph_normals, parts.morph_tangents
