@@ -17,7 +17,7 @@ def test_drivers_agree(gltf_data, tmp_path, rng, rules):
     fox, file, result = versors.load(gltf_data / "Fox.glb"), tmp_path / "a.gltf", tmp_path / "b"
     if rules == "fitted":
         fox = fox.replace(clips=[fox.clip("Run")])
-        fixed = versors.fix(fox, max_bones=8, correctives=2).character
+        fixed = versors.fix(fox, max_bones=8, correctives=3).character
         times = fox.clips[0].channels[0].times[2::7]  # Blender does not slerp between keys
     else:
         fox = away_from_bind(fox, rng)
@@ -27,7 +27,7 @@ def test_drivers_agree(gltf_data, tmp_path, rng, rules):
     run_blender("drive.py", file, *times, result)
     blender = json.loads(result.read_text())
 
-    count = 9 * len(fixed.helpers) + 2 * len(fixed.correctives.sources)
+    count = 9 * len(fixed.helpers) + fixed.correctives.gains[:, 0].size
     assert blender["drivers"] == [{"simple": True, "valid": True, "whole": True}] * count
     undriven = fox.clips[0].pose(fixed.skeleton, times)
     driven = fixed.drive(undriven)

@@ -70,10 +70,10 @@ def drive_corrective(key, number, rule):
 
 
 for node in document["nodes"]:
-    if "versors" in node.get("extras", {}):
-        drive_helper(armature.pose.bones[node["name"]], node["extras"]["versors"]["helper"])
-if correctives := document.get("extras", {}).get("versors", {}).get("correctives"):
-    for mesh in meshes:
+    rules = node.get("extras", {}).get("versors", {})
+    if "helper" in rules:
+        drive_helper(armature.pose.bones[node["name"]], rules["helper"])
+    for mesh in meshes if (correctives := rules.get("correctives")) else ():
         mesh.data.shape_keys.animation_data_clear()
         for number, key in enumerate(mesh.data.shape_keys.key_blocks[-correctives["count"] :]):
             drive_corrective(key, number, correctives)
