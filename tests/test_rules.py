@@ -76,3 +76,16 @@ def test_weights_take_no_more_room_than_the_file_gave_them(tmp_path, options):
     assert dense_weights(fixed.meshes[0])[:, 2:].max() > 0.3
     weights = (dense_weights(each.meshes[0]) for each in (fixed.unfixed(), original))
     assert_allclose(*weights, atol=1e-5 if "-noq" in options else 1e-6)
+
+
+@pytest.mark.parametrize("name", ["gltf/Fox.glb", "gltf/mannequiny.glb", "characters/zombie.glb"])
+def test_a_fix_adds_little_to_a_file(shared, tmp_path, name):
+    original = versors.load(shared / name)
+    fixed = versors.fix(original).character
+    assert len(fixed.helpers) >= 12
+    for suffix in ".glb", ".usdc":
+        paths = [tmp_path / f"{stage}{suffix}" for stage in ("before", "after")]
+        original.save(paths[0])
+        fixed.save(paths[1])
+        before, after = (path.stat().st_size for path in paths)
+        assert after - before < max(0.35 * before, 150_000), suffix

@@ -14,6 +14,7 @@ from versors.rig.skeleton import Skeleton
 TOLERANCE = 0.005
 """How far keys may put a vertex from where the rule does, in the helper's radii."""
 
+_WITHIN_FRAME = 0.03  # in USD, each key between frames repeats every joint
 _COMPONENTS = slice(0, 3), slice(3, 7), slice(7, 10)  # of a translation, rotation and scale
 
 
@@ -45,6 +46,7 @@ def helper_channels(clip: Clip, skeleton: Skeleton, helpers: Sequence[Helper]) -
         skeleton,
         lambda pose: np.concatenate(rules.local(pose.rotations), axis=-1) * lengths,
         tolerance=TOLERANCE / 2,
+        within_frame=_WITHIN_FRAME,
     )
     middles, moving = (values.min(axis=0) + values.max(axis=0)) / 2, []
     for part in _COMPONENTS:

@@ -11,6 +11,7 @@ from versors.rig.key_times import distinct, key_times
 from versors.rig.skeleton import Pose, Skeleton
 
 _SHORTEST_STEP = 2.5e-4
+_LONGEST_FRAME = 1 / 23
 _MOST_HALVINGS = 12
 _BATCH_NODES = 2**19
 
@@ -25,8 +26,12 @@ def sampled(
     sample: Callable[[Pose], Floats],
     halfway: Callable[[Floats, Floats], Floats] = mean,
     tolerance: float = 1e-3,
+    within_frame: float = 0.0,
 ) -> tuple[Floats, Floats]:
-    """Keys of a function of the pose: at the clip's own, and between them wherever it bends."""
+    """Keys of a function of the pose: at the clip's own, and between them wherever it bends.
+
+    Between keys that are only a frame apart, it may stray by `within_frame` if that is more.
+    """
 
     def at(times: Floats) -> Floats:
         batch = max(_BATCH_NODES // len(skeleton), 64)
@@ -47,7 +52,10 @@ def sampled(
             break
         exact = at(middles)
         error = np.abs(exact - halfway(values[doubtful], values[doubtful + 1]))
-        off = error.reshape(len(error), -1).max(axis=1) > tolerance
+        brief = times[doubtful + 1] - times[doubtful] < _LONGEST_FRAME
+        off = error.reshape(len(error), -1).max(axis=1) > np.maximum(
+            tolerance, brief * within_frame
+        )
         times = np.insert(times, doubtful[off] + 1, middles[off])
         values = np.insert(values, doubtful[off] + 1, exact[off], axis=0)
         doubtful = ((doubtful[off] + np.arange(off.sum()))[:, None] + [0, 1]).ravel()
