@@ -23,8 +23,12 @@ class Device:
     def __init__(self, tensor):
         self.tensor, self._backend = tensor, backend_of(tensor(np.zeros(1)))
 
-    def check(self, function, *arguments, dtype=np.float64):
-        """No values may go through the host, nor through the general array operations."""
+    def check(self, function, *arguments, dtype=np.float64, expected=None):
+        """No values may go through the host, nor through the general array operations.
+
+        `expected` takes the place of the CPU's result in `dtype`. Compiling the CPU's kernels
+        takes much longer than simulating, so cases share the float64 ones where they can.
+        """
         given, backend = [np.asarray(x, dtype) for x in arguments], type(self._backend)
         with (
             mock.patch.object(
@@ -33,8 +37,9 @@ class Device:
             mock.patch.object(backend, "compiled", side_effect=AssertionError("ran step by step")),
         ):
             found = parts(function(*map(self.tensor, given)))
+        wanted = [x.astype(dtype) for x in parts(expected)] if expected is not None else None
         for ours, theirs in zip(
-            map(self._backend.to_numpy, found), parts(function(*given)), strict=True
+            map(self._backend.to_numpy, found), wanted or parts(function(*given)), strict=True
         ):
             assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
             assert_allclose(
@@ -50,8 +55,9 @@ class Device:
 
 def array_function(device, name, rows=5):
     function, arguments = cases(rows)[name]
+    expected = function(*arguments)
     for dtype in TYPES:
-        device.check(function, *arguments, dtype=dtype)
+        device.check(function, *arguments, dtype=dtype, expected=expected)
 
 
 def layouts_and_bad_rows(device, rng):
@@ -98,24 +104,37 @@ def posing(device, rng):
 
 
 def skinning(device, rng):
-    """float32 gets more poses than a thread takes; float64 gets one of each kind."""
+    """float64 covers every method with every attribute, on each kind of pose. float32, which is
+    also compiled to PTX, has smaller kernels, and more poses than one thread takes."""
     matrices = np.concatenate([joint_poses(rng), rigid_matrices(rng, 36).reshape(6, 6, 4, 4)])
-    for dtype, poses in ((np.float32, matrices), (np.float64, matrices[:3])):
-        skin = Skin(**mesh_arrays(rng, 12, dtype))
-        for options in ({"method": "lbs"}, {}, {"method": "natural"}, {"mix": rng.random(12)}):
-            device.check(
-                partial(skin.deform, morph_weights=[0.5, 0], **options), poses, dtype=dtype
-            )
-    skeleton, mesh = tensor_cases.skeleton(rng), tensor_cases.mesh(rng, 12)
+    double = Skin(**mesh_arrays(rng, 12))
+    single = double.replace(positions=double.positions.astype(np.float32))
+    for options, amounts, count in (
+        ({"method": "lbs"}, [0.5, 0], 3),
+        ({"method": "dqs"}, None, 2),
+        ({"method": "natural"}, None, 2),
+        ({"mix": rng.random(12)}, None, 1),
+    ):
+        device.check(partial(double.deform, morph_weights=[0.5, 0], **options), matrices[:3])
+        expected = parts(double.deform(matrices, morph_weights=amounts or [0, 0], **options))
+        wanted = {"normals": count > 1, "tangents": count > 2, "morph_weights": amounts}
+        deform = partial(single.deform, **wanted, **options)
+        device.check(deform, matrices, dtype=np.float32, expected=tuple(expected[:count]))
+
+    full = double.deform(matrices[0], morph_weights=np.eye(2))
     device.check(
-        lambda m, w: mesh.skin.deform(m, morph_weights=w, normals=False), matrices[0], np.eye(2)
+        lambda m, w: double.deform(m, morph_weights=w, normals=False),
+        *(matrices[0], np.eye(2)),
+        expected=(full.positions, full.tangents),
     )
+    skeleton, mesh = tensor_cases.skeleton(rng), tensor_cases.mesh(rng, 12)
     turns, scales = rng.normal(size=(2, 7, 4)), np.ones((2, 7, 3))
     scales[1, 4] = 0
     for method in ("dqs", "natural"):
         device.check(lambda *x, m=method: mesh.deform(skeleton.pose(None, *x), m), turns, scales)
     many = Skin(**random_mesh(rng, 33, joints=6, influences=6))  # two warps; more than are held
-    device.check(partial(many.deform, method="natural", normals=False), matrices[:2])
+    expected = many.deform(matrices[:2], "natural", morph_weights=[])
+    device.check(partial(many.deform, method="natural"), matrices[:2], expected=expected)
     device.same_error(partial(mesh.skin.deform, method="natural"), matrices)
     matrices[3, 2, 0, 0] = np.inf
-    device.same_error(mesh.skin.deform, matrices)
+    device.same_error(partial(double.deform, morph_weights=[0, 0]), matrices)

@@ -46,7 +46,6 @@ def simulate(name, folder):
     from versors.engine.cuda import compiler
 
     assert compiler.SIMULATED
-    sys.setswitchinterval(1e-6)  # the simulator polls its threads, and would hold the GIL to do so
     with mock.patch.object(compiler, "simulate", wraps=compiler.simulate) as ran:
         pose_as_cuda()
         globals()[name](Device(torch.tensor), np.random.default_rng(5))
