@@ -22,6 +22,8 @@ _PIXELS = """() => {
   return [size, btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""))];
 }"""
 
+_PROJECT = "([pane, points]) => points.map((point) => viewer.panes[pane].lens.project(point))"
+
 
 @contextmanager
 def chromium():
@@ -79,14 +81,30 @@ class Tab:
         self.frame.click(selector)
         self.settle()
 
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+        self.settle()
+
+    def time(self):
+        return self.frame.evaluate("viewer.time")
+
+    def on_screen(self, pane, points):
+        """(points, 2) where they are drawn, as fractions of the pane from its top left."""
+        return np.array(self.frame.evaluate(_PROJECT, [pane, np.asarray(points).tolist()]))
+
     def vertices(self, pane):
         """The positions and normals that the shader made for the frame on show."""
         content = base64.b64decode(self.frame.evaluate(_VERTICES, pane))
         return np.frombuffer(content, "<f4").reshape(-1, 2, 3).swapaxes(0, 1)
 
-    def solid_pixels(self):
-        """For each pane, (pixels, 3) the colours of those that a mesh covers."""
+    def images(self):
+        """For each pane, (rows, columns, 4) what WebGL drew, from the top row down."""
         (width, height), content = self.frame.evaluate(_PIXELS)
         image = np.frombuffer(base64.b64decode(content), np.uint8).reshape(height, width, 4)
-        panes = np.array_split(image, self.frame.locator(".caption:visible").count(), axis=1)
-        return [pane[pane[..., 3] == 255][:, :3].astype(int) for pane in panes]
+        count = self.frame.locator(".caption:visible").count()
+        return np.array_split(image[::-1].astype(int), count, axis=1)
+
+    def solid_pixels(self):
+        """For each pane, (pixels, 3) the colours of those that a mesh covers."""
+        return [image[image[..., 3] == 255][:, :3] for image in self.images()]

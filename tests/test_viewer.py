@@ -227,6 +227,7 @@ def test_a_mesh_is_drawn_only_while_it_is_visible(show):
 
 def assert_driven(tab, reference, character, time, edits):
     """The right pane follows `Character.drive` as the sliders move one joint after another."""
+    tab.choose("#clip", 0)
     tab.slide("time", time)
     pose = character.pose(0, time)
     assert_shows(tab, 1, character, pose, "lbs")
@@ -336,22 +337,13 @@ def test_one_camera_serves_both_panes(show):
     assert left != pytest.approx(before, rel=0.1)
 
 
-def test_a_finding_leads_to_its_worst_frame(show, gltf_data):
-    man = versors.load(gltf_data / "mannequiny.glb")
-    man = man.replace(clips=man.clips[:3])
-    report = versors.check(man)
-    tab = show(man, report=report)
-    groups = [texts(tab, f"#results section:nth-child({k}) .summary") for k in (1, 2)]
-    assert groups == [
-        [f.summary for f in each.findings] for each in (report, report.range_of_motion)
-    ]
-    timed = [(k, f) for k, f in enumerate(report.findings) if f.clip and f.time]
-    assert timed
-    for k, finding in timed[:2]:
-        tab.click(f".finding >> nth={k}")
-        assert tab.frame.input_value("#clip") == str(finding.clip)
-        assert tab.frame.input_value("#joint") == str(finding.node)
-        assert_shows(tab, 0, man, man.pose(finding.clip, finding.time), "lbs")
+def test_the_findings_are_grouped_as_the_check_groups_them(show, gltf_data):
+    fox = versors.load(gltf_data / "Fox.glb")
+    report = versors.check(fox)
+    tab = show(fox, report=report)
+    for k, each in enumerate([report, report.range_of_motion], 1):
+        summaries = texts(tab, f"#results section:nth-child({k}) .summary")
+        assert summaries == [finding.summary for finding in each.findings] != []
 
 
 def bent_arm():
@@ -448,11 +440,6 @@ def test_a_skeleton_alone_plays(show, gltf_data):
     assert tab.frame.evaluate(drawn) != at_start
     world = np.reshape(tab.frame.evaluate("viewer.panes[0].figure.pose.world"), (-1, 3, 4))
     assert_allclose(world, walker.pose(0, 0.4).world[:, :3], atol=1e-5)
-
-    foot = tab.frame.evaluate("viewer.overlay.targets.at(-2)")
-    tab.page.mouse.click(*foot["place"])
-    tab.settle()
-    assert tab.frame.input_value("#joint") == str(foot["menuNode"])
 
 
 def test_an_empty_character_opens(show):

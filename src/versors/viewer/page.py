@@ -12,14 +12,15 @@ from versors.formats.files import as_path, naming, replacing, suffix_of
 # They share one scope, and each uses only those before it.
 _SCRIPTS = (
     *("archive", "algebra", "clips", "rules", "rules-version-1", "constraints", "drivers", "rig"),
-    *("palette", "gl", "deformer", "camera", "painter", "overlay", "pane", "viewer"),
-    *("elements", "results", "controls", "main"),
+    *("palette", "gl", "deformer", "camera", "framing", "closeup", "painter", "overlay", "pane"),
+    *("viewer", "elements", "captions", "results", "pointer", "keyboard", "controls", "main"),
 )
 _SHADERS = (
     "deform.vert",
     "deform.frag",
     "surface.vert",
     "surface.frag",
+    "damage.frag",
     "floor.vert",
     "floor.frag",
 )

@@ -80,12 +80,14 @@ class _Group:
 
     def _left(self, finding: Finding) -> Json:
         """What the second subject has left of a finding of the first."""
-        after = self._reports[1]
-        remains = _topic(finding) in map(_topic, after.findings)
-        if finding.kind != "blending":
-            return {"remains": remains, "error": None}
-        distances = [joint.distance for joint in after.joints if joint.node == finding.node]
-        return {"remains": remains, "error": float(max(distances, default=0) / after.size)}
+        before, after = self._reports.values()
+        gone = _topic(finding) not in map(_topic, after.findings)
+        joint = next((each for each in before.joints if each.node == finding.node), None)
+        if finding.kind != "blending" or joint is None:
+            return {"cured": gone}
+        left = max((each.distance for each in after.joints if each.node == joint.node), default=0)
+        cured = gone and left < joint.distance / 2
+        return {"cured": bool(cured), "joint": joint.name, "error": float(left / after.size)}
 
 
 def _topic(finding: Finding) -> tuple[str, int | None, int | None]:

@@ -19,6 +19,7 @@ from versors.skinning.geometry import NO_JOINT
 from versors.skinning.skin import Skin
 from versors.viewer.archive import Archive, Json
 from versors.viewer.rules import pack_rules
+from versors.viewer.stance import up_axis
 
 _GREY = Material(base_color=Input((0.55, 0.58, 0.62)))
 
@@ -54,6 +55,7 @@ class RigPacker:
                 for submesh in appearance.submeshes
             ],
             "clips": [clip and self._clip(clip, character) for clip in clips],
+            "up": up_axis(character, None).tolist(),
             "hiddenNodes": sorted(character.hidden_nodes),
             **pack_rules(character),
         }
@@ -136,6 +138,7 @@ class RigPacker:
         channels = [*map(self._channel, clip.channels), *switches]
         return {
             "name": clip.name,
+            "up": up_axis(character, clip).tolist(),
             "baked": clip in character.clips,
             "channels": list(map(self._channel_index, channels)),
         }

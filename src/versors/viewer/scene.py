@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from versors.errors import InvalidInputError
 from versors.formats.appearance import appearances
 from versors.rig.bones import twist_axes
 from versors.rig.character import Character
+from versors.rig.clip import Clip
+from versors.rig.frame_times import frame_times
 from versors.viewer.archive import Archive, Json
 from versors.viewer.menu import Menu
 from versors.viewer.results import result_groups
@@ -57,11 +60,19 @@ def pack_scene(subjects: Sequence[Subject], titles: Sequence[str]) -> str:
             "channels": packer.channels,
             "clips": [
                 {"name": clip.name or f"Clip {k}", "start": clip.start, "end": clip.end}
+                | {"step": _frame_step(clip)}
                 for k, (clip, _) in enumerate(menu.entries)
             ],
             "results": result_groups(subjects, menu, versions),
         }
     )
+
+
+def _frame_step(clip: Clip) -> float:
+    try:
+        return float(frame_times(clip)[1])
+    except InvalidInputError:  # it has too many frames to list
+        return 1 / 30
 
 
 def _has_skin(character: Character) -> bool:

@@ -141,3 +141,32 @@ const Matrix = {
     return Quaternion.fromMatrix(Vector.scale(m, Math.sqrt(0.75)));
   },
 };
+
+class Box {
+  low = [Infinity, Infinity, Infinity];
+  high = [-Infinity, -Infinity, -Infinity];
+
+  /** Grow around flat `points`, as seen from `origin`. */
+  add(points, stride = 3, origin = [0, 0, 0]) {
+    for (let k = 0; k < points.length; k += stride) {
+      for (let axis = 0; axis < 3; axis++) {
+        const x = points[k + axis] - origin[axis];
+        if (x < this.low[axis]) this.low[axis] = x;
+        if (x > this.high[axis]) this.high[axis] = x;
+      }
+    }
+    return this;
+  }
+
+  get isEmpty() {
+    return ![...this.low, ...this.high].every(Number.isFinite);
+  }
+
+  get size() {
+    return this.isEmpty ? [0, 0, 0] : Vector.subtract(this.high, this.low);
+  }
+
+  get centre() {
+    return this.isEmpty ? [0, 0, 0] : Vector.lerp(this.low, this.high, 0.5);
+  }
+}

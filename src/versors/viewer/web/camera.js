@@ -1,21 +1,21 @@
-// The one camera of both panes. It orbits a target, with y up.
+// The one camera of all panes. It orbits what each pane frames, with y up.
 
 const HALF_VIEW = Math.tan((15 * Math.PI) / 180);
+const CAPTION_HEIGHT = 64; // pixels at the top of a pane, which the framing leaves free
+const USUAL_PITCH = 0.22;
 
 class Camera {
-  yaw = 0.4;
-  pitch = 0.22;
-  zoom = 1;
-  /** Once the user has placed it, a change of clip leaves it alone. */
-  moved = false;
+  constructor(yaw = 0.4, pitch = USUAL_PITCH) {
+    Object.assign(this, { yaw, pitch });
+    this.fit();
+  }
 
-  /** Show all of the box from `low` to `high`, whatever shape the panes take. */
-  frame({ low, high }) {
-    this.halfSize = Vector.scale(Vector.subtract(high, low), 0.5);
-    this.target = Vector.lerp(low, high, 0.5);
-    this.framedAxes = this.axes();
+  /** Show all of the framed box from the present direction, whatever shape the panes take. */
+  fit() {
+    this.fittedAxes = this.axes();
     this.zoom = 1;
-    this.moved = false;
+    /** In heights of the fitted view, so that it suits characters of any size. */
+    this.panned = [0, 0, 0];
   }
 
   axes() {
@@ -29,34 +29,41 @@ class Camera {
     return [right, Vector.cross(back, right), back];
   }
 
-  distance(aspect) {
+  /** From how far a box, or a ball of `radius`, just fills a pane. */
+  fittingDistance({ halfSize, radius }, aspect) {
+    if (radius) return radius / (HALF_VIEW * Math.min(aspect, 1));
     let fitting = 0;
     for (let corner = 0; corner < 8; corner++) {
-      const offset = this.halfSize.map((x, k) => ((corner >> k) & 1 ? x : -x));
-      const [x, y, z] = this.framedAxes.map((axis) => Vector.dot(axis, offset));
-      fitting = Math.max(fitting, z + Math.max((1.12 * x) / aspect, 1.18 * y) / HALF_VIEW);
+      const offset = halfSize.map((x, k) => ((corner >> k) & 1 ? x : -x));
+      const [x, y, z] = this.fittedAxes.map((axis) => Vector.dot(axis, offset));
+      const across = 1.05 * Math.max(Math.abs(x) / aspect, Math.abs(y));
+      fitting = Math.max(fitting, z + across / HALF_VIEW);
     }
-    return this.zoom * (fitting || 1);
+    return fitting || 1;
   }
 
   /** Row-major matrices, and a function from a point to fractions of the pane, null if behind. */
-  lens(aspect) {
-    const distance = this.distance(aspect);
+  lens(framed, { width, height, top = Math.min(CAPTION_HEIGHT, height / 6) }) {
+    const aspect = width / (height - top) || 1;
+    const drop = top / height || 0;
+    const fitting = this.fittingDistance(framed, aspect);
+    const distance = this.zoom * fitting;
     const axes = this.axes();
-    const eye = Vector.add(this.target, Vector.scale(axes[2], distance));
-    const [near, far] = [distance / 50, distance * (4 + 8 / this.zoom)];
-    const [fx, fy] = [1 / (HALF_VIEW * aspect), 1 / HALF_VIEW];
+    const target = Vector.add(framed.centre, Vector.scale(this.panned, 2 * HALF_VIEW * fitting));
+    const eye = Vector.add(target, Vector.scale(axes[2], distance));
+    const [near, far] = [distance / 50, 4 * distance + 16 * fitting];
+    const [fx, fy] = [1 / (HALF_VIEW * aspect), (1 - drop) / HALF_VIEW];
     return {
       view: [...axes.flatMap((axis) => [...axis, -Vector.dot(axis, eye)]), 0, 0, 0, 1],
       projection: [
         fx, 0, 0, 0,
-        0, fy, 0, 0,
+        0, fy, drop, 0,
         0, 0, (near + far) / (near - far), (2 * near * far) / (near - far),
         0, 0, -1, 0,
       ],
       project(point) {
         const [x, y, z] = axes.map((axis) => Vector.dot(axis, Vector.subtract(point, eye)));
-        return z > -near ? null : [0.5 - (0.5 * fx * x) / z, 0.5 + (0.5 * fy * y) / z];
+        return z > -near ? null : [0.5 - (0.5 * fx * x) / z, 0.5 * (1 + drop + (fy * y) / z)];
       },
     };
   }
@@ -65,18 +72,14 @@ class Camera {
   orbit(dx, dy) {
     this.yaw -= 4 * dx;
     this.pitch = clamp(this.pitch + 4 * dy, -1.55, 1.55);
-    this.moved = true;
   }
 
-  pan(dx, dy, aspect) {
+  pan(dx, dy) {
     const [right, up] = this.axes();
-    const height = 2 * HALF_VIEW * this.distance(aspect);
-    this.target = this.target.map((x, k) => x + height * (dy * up[k] - dx * right[k]));
-    this.moved = true;
+    this.panned = this.panned.map((x, k) => x + this.zoom * (dy * up[k] - dx * right[k]));
   }
 
   dolly(factor) {
     this.zoom = clamp(this.zoom * factor, 0.01, 20);
-    this.moved = true;
   }
 }

@@ -12,34 +12,23 @@ class Controls {
 
   constructor(viewer) {
     this.viewer = viewer;
-    this.connectPanes();
+    this.captions = new Captions(viewer, () => this.requestDraw());
+    if (viewer.scene.title) document.title = viewer.scene.title;
     this.connectPlayback();
     this.connectDisplay();
     this.connectJoints();
     this.connectResults();
-    this.connectPointer();
+    connectPointer(byId("overlay"), viewer, () => this.requestDraw());
+    connectKeyboard(this);
     new ResizeObserver(() => this.requestDraw()).observe(byId("stage"));
     this.requestDraw();
   }
 
   /** Run `change` on each event, and then draw. */
-  on(element, type, change, options) {
-    const listener = (event) => {
+  on(element, type, change) {
+    element.addEventListener(type, (event) => {
       change(event);
       this.requestDraw();
-    };
-    element.addEventListener(type, listener, options);
-  }
-
-  connectPanes() {
-    const { scene, panes } = this.viewer;
-    if (scene.title) document.title = scene.title;
-    this.captions = scene.panes.map(({ role, title, method }, k) => {
-      const caption = addFromTemplate(byId("captions"), "caption", { role, title });
-      const menu = caption.querySelector(".method");
-      Object.assign(menu, { value: method, hidden: !panes[k].reference });
-      this.on(menu, "change", () => (panes[k].figure.method = menu.value));
-      return caption;
     });
   }
 
@@ -48,6 +37,7 @@ class Controls {
     viewer.scene.clips.forEach(({ name }, k) => byId("clip").add(new Option(name, k)));
     byId("clip").add(new Option("Rest pose", ""));
     this.on(byId("clip"), "change", ({ target }) => {
+      forgetChosenResult();
       viewer.chooseClip(target.value === "" ? null : Number(target.value));
     });
     this.on(byId("play"), "click", () => (this.playing = !this.playing));
@@ -55,19 +45,14 @@ class Controls {
       this.playing = false;
       viewer.time = target.valueAsNumber;
     });
-    this.on(document, "keydown", (event) => {
-      if (event.code !== "Space" || event.target !== document.body) return;
-      event.preventDefault();
-      this.playing = !this.playing;
-    });
   }
 
   connectDisplay() {
     const { viewer } = this;
     this.on(byId("heat"), "change", ({ target }) => (viewer.showHeat = target.checked));
     this.on(byId("skeleton"), "change", ({ target }) => (viewer.showSkeleton = target.checked));
-    this.on(byId("fit"), "click", () => viewer.camera.frame(viewer.bounds));
-    byId("heat").disabled = byId("legend").hidden = !viewer.measures;
+    this.on(byId("fit"), "click", () => viewer.fitView());
+    byId("heat").parentElement.hidden = byId("legend").hidden = !viewer.measures;
     const looks = new Set(viewer.panes.map(({ aim }) => LOOK_NAMES[aim?.look]).filter(Boolean));
     byId("look").textContent = looks.size > 1 ? "each one's own look" : [...looks].join();
     const colors = HEAT_RAMP.map((color) => `rgb(${color})`);
@@ -105,45 +90,6 @@ class Controls {
     });
   }
 
-  connectPointer() {
-    const { viewer } = this;
-    const { camera, overlay } = viewer;
-    const surface = byId("overlay");
-    const pointers = new Map();
-    const placeOf = (event) => [event.offsetX, event.offsetY];
-    let travelled = 0;
-    surface.addEventListener("pointerdown", (event) => {
-      surface.setPointerCapture(event.pointerId);
-      pointers.set(event.pointerId, placeOf(event));
-      travelled = 0;
-    });
-    surface.addEventListener("pointermove", (event) => {
-      const [from, to] = [pointers.get(event.pointerId), placeOf(event)];
-      if (!from) return;
-      const other = [...pointers.values()].find((place) => place !== from);
-      pointers.set(event.pointerId, to);
-      travelled += Vector.length(Vector.subtract(to, from));
-      const [dx, dy] = Vector.scale(Vector.subtract(to, from), 1 / surface.clientHeight);
-      if (other) {
-        const [before, after] = [from, to].map((p) => Vector.length(Vector.subtract(p, other)) + 1);
-        camera.dolly(before / after);
-        camera.pan(dx / 2, dy / 2, viewer.aspect);
-      } else if (event.shiftKey || event.buttons & 6) camera.pan(dx, dy, viewer.aspect);
-      else camera.orbit(dx, dy);
-      this.requestDraw();
-    });
-    surface.addEventListener("lostpointercapture", (event) => pointers.delete(event.pointerId));
-    surface.addEventListener("contextmenu", (event) => event.preventDefault());
-    this.on(surface, "click", (event) => {
-      if (travelled < 4) viewer.joint = overlay.pick(placeOf(event)) ?? viewer.joint;
-    });
-    const zoom = (event) => {
-      event.preventDefault();
-      camera.dolly(Math.exp(event.deltaY * (event.deltaMode ? 0.04 : 0.0015)));
-    };
-    this.on(surface, "wheel", zoom, { passive: false });
-  }
-
   requestDraw() {
     if (!this.drawPending) requestAnimationFrame((now) => this.draw(now));
     this.drawPending = true;
@@ -164,29 +110,9 @@ class Controls {
     viewer.draw();
     if (!this.playing || now - this.measuredAt > MEASURE_EVERY_MS) {
       this.measuredAt = now;
-      this.showCaptions();
+      this.captions.update();
     }
     this.showState();
-  }
-
-  showCaptions() {
-    const { panes, clip, hottest, scene } = this.viewer;
-    panes.forEach((pane, k) => {
-      const caption = this.captions[k];
-      const [wanted, played] = [scene.clips, pane.figure.rig.clips].map((clips) => clips[clip]);
-      const notes = [
-        pane.lacks(clip) && `It has no clip “${wanted.name}”, so it is at rest.`,
-        played?.name && played.name !== wanted.name && `Playing “${played.name}”.`,
-      ];
-      setTexts(caption, { note: notes.filter(Boolean).join(" ") });
-      const label = caption.querySelector(".error");
-      label.hidden = !pane.isMeasured(clip);
-      if (label.hidden) return;
-      const error = pane.largestError();
-      label.classList.toggle("over", error > pane.aim.tolerance);
-      label.classList.toggle("far", error > hottest / 4);
-      setTexts(label, { figure: percent(error), look: LOOK_NAMES[pane.aim.look] });
-    });
   }
 
   showState() {

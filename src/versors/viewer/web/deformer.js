@@ -7,7 +7,7 @@ const VERTEX_BYTES = 4 * VERTEX_FLOATS;
 class Deformer {
   constructor(gl, geometries) {
     this.gl = gl;
-    this.program = new Program(gl, "deform", ["posedPosition", "posedNormal"]);
+    this.program = new Program(gl, "deform", { captured: ["posedPosition", "posedNormal"] });
     this.vertexArrays = new Map();
     this.geometries = geometries.map((geometry) => this.upload(geometry));
   }
@@ -22,6 +22,8 @@ class Deformer {
     }
     return {
       count,
+      runLengths,
+      jointsAndWeights: influences,
       positions: createBuffer(gl, positions),
       normals: createBuffer(gl, normals ?? positions.byteLength),
       runs: createBuffer(gl, runs),
@@ -106,6 +108,18 @@ class Figure {
       texel = part.firstWeight + Math.ceil(morphWeights.length / 4);
     }
     this.palette.upload(texel);
+  }
+
+  /** The numbers of the vertices that have weight on a node. */
+  *verticesOn(node) {
+    for (const { mesh, geometry, first } of this.parts) {
+      const { count, runLengths, jointsAndWeights } = geometry;
+      for (let vertex = 0, k = 0; vertex < count; vertex++) {
+        for (const end = k + runLengths[2 * vertex]; k < end; k++) {
+          if (mesh.jointNodes[jointsAndWeights[2 * k]] === node) yield first + vertex;
+        }
+      }
+    }
   }
 
   /** The vertices as the GPU has them, `VERTEX_FLOATS` each. */

@@ -4,17 +4,17 @@
 const TABLE_WIDTH = 2048;
 
 class Program {
-  constructor(gl, name, captured = []) {
+  constructor(gl, name, { vertexShader = name, captured = [] } = {}) {
     this.gl = gl;
     this.handle = gl.createProgram();
     const header = `#version 300 es\nprecision highp float;\nprecision highp int;
       precision highp sampler2D;\nconst int TABLE_WIDTH = ${TABLE_WIDTH};\n`;
     const shaders = [
-      [gl.VERTEX_SHADER, "vert"],
-      [gl.FRAGMENT_SHADER, "frag"],
-    ].map(([type, stage]) => {
+      [gl.VERTEX_SHADER, `${vertexShader}.vert`],
+      [gl.FRAGMENT_SHADER, `${name}.frag`],
+    ].map(([type, file]) => {
       const shader = gl.createShader(type);
-      gl.shaderSource(shader, header + SHADERS[`${name}.${stage}`]);
+      gl.shaderSource(shader, header + SHADERS[file]);
       gl.compileShader(shader);
       gl.attachShader(this.handle, shader);
       return shader;
@@ -87,6 +87,28 @@ class Table {
     gl.bindTexture(gl.TEXTURE_2D, this.texture);
     gl.texSubImage2D(gl.TEXTURE_2D, 0, 0, 0, width, height, this.format, gl.FLOAT, this.floats);
   }
+}
+
+/** The RGBA bytes of what `draw` draws, away from the canvas. */
+function drawOffscreen(gl, width, height, draw) {
+  const framebuffer = gl.createFramebuffer();
+  gl.bindFramebuffer(gl.FRAMEBUFFER, framebuffer);
+  const buffers = [
+    [gl.RGBA8, gl.COLOR_ATTACHMENT0],
+    [gl.DEPTH_COMPONENT24, gl.DEPTH_ATTACHMENT],
+  ].map(([format, attachment]) => {
+    const buffer = gl.createRenderbuffer();
+    gl.bindRenderbuffer(gl.RENDERBUFFER, buffer);
+    gl.renderbufferStorage(gl.RENDERBUFFER, format, width, height);
+    gl.framebufferRenderbuffer(gl.FRAMEBUFFER, attachment, gl.RENDERBUFFER, buffer);
+    return buffer;
+  });
+  draw();
+  const pixels = new Uint8Array(4 * width * height);
+  gl.readPixels(0, 0, width, height, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
+  gl.deleteFramebuffer(framebuffer);
+  for (const buffer of buffers) gl.deleteRenderbuffer(buffer);
+  return pixels;
 }
 
 function createBuffer(gl, content, target = gl.ARRAY_BUFFER, usage = gl.STATIC_DRAW) {

@@ -1,8 +1,10 @@
-// Draws skeletons over the panes, and finds the joint under the pointer.
+// Draws skeletons and marks over the panes, and finds the bone under the pointer.
 
 const BONE_COLOR = "#6ec8ff";
 const HELPER_COLOR = "#7dffb0";
 const CHOSEN_COLOR = "#ffffff";
+const OUTLINE_COLOR = "#0c1420";
+const [ON_JOINT, NEAR_BONE] = [4, 14]; // pixels
 
 class Overlay {
   constructor(canvas) {
@@ -12,40 +14,72 @@ class Overlay {
   clear(pixelRatio) {
     this.context.reset();
     this.context.scale(pixelRatio, pixelRatio);
-    this.context.strokeStyle = "#0c1420";
+    this.context.strokeStyle = OUTLINE_COLOR;
     this.targets = [];
   }
 
-  /** `box` is the pane in CSS pixels, and `chosen` is a node of the menu. */
-  drawSkeleton({ rig, pose }, lens, box, chosen) {
+  /** Runs `draw` for one pane. `box` is the pane in CSS pixels. */
+  inPane(box, lens, draw) {
     const { context } = this;
-    const places = new Map();
-    for (const node of rig.joints) {
-      const place = lens.project(Matrix.translation(pose.world[node]));
-      if (place) places.set(node, [box.left + place[0] * box.width, place[1] * box.height]);
-    }
-    const helpers = new Set(rig.helperNodes);
+    this.box = box;
+    this.lens = lens;
     context.save();
     context.beginPath();
     context.rect(box.left, 0, box.width, box.height);
     context.clip();
-    for (const [node, place] of places) {
-      const parent = places.get(rig.parentJoints[node]);
-      if (parent && !helpers.has(node)) this.drawBone(parent, place);
-    }
-    for (const node of helpers)
-      if (places.has(node)) this.drawJoint(places.get(node), 7, HELPER_COLOR);
-    for (const [node, place] of places)
-      if (!helpers.has(node)) this.drawJoint(place, 2.5, BONE_COLOR);
-    const marked = places.get(rig.fromMenu[chosen]);
-    if (marked) this.drawJoint(marked, 4.5, CHOSEN_COLOR);
+    draw();
     context.restore();
-    rig.fromMenu.forEach((node, menuNode) => {
-      if (places.has(node)) this.targets.push({ menuNode, place: places.get(node) });
-    });
   }
 
-  drawBone(from, to) {
+  /** Where a point is drawn in the present pane, or null. */
+  project(point) {
+    const [{ left, width, height }, place] = [this.box, this.lens.project(point)];
+    return place && [left + place[0] * width, place[1] * height];
+  }
+
+  /** `chosen` is a node of the menu. */
+  drawSkeleton({ rig, pose }, chosen) {
+    const everywhere = rig.joints.map((node) => [node, this.project(placeOf(pose, node))]);
+    const places = new Map(everywhere.filter(([, place]) => place));
+    for (const node of rig.helperNodes) {
+      if (places.has(node)) this.drawJoint(places.get(node), 7, HELPER_COLOR);
+      places.delete(node);
+    }
+    const colorOf = (node) => (node === rig.fromMenu[chosen] ? CHOSEN_COLOR : BONE_COLOR);
+    const offer = (node, from, to) => {
+      const menuNode = rig.fromMenu.indexOf(node);
+      if (menuNode >= 0) this.targets.push({ menuNode, from, to, box: this.box });
+    };
+    for (const [node, place] of places) {
+      const parent = rig.parentJoints[node];
+      if (!places.has(parent)) continue;
+      this.drawBone(places.get(parent), place, colorOf(parent));
+      offer(parent, places.get(parent), place);
+    }
+    for (const [node, place] of places) {
+      this.drawJoint(place, node === rig.fromMenu[chosen] ? 4.5 : 2.5, colorOf(node));
+      offer(node, place, place);
+    }
+  }
+
+  /** A ring and a name, which leave the skin under them in sight. */
+  drawMark(point, name) {
+    const { context } = this;
+    const place = this.project(point);
+    if (!place) return;
+    const [x, y] = [place[0] + 14, place[1] - 12];
+    context.beginPath();
+    context.arc(...place, 11, 0, 2 * Math.PI);
+    Object.assign(context, { font: "600 13px system-ui, sans-serif", lineJoin: "round" });
+    Object.assign(context, { lineWidth: 4, strokeStyle: OUTLINE_COLOR });
+    context.stroke();
+    context.strokeText(name, x, y);
+    Object.assign(context, { lineWidth: 2, strokeStyle: CHOSEN_COLOR, fillStyle: CHOSEN_COLOR });
+    context.stroke();
+    context.fillText(name, x, y);
+  }
+
+  drawBone(from, to, color) {
     const { context } = this;
     const along = Vector.subtract(to, from);
     const width = Math.min(0.1 * Vector.length(along), 4.5);
@@ -61,7 +95,7 @@ class Overlay {
     ]) {
       context.lineTo(...point);
     }
-    context.fillStyle = `${BONE_COLOR}d0`;
+    context.fillStyle = `${color}d0`;
     context.stroke();
     context.fill();
   }
@@ -75,13 +109,21 @@ class Overlay {
     context.stroke();
   }
 
-  /** The menu's node that is drawn nearest to `point`, within a finger's reach, or null. */
+  /** The menu's node whose joint is at `point`, or else whose bone is nearest to it, or null. */
   pick(point) {
-    let [best, reach] = [null, 14];
-    for (const { menuNode, place } of this.targets) {
-      const distance = Vector.length(Vector.subtract(place, point));
-      if (distance < reach) [best, reach] = [menuNode, distance];
+    let [best, least] = [null, NEAR_BONE];
+    for (const { menuNode, from, to, box } of this.targets) {
+      if (point[0] < box.left || point[0] > box.left + box.width) continue;
+      let distance = distanceToSegment(point, from, to);
+      if (from === to) distance = distance < ON_JOINT ? distance - ON_JOINT : distance - 1e-6;
+      if (distance < least) [best, least] = [menuNode, distance];
     }
     return best;
   }
+}
+
+function distanceToSegment(point, from, to) {
+  const [along, offset] = [to, point].map((each) => Vector.subtract(each, from));
+  const share = clamp(Vector.dot(offset, along) / (Vector.dot(along, along) || 1), 0, 1);
+  return Vector.length(Vector.subtract(offset, Vector.scale(along, share)));
 }

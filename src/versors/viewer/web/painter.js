@@ -14,6 +14,7 @@ class Painter {
   constructor(gl, textures, images) {
     this.gl = gl;
     this.surface = new Program(gl, "surface");
+    this.damage = new Program(gl, "damage", { vertexShader: "surface" });
     this.floor = new Program(gl, "floor");
     this.white = new Table(gl, 4, 1, [1, 1, 1, 1]).texture;
     this.textures = textures.map((texture, k) => images[k] && this.upload(texture, images[k]));
@@ -66,10 +67,11 @@ class Painter {
     gl.blendFunc(gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
   }
 
-  drawFloor({ view, projection }, { low, high }) {
+  /** Under a box, at a `height`. The grid stays put, so that travel shows against it. */
+  drawFloor({ view, projection }, box, height) {
     const { gl } = this;
-    const size = Vector.length(Vector.subtract(high, low)) || 1;
-    const centre = [(low[0] + high[0]) / 2, low[1], (low[2] + high[2]) / 2];
+    const size = 2 * Vector.length(box.halfSize) || 1;
+    const centre = [box.centre[0], height, box.centre[2]];
     const spacing = 2 ** Math.round(Math.log2(size / 12));
     this.floor.use({ view, projection, centre, radius: 0.7 * size, spacing });
     gl.bindVertexArray(null);
@@ -84,19 +86,34 @@ class Painter {
     gl.depthMask(true);
     for (const blended of [false, true]) {
       for (const part of figure.parts) {
-        const { alphaMode, alphaCutoff, color, texture, triangles } = part.mesh;
-        if ((alphaMode === "BLEND") !== blended || !figure.pose.visible[part.mesh.node]) continue;
+        const { alphaMode, alphaCutoff, color, texture } = part.mesh;
+        if ((alphaMode === "BLEND") !== blended) continue;
         this.surface.use({
           image: this.textures[texture] ?? this.white,
           baseColor: color,
           alphaCutoff: { OPAQUE: -1, MASK: alphaCutoff, BLEND: 0.02 }[alphaMode],
           blended,
         });
-        this.bind(figure, part, reference);
-        if (triangles.length) gl.drawElements(gl.TRIANGLES, triangles.length, gl.UNSIGNED_INT, 0);
-        else gl.drawArrays(gl.POINTS, 0, part.geometry.count);
+        this.drawPart(figure, part, reference);
       }
     }
+  }
+
+  /** In red, the errors within a ball, up to its own `error`. */
+  drawDamage({ view, projection }, figure, reference, ball) {
+    const centre = rowsOf(view, 4).map((row) => Vector.dot(row, [...ball.centre, 1]));
+    const { radius, error } = ball;
+    this.damage.use({ view, projection, centre: centre.slice(0, 3), radius, hottest: error });
+    for (const part of figure.parts) this.drawPart(figure, part, reference);
+  }
+
+  drawPart(figure, part, reference) {
+    const { gl } = this;
+    const { node, triangles } = part.mesh;
+    if (!figure.pose.visible[node]) return;
+    this.bind(figure, part, reference);
+    if (triangles.length) gl.drawElements(gl.TRIANGLES, triangles.length, gl.UNSIGNED_INT, 0);
+    else gl.drawArrays(gl.POINTS, 0, part.geometry.count);
   }
 }
 

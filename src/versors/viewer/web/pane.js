@@ -1,9 +1,24 @@
 // One character on show, and the reference that its errors are measured from.
 
 class Pane {
+  framing = null;
+  /** How it was last drawn. */
+  lens = null;
+  /** The joint of a finding, and the ball beside it that the camera frames. Each may be null. */
+  marked = null;
+  closeUp = null;
+
   /** `aim` has the look, size and tolerance of the check. It and `reference` may be null. */
   constructor(figure, reference, aim) {
     Object.assign(this, { figure, reference, aim });
+  }
+
+  /** The box or the ball that the camera shows. */
+  framed() {
+    const { figure, closeUp } = this;
+    if (!closeUp) return this.framing.around(figure);
+    const centre = Vector.add(placeOf(figure.pose, this.marked), closeUp.offset);
+    return { centre, radius: closeUp.radius };
   }
 
   lacks(clip) {

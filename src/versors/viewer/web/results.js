@@ -3,11 +3,10 @@
 
 function listResults({ results, panes, subjects }, onChoose) {
   const roleOf = ({ pane }) => (subjects > 1 ? panes[pane].role : null);
-  const buttons = [];
   const connect = (button, frame) => {
-    buttons.push(button);
     button.addEventListener("click", () => {
-      for (const other of buttons) other.ariaCurrent = String(other === button);
+      forgetChosenResult();
+      button.setAttribute("aria-current", "true");
       onChoose(frame);
     });
   };
@@ -27,13 +26,17 @@ function listResults({ results, panes, subjects }, onChoose) {
         left: left && describeWhatIsLeft(left),
       });
       button.dataset.kind = kind;
-      button.classList.toggle("cured", left?.remains === false);
+      button.classList.toggle("cured", Boolean(left?.cured));
       connect(button, finding);
     }
   }
 }
 
-function describeWhatIsLeft({ remains, error }) {
-  if (error === null) return remains ? "After: still there." : "After: gone.";
-  return `After: ${percent(error)} is left at this joint${remains ? ", and can be seen" : ""}.`;
+function forgetChosenResult() {
+  byId("results").querySelector("[aria-current]")?.removeAttribute("aria-current");
+}
+
+function describeWhatIsLeft({ cured, joint, error }) {
+  if (error === undefined) return cured ? "After: gone." : "After: still there.";
+  return `After: ${percent(error)} is left at ${joint}.`;
 }

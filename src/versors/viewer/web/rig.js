@@ -1,5 +1,10 @@
 // A character's nodes, and their poses.
 
+/** Where a node is in a pose; the origin for none. */
+function placeOf(pose, node) {
+  return node in pose.world ? Matrix.translation(pose.world[node]) : [0, 0, 0];
+}
+
 class Rig {
   /** The menu of joints lists the nodes called `menuNames`, which `fromMenu` finds in this rig. */
   constructor(data, channels, menuNames) {
@@ -26,6 +31,28 @@ class Rig {
       if (parent >= 0)
         this.parentJoints[node] = isJoint.has(parent) ? parent : this.parentJoints[parent];
     }
+
+    /** The joints that show where the body is: those that move vertices, or else all. */
+    const moving = new Set(this.meshes.flatMap((mesh) => [...mesh.jointNodes]));
+    this.bodyJoints = data.joints.filter((node) => !moving.size || moving.has(node));
+    this.trunk = this.findTrunk();
+    const rest = this.pose(null, 0, new Map());
+    const places = this.bodyJoints.flatMap((node) => placeOf(rest, node));
+    this.size = Vector.length(new Box().add(places).size);
+  }
+
+  /** The lowest node that has most of the body's joints below it, or undefined. */
+  findTrunk() {
+    const counts = new Int32Array(this.parents.length);
+    for (const node of this.bodyJoints) counts[node] = 1;
+    return [...this.order].reverse().find((node) => {
+      if (this.parents[node] >= 0) counts[this.parents[node]] += counts[node];
+      return 2 * counts[node] > this.bodyJoints.length;
+    });
+  }
+
+  upIn(clip) {
+    return (this.clips[clip] ?? this).up;
   }
 
   /** `clip` is an index or null. `turns` maps the menu's nodes to extra local rotations. */
@@ -49,7 +76,7 @@ class Rig {
     }
     // Left alone, a clip plays its baked keys, as it does in an engine.
     if (turns.size || this.clips[clip]?.baked === false) drive(this, pose);
-    pose.world = this.toWorld(pose);
+    pose.world = standUp(this.toWorld(pose), this.upIn(clip));
     pose.visible = [];
     for (const node of this.order) {
       pose.visible[node] = pose.shown[node]?.[0] !== 0 && pose.visible[this.parents[node]] !== false;
@@ -71,6 +98,14 @@ class Rig {
     }
     return world;
   }
+}
+
+/** Turns world transforms so that the axis `up` points along y. */
+function standUp(world, [x, y, z]) {
+  if (y === 1) return world;
+  const turn = Vector.normalize([1 + y, -z, 0, x], [0, 1, 0, 0]);
+  const upright = Matrix.fromParts([0, 0, 0], turn, [1, 1, 1], [0, 0, 0]);
+  return world.map((transform) => Matrix.compose(upright, transform));
 }
 
 /** Depth first, so that a menu in this order reads as a tree. */

@@ -28,9 +28,9 @@ void main() {
   face = dot(face, face) > 1e-30 ? normalize(face) : toEye;
   if (base.a < alphaCutoff) discard;
 
-  // Both sides are lit, whatever mirroring has done to the winding.
   vec3 normal = dot(viewNormal, viewNormal) > 1e-8 ? normalize(viewNormal) : face;
-  if (dot(normal, face) < -0.2) normal = -normal;
+  // Both sides are lit. Reflecting a normal that points away, unlike negating it, leaves no edge.
+  normal -= 2.0 * min(dot(normal, toEye), 0.0) * toEye;
   vec3 albedo = hottest > 0.0 ? heat(error / hottest) : base.rgb;
 
   vec3 key = normalize(vec3(-0.45, 0.7, 0.6)), fill = normalize(vec3(0.8, -0.1, 0.4));

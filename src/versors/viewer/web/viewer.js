@@ -1,7 +1,6 @@
 // What is being shown, and the drawing of one frame of it.
 
-const FRAMING_POSES = 7;
-const CLOSE_UP = 0.3; // the side of the box around a finding's joint, as a share of the size
+const SIDE_VIEW = 1.05; // the yaw from which a quadruped looks best
 
 /** The top of the heat ramp: it covers the check's worst error, in round steps. */
 function heatScale({ results, panes }) {
@@ -10,6 +9,15 @@ function heatScale({ results, panes }) {
   const step = Math.max(worst / steps, panes[0].aim?.tolerance ?? 0, 1e-4);
   const digit = 10 ** Math.floor(Math.log10(step));
   return steps * digit * Math.ceil(step / digit - 1e-9);
+}
+
+/** The rotation for a joint's sliders, in degrees, given the direction of its bone. */
+function turnOfEdit(axis, edit) {
+  const degrees = [edit.twist, edit.bend, edit.direction];
+  const [twist, bend, direction] = Vector.scale(degrees, Math.PI / 180);
+  const across = Vector.cross(axis, Math.abs(axis[2]) < 0.8 ? [0, 0, 1] : [0, 1, 0]);
+  const hinge = Quaternion.rotate(Quaternion.about(axis, direction), Vector.normalize(across));
+  return Quaternion.multiply(Quaternion.about(hinge, bend), Quaternion.about(axis, twist));
 }
 
 class Viewer {
@@ -35,108 +43,101 @@ class Viewer {
     this.figures = [...references.flat(), ...this.panes.map(({ figure }) => figure)];
     this.painter = new Painter(gl, scene.textures, images);
     this.overlay = new Overlay(overlayCanvas);
-    this.camera = new Camera();
 
     this.measures = this.panes.some((pane) => pane.reference);
     this.hottest = heatScale(scene);
-    this.showHeat = this.measures && scene.subjects > 1;
+    this.showHeat = this.measures && scene.subjects > 1 && scene.versions;
     this.showSkeleton = this.panes.some(({ figure }) => !figure.count);
     this.chooseClip(scene.clips.length ? 0 : null);
-    const [width, height, depth] = this.camera.halfSize;
-    if (depth > Math.max(1.5 * width, height)) this.camera.yaw = 1.05; // a quadruped looks best from the side
-    this.camera.frame(this.bounds);
+    const [width, height, depth] = this.panes[0].framing.box.size;
+    this.camera = new Camera(depth > Math.max(1.5 * width, height) ? SIDE_VIEW : undefined);
+    const [worst] = scene.results[0].worst;
+    if (this.showHeat && worst) this.showFinding(worst, { close: false });
   }
 
   get span() {
     return this.scene.clips[this.clip] ?? { start: 0, end: 0 };
   }
 
-  get aspect() {
-    const { clientWidth, clientHeight } = this.canvases[0];
-    return clientWidth / this.panes.length / clientHeight || 1;
+  /** The panes that show the same character as `pane`, itself included. */
+  versionsOf(pane) {
+    return this.scene.versions ? this.panes : [pane];
   }
 
-  chooseClip(clip) {
+  /** A pose by hand belongs to the clip that it was made on, so it goes. */
+  chooseClip(clip, time) {
     this.clip = clip;
-    this.time = this.span.start;
-    this.bounds = this.measureClip();
-    if (!this.camera.moved) this.camera.frame(this.bounds);
+    this.time = time ?? this.span.start;
+    this.edits.clear();
+    this.frameClip();
   }
 
-  /** Go to the frame where a finding is worst, and look at its joint. */
-  showFinding({ pane, clip, time, node }) {
-    this.edits.clear();
-    if (clip !== null) this.chooseClip(clip);
-    this.time = time ?? this.time;
+  stepFrames(count) {
+    const { start, end, step } = this.span;
+    if (end <= start) return;
+    const frames = (this.time - start) / step;
+    const from = count > 0 ? Math.floor(frames + 1e-3) : Math.ceil(frames - 1e-3);
+    this.time = clamp(start + (from + count) * step, start, end);
+  }
+
+  frameClip() {
+    const turns = this.turns();
+    const poseAt = (rig, time) => rig.pose(this.clip, time, turns);
+    if (this.panes.some((pane) => pane.closeUp)) this.camera.fit();
+    for (const pane of this.panes) {
+      const [first, ...others] = this.versionsOf(pane);
+      const figures = [first, ...others].map(({ figure }) => figure);
+      pane.framing =
+        pane === first ? new Framing(figures, poseAt, this.span, this.time) : first.framing;
+      pane.marked = pane.closeUp = null;
+    }
+  }
+
+  fitView() {
+    this.frameClip();
+    this.camera.fit();
+  }
+
+  /** Go to the frame where a finding is worst, mark its joint, and face the damage. */
+  showFinding({ pane: index, clip, time, node }, { close = true } = {}) {
+    const pane = this.panes[index];
+    const { rig } = pane.figure;
+    this.chooseClip(clip ?? this.clip, time ?? this.time);
     this.showHeat = this.measures;
-    this.camera.frame(this.bounds);
-    const { figure, aim } = this.panes[pane];
-    if (!aim || !figure.rig.joints.includes(node)) return;
-    if (figure.rig.fromMenu.includes(node)) this.joint = figure.rig.fromMenu.indexOf(node);
+    this.camera.fit();
+    if (!rig.joints.includes(node)) return;
+    if (rig.fromMenu.includes(node)) this.joint = rig.fromMenu.indexOf(node);
     this.deform();
-    const centre = Matrix.translation(figure.pose.world[node]);
-    const [low, high] = [-0.5, 0.5].map((side) =>
-      centre.map((x) => x + side * CLOSE_UP * aim.size),
-    );
-    this.camera.frame({ low, high });
+    const damage = pane.isMeasured(this.clip)
+      ? findDamage(pane, node)
+      : { offset: [0, 0, 0], radius: 2 * MOST_RADIUS * rig.size };
+    if (damage.error) {
+      const centre = Vector.add(placeOf(pane.figure.pose, node), damage.offset);
+      const pitches = close ? PITCHES : [USUAL_PITCH];
+      this.camera = bestView(this.painter, pane, { ...damage, centre }, pitches);
+    }
+    for (const each of this.versionsOf(pane)) {
+      Object.assign(each, { marked: node, closeUp: close ? damage : null });
+    }
   }
 
   turns() {
-    const turns = new Map();
-    for (const [node, edit] of this.edits) {
-      const [twist, bend, direction] = Vector.scale(
-        [edit.twist, edit.bend, edit.direction],
-        Math.PI / 180,
-      );
-      const axis = rowOf(this.scene.twistAxes, node, 3);
-      const across = Vector.normalize(
-        Vector.cross(axis, Math.abs(axis[2]) < 0.8 ? [0, 0, 1] : [0, 1, 0]),
-      );
-      const hinge = Quaternion.rotate(Quaternion.about(axis, direction), across);
-      if (twist || bend) {
-        turns.set(
-          node,
-          Quaternion.multiply(Quaternion.about(hinge, bend), Quaternion.about(axis, twist)),
-        );
-      }
-    }
-    return turns;
+    const made = [...this.edits].filter(([, { twist, bend }]) => twist || bend);
+    const axisOf = (node) => rowOf(this.scene.twistAxes, node, 3);
+    return new Map(made.map(([node, edit]) => [node, turnOfEdit(axisOf(node), edit)]));
   }
 
-  deform(time = this.time, figures = this.figures) {
+  deform() {
     const [turns, poses] = [this.turns(), new Map()];
-    for (const figure of figures) {
-      if (!poses.has(figure.rig)) poses.set(figure.rig, figure.rig.pose(this.clip, time, turns));
-      figure.deform(poses.get(figure.rig));
+    for (const figure of this.figures) {
+      const { rig } = figure;
+      if (!poses.has(rig)) poses.set(rig, rig.pose(this.clip, this.time, turns));
+      figure.deform(poses.get(rig));
     }
-  }
-
-  /** The box that the figures stay in during the clip. */
-  measureClip() {
-    const [low, high] = [Infinity, -Infinity].map((x) => [x, x, x]);
-    const figures = this.panes.map(({ figure }) => figure);
-    const { start, end } = this.span;
-    for (let step = 0; step < (end > start ? FRAMING_POSES : 1); step++) {
-      this.deform(start + ((end - start) * step) / (FRAMING_POSES - 1), figures);
-      for (const figure of figures) {
-        const [points, stride] = figure.count
-          ? [figure.read(), VERTEX_FLOATS]
-          : [figure.rig.joints.flatMap((node) => Matrix.translation(figure.pose.world[node])), 3];
-        for (let k = 0; k < points.length; k += stride) {
-          for (let axis = 0; axis < 3; axis++) {
-            if (points[k + axis] < low[axis]) low[axis] = points[k + axis];
-            if (points[k + axis] > high[axis]) high[axis] = points[k + axis];
-          }
-        }
-      }
-    }
-    return [...low, ...high].every(Number.isFinite)
-      ? { low, high }
-      : { low: [-1, 0, -1], high: [1, 2, 1] };
   }
 
   draw() {
-    const { gl, painter, overlay } = this;
+    const { gl, painter, overlay, panes } = this;
     const { clientWidth, clientHeight } = this.canvases[0];
     const ratio = Math.min(devicePixelRatio, 2);
     const [width, height] = [clientWidth, clientHeight].map((x) =>
@@ -149,23 +150,19 @@ class Viewer {
     this.deform();
     painter.clear();
     overlay.clear(ratio);
-    const lens = this.camera.lens(this.aspect);
-    const paneWidth = Math.floor(gl.drawingBufferWidth / this.panes.length);
-    this.panes.forEach((pane, k) => {
-      const { figure, reference, aim } = pane;
+    const pixels = Math.floor(gl.drawingBufferWidth / panes.length);
+    const box = { width: clientWidth / panes.length, height: clientHeight };
+    panes.forEach((pane, k) => {
+      const { figure, reference, aim, framing, marked } = pane;
+      const lens = (pane.lens = this.camera.lens(pane.framed(), box));
       const hottest = this.showHeat && pane.isMeasured(this.clip) ? this.hottest * aim.size : 0;
-      gl.viewport(k * paneWidth, 0, paneWidth, gl.drawingBufferHeight);
-      painter.drawFloor(lens, this.bounds);
+      gl.viewport(k * pixels, 0, pixels, gl.drawingBufferHeight);
+      painter.drawFloor(lens, framing.around(figure), framing.floor);
       painter.drawFigure(lens, figure, reference, hottest);
-      if (this.showSkeleton) {
-        const width = clientWidth / this.panes.length;
-        overlay.drawSkeleton(
-          figure,
-          lens,
-          { left: k * width, width, height: clientHeight },
-          this.joint,
-        );
-      }
+      overlay.inPane({ ...box, left: k * box.width }, lens, () => {
+        if (this.showSkeleton) overlay.drawSkeleton(figure, this.joint);
+        if (marked !== null) overlay.drawMark(placeOf(figure.pose, marked), figure.rig.names[marked]);
+      });
     });
   }
 }

@@ -1,0 +1,205 @@
+"""The viewer's camera, shading and controls, as a person at the page meets them."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from test_viewer import assert_shows, bent_arm, browser, show, tab, texts  # noqa: F401
+
+import versors
+from versors import Channel, Character, Clip, Mesh, Skeleton, Skin, quat
+from versors.demo import twisting_arm
+from versors.viewer.stance import up_axis
+
+# ruff: noqa: F811
+
+
+def joint_places(tab, pane=0):
+    world = tab.frame.evaluate(f"viewer.panes[{pane}].figure.pose.world")
+    return np.reshape(world, (-1, 3, 4))[..., 3]
+
+
+def assert_framed(tab, points, least=0.4, pane=0):
+    """They are all in the pane, and reach across at least that share of it."""
+    places = tab.on_screen(pane, points)
+    assert 0 < places.min() < places.max() < 1
+    assert np.ptp(places, axis=0).max() > least
+
+
+def hot_share(tab):
+    image = tab.images()[0]
+    return (image[..., 0] > image[..., 2] + 40).mean()
+
+
+def test_a_finding_shows_its_joint_large_and_from_the_damaged_side(show, gltf_data):
+    man = versors.load(gltf_data / "mannequiny.glb")
+    man = man.replace(clips=[man.clip("dash_root.001"), man.clip("air_jump_root.001")])
+    report = versors.check(man)
+    tab = show(man, report=report)
+    for k, finding in enumerate(report.findings[:3]):
+        tab.click(f".finding >> nth={k}")
+        assert tab.frame.input_value("#joint") == str(finding.node)
+        assert_shows(tab, 0, man, man.pose(finding.clip, finding.time), "lbs")
+        places = tab.on_screen(0, joint_places(tab))
+        assert_allclose(places[finding.node], 0.5, atol=0.25)
+        assert np.ptp(places, axis=0).max() > 1.2
+        assert hot_share(tab) > 0.01
+
+
+@pytest.mark.parametrize("side", [1, -1], ids=["front", "back"])
+def test_the_camera_goes_round_what_hides_the_damage(show, side):
+    arm = twisting_arm(170, 17, 8)
+    corners = np.array([[-3, -3, 0.06], [3, -3, 0.06], [3, 3, 0.06], [-3, 3, 0.06]]) / [8, 8, side]
+    wall = Mesh(Skin.rigid(corners), 0, triangles=[[0, 1, 2], [0, 2, 3]])
+    tab = show(arm.replace(meshes=[*arm.meshes, wall]))
+    tab.click(".finding >> nth=0")
+    assert side * tab.frame.evaluate("viewer.camera.axes()[2][2]") < 0
+    assert hot_share(tab) > 0.01
+
+
+def test_two_versions_open_on_the_worst_frame(show):
+    arm = bent_arm()
+    arm = arm.replace(clips=[twisting_arm(5, 2, 3).clips[0], *arm.clips])
+    worst = versors.check(arm).joints[0]
+    tab = show(arm, arm.replace())
+    assert (tab.frame.input_value("#clip"), tab.time()) == ("1", worst.time)
+    assert_framed(tab, tab.vertices(0)[0])
+    assert hot_share(tab) > 0
+
+
+def test_the_camera_follows_a_walk(show, shared):
+    walker = versors.load(shared / "bvh/toolbox_walk01.bvh")
+    tab = show(walker)
+    for time in 0, 1.9, 4.1:
+        tab.slide("time", time)
+        assert_framed(tab, joint_places(tab), least=0.55)
+    tab.press(*"++++")
+    tab.slide("time", 0.7)
+    assert_allclose(tab.on_screen(0, joint_places(tab))[0], 0.5, atol=0.3)
+
+
+def test_a_root_that_stays_behind_is_not_framed(show):
+    skeleton = Skeleton([-1, 0, 1, 2, 1], [[0, 0, 0], *[[0, 1, 0]] * 3, [0, -1, 0]])
+    away = Channel(1, "translation", [0, 30], [[0, 1, 0], [90, 1, 40]])
+    tab = show(Character(skeleton, clips=[Clip([away])]))
+    tab.slide("time", 30)
+    assert_framed(tab, joint_places(tab)[1:], least=0.55)
+
+
+@pytest.mark.parametrize("keys", [[], ["ArrowLeft"] * 5 + ["ArrowDown"] * 3, ["ArrowRight"] * 6])
+def test_fit_view_shows_the_whole_character(show, keys):
+    arm = twisting_arm(rings=9, sides=8)
+    turns = quat.from_rotvec([[0, 0, 0], [1.5, 0.8, 0], [3, 0, 0.9]])
+    roll = [
+        Channel(0, "rotation", [0, 1, 2], turns),
+        Channel(0, "translation", [0, 2], [[0, 0, 0], [-0.1, 0, 2]]),
+    ]
+    tab = show(arm.replace(clips=[Clip(roll)]))
+    tab.slide("time", 2)
+    tab.press(*keys, *"+++", "Shift+ArrowUp")
+    tab.click("#fit")
+    assert_framed(tab, tab.vertices(0)[0], least=0.2)
+
+
+def test_a_face_that_its_normals_disagree_with_is_shaded_like_its_neighbours(show):
+    """A fold, as where one part of a body overlaps another. Its normals all face the camera."""
+    outline = [(-1, 0), (-0.1, 0), (0.1, 0.6), (1, 0.6)]
+    points = [[x, y, z] for x, z in outline for y in (0, 2)]
+    faces = [[k, k + 1, k + 2] for k in range(6)]
+    normals = [[0.6, 0.5, 0.62]] * 8
+    tab = show(Character(Skeleton([-1]), [Mesh(Skin.rigid(points, normals), 0, triangles=faces)]))
+    tab.press("ArrowRight", "ArrowRight", "ArrowRight")
+    darkest, brightest = np.quantile(tab.solid_pixels()[0][:, 0], [0.01, 0.99])
+    assert brightest - darkest < 15
+
+
+def test_a_skeleton_with_z_up_stands_in_one_pane(show, shared):
+    dancer = versors.load(shared / "bvh/fair_dab.bvh")
+    tab = show(dancer)
+    assert texts(tab, ".caption .note") == ["Shown with Z up."]
+    assert texts(tab, ".method") == texts(tab, "#legend") == []
+    nodes = [dancer.skeleton.index(name) for name in ("Head", "Hips", "LeftFoot")]
+    head, hips, foot = tab.on_screen(0, joint_places(tab)[nodes])[:, 1]
+    assert head + 0.1 < hips < foot - 0.2
+
+
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize(
+    ("name", "axis"),
+    [("fair_dab", 2), ("pybvh_mixed_orders", 2), ("cmu_12_01_walk", 1), ("rokoko_jesse_dance", 1)],
+)
+def test_up_is_found_with_or_without_the_joints_names(shared, name, axis, named):
+    character = versors.load(shared / f"bvh/{name}.bvh")
+    if not named:
+        names = [f"n{node}" for node in range(len(character.skeleton))]
+        character = character.replace(skeleton=character.skeleton.replace(names=names))
+    assert up_axis(character, character.clips[0]).tolist() == np.eye(3)[axis].tolist()
+
+
+def test_a_click_along_a_bone_chooses_it(show):
+    skeleton = Skeleton([-1, 0, 1, 2], [[0, 0, 0], [0, 1, 0], [1, 0.3, 0], [0, 1, 0]])
+    tab = show(Character(skeleton))
+    stage = tab.frame.locator("#overlay").bounding_box()
+    places = tab.on_screen(0, joint_places(tab)) * [stage["width"], stage["height"]]
+    for node, share in (2, 0.5), (0, 0.95), (1, 0.2), (3, 0), (2, 0):
+        along = places[min(node + 1, 3)] - places[node]
+        tab.page.mouse.click(*(places[node] + share * along))
+        tab.settle()
+        assert tab.frame.input_value("#joint") == str(node)
+
+
+def test_a_pose_by_hand_is_announced_and_goes_with_its_clip(show):
+    arm = bent_arm()
+    arm = arm.replace(clips=[*arm.clips, *twisting_arm(90, 2, 3).clips])
+    tab = show(arm)
+    tab.slide("twist", 80)
+    assert texts(tab, ".caption .note") == ["Posed by hand."] * 2
+    tab.choose("#clip", 1)
+    assert texts(tab, ".caption .note") == []
+    assert tab.frame.input_value("#twist") == "0"
+    assert_shows(tab, 0, arm, arm.pose(1, 0), "lbs")
+
+
+def test_the_keyboard_moves_the_camera_and_the_time(show):
+    arm = twisting_arm(rings=5, sides=4)
+    times = np.arange(25) / 24
+    keys = Channel(1, "rotation", times, quat.from_rotvec(times[:, None] * [1, 0, 0]))
+    tab = show(arm.replace(clips=[Clip([keys])]))
+    points = tab.vertices(0)[0]
+    start = tab.on_screen(0, points)
+    for there, back in ("ArrowLeft", "ArrowRight"), ("Shift+ArrowUp", "Shift+ArrowDown"), "+-":
+        tab.press(there)
+        assert abs(tab.on_screen(0, points) - start).max() > 0.01
+        tab.press(back)
+        assert_allclose(tab.on_screen(0, points), start, atol=1e-6)
+    tab.press(*"...,")
+    assert tab.time() == pytest.approx(2 / 24)
+    tab.frame.focus("#time")
+    tab.press("ArrowRight")
+    assert tab.time() == pytest.approx(3 / 24)
+
+
+def test_space_plays_wherever_the_focus_is(show):
+    tab = show(twisting_arm(120, 5, 4))
+    for control in "#play", "#clip", "#time", "#heat", "#twist", ".finding", "#overlay":
+        tab.frame.focus(control)
+        for playing in "true", "false":
+            tab.press("Space")
+            assert tab.frame.get_attribute("#play", "aria-pressed") == playing
+        assert not tab.frame.is_checked("#heat")
+    tab.frame.focus("#heat")
+    tab.press("Enter")
+    assert tab.frame.is_checked("#heat")
+
+
+def test_on_a_phone_the_picture_stays_in_sight(show, tab):
+    arm, name = bent_arm(), "Armature|mixamo.com|Great_Sword_Slash_02"
+    tab.page.set_viewport_size({"width": 390, "height": 740})
+    show(arm.replace(clips=[Clip(arm.clips[0].channels, name)]))
+    tab.click(".finding >> nth=-1")
+    stage = tab.frame.locator("#stage").bounding_box()
+    assert (stage["y"], stage["width"]) == (0, 390)
+    assert stage["height"] > 300
+    assert hot_share(tab) > 0.01
+    controls = tab.frame.locator("button, select, .switch, [type=range] >> visible=true").all()
+    assert min(control.bounding_box()["height"] for control in controls) >= 44
+    assert tab.frame.locator("#clip").bounding_box()["width"] > 350
