@@ -284,6 +284,13 @@ def test_only_the_chosen_joints_are_mended(zombie):
     assert not versors.fix(zombie, max_bones=1, include="thigh*").changed
 
 
+def test_wrists_alone_are_mended_though_their_share_of_the_error_is_tiny(tmp_path):
+    avatar = real_avatar("characters/sintel.glb", tmp_path)
+    result = versors.fix(avatar, include="hand*", max_bones=2)
+    assert len(result.character.constraints) == 2
+    assert 0.999 < result.after.rms / result.before.rms < 1
+
+
 def test_spring_bones_keep_their_weights(tmp_path):
     avatar = real_avatar("gltf/mannequiny.glb", tmp_path, springs=["head"])
     fixed = versors.fix(avatar, include="neck*", max_bones=1).character

@@ -44,11 +44,6 @@ class WeldedBody:
         """The members that have points."""
         return [member for member in self.members if len(member.points)]
 
-    def relation(self, a: int, b: int) -> Floats:
-        """The transform of joint `b` in the frame of joint `a`, in the bind pose."""
-        relation: Floats = self.inverse_bind[a] @ np.linalg.inv(self.inverse_bind[b])
-        return relation
-
     def matrices(self, world: Floats) -> Floats:
         return world[..., self.nodes, :, :] @ self.inverse_bind
 

@@ -160,7 +160,8 @@ def fix(
         else:
             best = _with_rules(survey, best.errors, options, correctives, rest)
         after = _summary(survey, best.errors)
-    if not (changed := _is_better(after, before)):
+    # The joints that were asked for may be a tiny part of the whole error, as wrists are.
+    if not (changed := _is_better(after, before, 1e-3 if include is None else 1e-6)):
         as_given = character is not original and survey.measure(character, lambda fraction: None)
         after = _summary(survey, as_given) if as_given else before
     progress(1.0)
@@ -209,5 +210,5 @@ def _summary(survey: Survey, errors: dict[int, Errors]) -> Error:
     )
 
 
-def _is_better(new: Error, old: Error) -> bool:
-    return new.rms < 0.999 * old.rms and new.worst <= old.worst * (1 + 1e-4)
+def _is_better(new: Error, old: Error, least_gain: float = 1e-3) -> bool:
+    return new.rms < (1 - least_gain) * old.rms and new.worst <= old.worst * (1 + 1e-4)

@@ -146,11 +146,6 @@ class Survey:
         has_rules = character.constraints or character.helpers or character.correctives
         return character.drive(pose) if has_rules else pose
 
-    def worlds(self, frames: Integers) -> Floats:
-        return np.concatenate(
-            [self.pose(self.original, *batch).world for batch in self.batches(frames)]
-        )
-
     def target(self, mesh: int, pose: Pose) -> Floats:
         """Where the vertices of an original mesh should be."""
         original = self.original.meshes[mesh]

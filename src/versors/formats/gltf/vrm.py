@@ -65,11 +65,11 @@ def write_constraints(
             put(nodes[constraint.node], "extensions", CONSTRAINT, None)
     for constraint in new:
         if constraint not in old:
-            put(nodes[constraint.node], "extensions", CONSTRAINT, constraint_json(constraint))
+            put(nodes[constraint.node], "extensions", CONSTRAINT, _constraint_json(constraint))
             declare(document.json, CONSTRAINT)
 
 
-def constraint_json(constraint: Constraint) -> Json:
+def _constraint_json(constraint: Constraint) -> Json:
     _, source, kind, axis, weight = constraint
     rule: Json = {"source": int(source), "weight": float(weight)}
     if axes := _KINDS[kind]:
