@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from PIL import Image
 from test_viewer import assert_shows, bent_arm, browser, show, tab, texts  # noqa: F401
 
 import versors
-from versors import Channel, Character, Clip, Mesh, Skeleton, Skin, quat
+from versors import Channel, Character, Clip, Mesh, Skeleton, Skin, motion, quat
 from versors.demo import twisting_arm
-from versors.viewer.stance import up_axis
+from versors.viewer.stance import foot_contacts, up_axis
 
 # ruff: noqa: F811
 
@@ -203,3 +204,66 @@ def test_on_a_phone_the_picture_stays_in_sight(show, tab):
     controls = tab.frame.locator("button, select, .switch, [type=range] >> visible=true").all()
     assert min(control.bounding_box()["height"] for control in controls) >= 44
     assert tab.frame.locator("#clip").bounding_box()["width"] > 350
+
+
+def test_the_wireframe_darkens_edges_and_leaves_faces(show):
+    tab = show(twisting_arm(rings=5, sides=6))
+    plain = tab.images()[0]
+    tab.press("w")
+    solid = plain[..., 3] == 255
+    darker = (tab.images()[0][..., 0] < plain[..., 0] - 15)[solid]
+    assert 0.03 < darker.mean() < 0.5
+    tab.click("#wireframe")
+    assert (tab.images()[0] == plain).all()
+
+
+def test_a_key_flips_between_the_panes_in_one_place(show):
+    tab = show(twisting_arm(170, 9, 8))
+    tab.click(".worst >> nth=0")
+    seen = []
+    for _ in range(3):
+        tab.press("x")
+        seen.append((texts(tab, ".role"), hot_share(tab) > 0))
+    engines = ["As engines play it"], True
+    assert seen == [engines, (["As it should be"], False), engines]
+    tab.press("Escape")
+    assert len(texts(tab, ".role")) == 2
+
+
+@pytest.mark.parametrize("framed", [False, True], ids=["page", "notebook"])
+def test_the_saved_picture_is_what_is_on_show(tab, tmp_path, framed):
+    page = versors.view(twisting_arm(170, 9, 8), titles=["arm"])
+    (tmp_path / "page.html").write_text(page._repr_html_() if framed else page.html, "utf-8")
+    tab.open(tmp_path / "page.html", framed=framed).slide("time", 1)
+    with tab.page.expect_download() as download:
+        tab.click("#save")
+    assert download.value.suggested_filename == "arm Twist 1.00.png"
+    saved, drawn = np.asarray(Image.open(download.value.path())), np.hstack(tab.images())
+    solid = drawn[..., 3] == 255
+    assert solid.sum() > 1000
+    assert_allclose(saved[solid], drawn[solid], atol=1)
+    assert saved[:40, :200, :3].max() > 200  # the caption
+
+
+def test_a_retarget_shows_both_walkers_with_their_planted_feet(show, shared, gltf_data):
+    source = versors.load(shared / "bvh/toolbox_walk01.bvh")
+    man = versors.load(gltf_data / "mannequiny.glb")
+    man = man.replace(clips=[motion.retarget(source.skeleton, source.clips[0], man.skeleton)])
+    for each in source, man:  # a foot is down for about half of a walk, and is then slow
+        contacts, times = foot_contacts(each, each.clips[0]), np.arange(0, 4, 0.02)
+        for foot in {contact["node"] for contact in contacts}:
+            spans = [(c["start"], c["end"]) for c in contacts if c["node"] == foot]
+            down = np.any([(start <= times) & (times <= end) for start, end in spans], axis=0)
+            places = each.pose(0, times).world[:, foot, :3, 3]
+            speeds = np.linalg.norm(np.gradient(places, axis=0), axis=1)
+            assert 0.3 < down.mean() < 0.7
+            assert np.median(speeds[down]) < 0.15 * np.median(speeds[~down])
+
+    tab = show(source, man)
+    tab.slide("time", (contacts[1]["start"] + contacts[1]["end"]) / 2)
+    assert_framed(tab, joint_places(tab, 0), pane=0)
+    assert_framed(tab, tab.vertices(1)[0][::20], pane=1)
+    drawn = "document.getElementById('overlay').toDataURL()"
+    ringed = tab.frame.evaluate(drawn)
+    tab.click("#contacts")
+    assert tab.frame.evaluate(drawn) != ringed

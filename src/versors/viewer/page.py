@@ -13,7 +13,8 @@ from versors.formats.files import as_path, naming, replacing, suffix_of
 _SCRIPTS = (
     *("archive", "algebra", "clips", "rules", "rules-version-1", "constraints", "drivers", "rig"),
     *("palette", "gl", "deformer", "camera", "framing", "closeup", "painter", "overlay", "pane"),
-    *("viewer", "elements", "captions", "results", "pointer", "keyboard", "controls", "main"),
+    *("viewer", "elements", "captions", "results", "picture", "pointer", "keyboard"),
+    *("controls", "main"),
 )
 _SHADERS = (
     "deform.vert",
@@ -21,6 +22,7 @@ _SHADERS = (
     "surface.vert",
     "surface.frag",
     "damage.frag",
+    "wire.frag",
     "floor.vert",
     "floor.frag",
 )
@@ -67,7 +69,7 @@ class Page:
 
     def _repr_html_(self) -> str:
         return (
-            '<iframe title="Versors viewer" sandbox="allow-scripts" allow="fullscreen" '
+            '<iframe title="Versors viewer" sandbox="allow-scripts allow-downloads" '
             f'style="width:100%;height:640px;border:0" srcdoc="{html.escape(self.html)}"></iframe>'
         )
 

@@ -19,7 +19,7 @@ from versors.skinning.geometry import NO_JOINT
 from versors.skinning.skin import Skin
 from versors.viewer.archive import Archive, Json
 from versors.viewer.rules import pack_rules
-from versors.viewer.stance import up_axis
+from versors.viewer.stance import foot_contacts, up_axis
 
 _GREY = Material(base_color=Input((0.55, 0.58, 0.62)))
 
@@ -27,7 +27,8 @@ _GREY = Material(base_color=Input((0.55, 0.58, 0.62)))
 class RigPacker:
     """Rigs refer by index to `geometries`, `textures` and `channels`, which they share."""
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, *, with_contacts: bool = False) -> None:
+        self._with_contacts = with_contacts
         self._add = archive.add
         self.geometries: list[Json] = []
         self.textures: list[Json] = []
@@ -139,6 +140,7 @@ class RigPacker:
         return {
             "name": clip.name,
             "up": up_axis(character, clip).tolist(),
+            "contacts": foot_contacts(character, clip) if self._with_contacts else [],
             "baked": clip in character.clips,
             "channels": list(map(self._channel_index, channels)),
         }

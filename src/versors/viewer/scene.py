@@ -17,7 +17,10 @@ from versors.viewer.subjects import Subject, has_nodes_of
 
 def pack_scene(subjects: Sequence[Subject], titles: Sequence[str]) -> str:
     archive, menu = Archive(), Menu(subjects)
-    packer = RigPacker(archive)
+    (first_character, first_original, _), last = subjects[0], subjects[-1].character
+    versions = has_nodes_of(last, first_original or first_character)
+    # Feet tell of motion capture and of a retarget. They would only clutter a page about skin.
+    packer = RigPacker(archive, with_contacts=not (versions and _has_skin(first_character)))
     rigs: list[Json] = []
     panes: list[Json] = []
     originals: list[int] = []
@@ -37,8 +40,6 @@ def pack_scene(subjects: Sequence[Subject], titles: Sequence[str]) -> str:
             | {"aim": aim if _has_skin(character) else None}
         )
 
-    (first_character, first_original, _), last = subjects[0], subjects[-1].character
-    versions = has_nodes_of(last, first_original or first_character)
     if len(subjects) == 2:
         roles = ["Before", "After"] if versions else ["First", "Second"]
     elif aim := panes[0]["aim"]:

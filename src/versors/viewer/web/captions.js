@@ -19,7 +19,18 @@ class Captions {
     });
   }
 
-  update() {
+  visibleLines() {
+    const lines = byId("captions").querySelectorAll(".role, .title, .error, .note");
+    return [...lines].filter((line) => line.offsetParent);
+  }
+
+  showPanes() {
+    const { panes, shownPanes } = this.viewer;
+    panes.forEach((pane, k) => (this.elements[k].hidden = !shownPanes.includes(pane)));
+  }
+
+  /** This reads vertices back, which stalls the GPU. */
+  showFigures() {
     const { panes, clip, hottest } = this.viewer;
     panes.forEach((pane, k) => {
       const caption = this.elements[k];

@@ -1,6 +1,13 @@
 // Ties the page's controls to a viewer.
 
 const SLIDERS = ["twist", "bend", "direction"];
+/** The checkboxes, and the viewer's property for each. */
+const SWITCHES = {
+  heat: "showHeat",
+  skeleton: "showSkeleton",
+  wireframe: "showWireframe",
+  contacts: "showContacts",
+};
 const UNEDITED = { twist: 0, bend: 0, direction: 0 };
 const MEASURE_EVERY_MS = 250; // while playing, because reading vertices back stalls the GPU
 
@@ -49,10 +56,26 @@ class Controls {
 
   connectDisplay() {
     const { viewer } = this;
-    this.on(byId("heat"), "change", ({ target }) => (viewer.showHeat = target.checked));
-    this.on(byId("skeleton"), "change", ({ target }) => (viewer.showSkeleton = target.checked));
+    for (const [id, property] of Object.entries(SWITCHES)) {
+      this.on(byId(id), "change", ({ target }) => (viewer[property] = target.checked));
+    }
     this.on(byId("fit"), "click", () => viewer.fitView());
-    byId("heat").parentElement.hidden = byId("legend").hidden = !viewer.measures;
+    this.on(byId("flip"), "click", () => viewer.flip());
+    this.on(byId("both"), "click", () => (viewer.alone = null));
+    this.on(byId("save"), "click", () => savePicture(viewer, this.captions));
+    const useful = {
+      heat: viewer.measures,
+      wireframe: viewer.figures.some((figure) => figure.count),
+      contacts: viewer.scene.rigs.some(({ clips }) => clips.some((clip) => clip?.contacts.length)),
+    };
+    for (const id in useful) byId(id).parentElement.hidden = !useful[id];
+    byId("flip").hidden = viewer.panes.length < 2;
+    byId("legend").hidden = !viewer.measures;
+    this.fillLegend();
+  }
+
+  fillLegend() {
+    const { viewer } = this;
     const looks = new Set(viewer.panes.map(({ aim }) => LOOK_NAMES[aim?.look]).filter(Boolean));
     byId("look").textContent = looks.size > 1 ? "each one's own look" : [...looks].join();
     const colors = HEAT_RAMP.map((color) => `rgb(${color})`);
@@ -110,8 +133,9 @@ class Controls {
     viewer.draw();
     if (!this.playing || now - this.measuredAt > MEASURE_EVERY_MS) {
       this.measuredAt = now;
-      this.captions.update();
+      this.captions.showFigures();
     }
+    this.captions.showPanes();
     this.showState();
   }
 
@@ -133,9 +157,9 @@ class Controls {
     });
     Object.assign(byId("play"), { ariaPressed: String(this.playing), disabled: end <= start });
     byId("clock").value = `${viewer.time.toFixed(2)} / ${end.toFixed(2)} s`;
-    byId("heat").checked = viewer.showHeat;
+    for (const [id, property] of Object.entries(SWITCHES)) byId(id).checked = viewer[property];
     byId("legend").classList.toggle("off", !viewer.showHeat);
-    byId("skeleton").checked = viewer.showSkeleton;
+    byId("both").hidden = !viewer.alone || viewer.panes.length < 2;
     byId("reset").disabled = !viewer.edits.size;
     for (const name of SLIDERS) {
       const degrees = (viewer.edits.get(viewer.joint) ?? UNEDITED)[name];

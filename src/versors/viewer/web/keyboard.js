@@ -17,6 +17,9 @@ function connectKeyboard(controls) {
     "+": () => viewer.camera.dolly(1 / ZOOM_STEP),
     "=": () => viewer.camera.dolly(1 / ZOOM_STEP),
     "-": () => viewer.camera.dolly(ZOOM_STEP),
+    x: () => viewer.flip(),
+    escape: () => (viewer.alone = null),
+    w: () => (viewer.showWireframe = !viewer.showWireframe),
     f: () => viewer.fitView(),
   };
 

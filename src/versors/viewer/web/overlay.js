@@ -3,6 +3,7 @@
 const BONE_COLOR = "#6ec8ff";
 const HELPER_COLOR = "#7dffb0";
 const CHOSEN_COLOR = "#ffffff";
+const CONTACT_COLOR = "#ffd76e";
 const OUTLINE_COLOR = "#0c1420";
 const [ON_JOINT, NEAR_BONE] = [4, 14]; // pixels
 
@@ -62,15 +63,33 @@ class Overlay {
     }
   }
 
+  /** A level ring that stays where a foot is planted. A line from it shows the foot sliding. */
+  drawContact(planted, foot, radius) {
+    const { context } = this;
+    const ring = Array.from({ length: 25 }, (_, k) => {
+      const angle = (Math.PI * k) / 12;
+      return Vector.add(planted, [radius * Math.cos(angle), 0, radius * Math.sin(angle)]);
+    });
+    context.save();
+    Object.assign(context, { lineWidth: 2, strokeStyle: CONTACT_COLOR });
+    for (const line of [ring, [planted, foot]]) {
+      context.beginPath();
+      for (const place of line.map((point) => this.project(point))) if (place) context.lineTo(...place);
+      context.stroke();
+    }
+    context.restore();
+  }
+
   /** A ring and a name, which leave the skin under them in sight. */
   drawMark(point, name) {
     const { context } = this;
     const place = this.project(point);
     if (!place) return;
-    const [x, y] = [place[0] + 14, place[1] - 12];
     context.beginPath();
     context.arc(...place, 11, 0, 2 * Math.PI);
     Object.assign(context, { font: "600 13px system-ui, sans-serif", lineJoin: "round" });
+    const room = this.box.left + this.box.width - context.measureText(name).width - 6;
+    const [x, y] = [Math.min(place[0] + 14, room), place[1] - 16];
     Object.assign(context, { lineWidth: 4, strokeStyle: OUTLINE_COLOR });
     context.stroke();
     context.strokeText(name, x, y);

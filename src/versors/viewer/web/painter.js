@@ -15,11 +15,13 @@ class Painter {
     this.gl = gl;
     this.surface = new Program(gl, "surface");
     this.damage = new Program(gl, "damage", { vertexShader: "surface" });
+    this.wire = new Program(gl, "wire", { vertexShader: "surface" });
     this.floor = new Program(gl, "floor");
     this.white = new Table(gl, 4, 1, [1, 1, 1, 1]).texture;
     this.textures = textures.map((texture, k) => images[k] && this.upload(texture, images[k]));
     this.vertexArrays = new Map();
     this.buffers = new Map();
+    this.edges = new Map();
   }
 
   upload({ wrap, smooth }, image) {
@@ -48,14 +50,13 @@ class Painter {
     if (this.vertexArrays.has(part)) return gl.bindVertexArray(this.vertexArrays.get(part));
     this.vertexArrays.set(part, gl.createVertexArray());
     gl.bindVertexArray(this.vertexArrays.get(part));
-    const { uvs, vertexColors, triangles } = part.mesh;
+    const { uvs, vertexColors } = part.mesh;
     const offset = part.first * VERTEX_BYTES;
     bindFloats(gl, 0, figure.buffer, 3, VERTEX_BYTES, offset);
     bindFloats(gl, 1, figure.buffer, 3, VERTEX_BYTES, offset + 12);
     bindFloats(gl, 2, (reference ?? figure).buffer, 3, VERTEX_BYTES, offset);
     if (uvs) bindFloats(gl, 3, this.sharedBuffer(uvs, gl.ARRAY_BUFFER), 2);
     if (vertexColors) bindFloats(gl, 4, this.sharedBuffer(vertexColors, gl.ARRAY_BUFFER), 4);
-    gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, this.sharedBuffer(triangles, gl.ELEMENT_ARRAY_BUFFER));
   }
 
   clear() {
@@ -63,6 +64,8 @@ class Painter {
     gl.depthMask(true);
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
     gl.enable(gl.DEPTH_TEST);
+    gl.enable(gl.POLYGON_OFFSET_FILL); // faces lie just behind their own edges
+    gl.polygonOffset(1, 1);
     gl.enable(gl.BLEND);
     gl.blendFunc(gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
   }
@@ -99,6 +102,20 @@ class Painter {
     }
   }
 
+  drawWireframe({ view, projection }, figure, reference) {
+    const { gl } = this;
+    this.wire.use({ view, projection });
+    for (const part of figure.parts.filter(({ mesh }) => figure.pose.visible[mesh.node])) {
+      const { triangles } = part.mesh;
+      this.bind(figure, part, reference);
+      if (!this.edges.has(triangles)) {
+        this.edges.set(triangles, createBuffer(gl, edgesOf(triangles), gl.ELEMENT_ARRAY_BUFFER));
+      }
+      gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, this.edges.get(triangles));
+      gl.drawElements(gl.LINES, 2 * triangles.length, gl.UNSIGNED_INT, 0);
+    }
+  }
+
   /** In red, the errors within a ball, up to its own `error`. */
   drawDamage({ view, projection }, figure, reference, ball) {
     const centre = rowsOf(view, 4).map((row) => Vector.dot(row, [...ball.centre, 1]));
@@ -112,9 +129,16 @@ class Painter {
     const { node, triangles } = part.mesh;
     if (!figure.pose.visible[node]) return;
     this.bind(figure, part, reference);
+    gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, this.sharedBuffer(triangles, gl.ELEMENT_ARRAY_BUFFER));
     if (triangles.length) gl.drawElements(gl.TRIANGLES, triangles.length, gl.UNSIGNED_INT, 0);
     else gl.drawArrays(gl.POINTS, 0, part.geometry.count);
   }
+}
+
+function edgesOf(triangles) {
+  const corners = [0, 1, 1, 2, 2, 0];
+  const ends = new Uint32Array(2 * triangles.length);
+  return ends.map((_, k) => triangles[3 * Math.floor(k / 6) + corners[k % 6]]);
 }
 
 function decodeImage({ image }) {

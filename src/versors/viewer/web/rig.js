@@ -51,6 +51,17 @@ class Rig {
     });
   }
 
+  /** For each foot that is down: its node, and its place halfway through that contact. */
+  plantedFeet(clip, time) {
+    const contacts = this.clips[clip]?.contacts ?? [];
+    const current = contacts.filter(({ start, end }) => start <= time && time <= end);
+    for (const contact of current) {
+      const { node, start, end } = contact;
+      contact.place ??= placeOf(this.pose(clip, (start + end) / 2, new Map()), node);
+    }
+    return current;
+  }
+
   upIn(clip) {
     return (this.clips[clip] ?? this).up;
   }

@@ -76,7 +76,7 @@ export function helperTransform(
 
 /**
  * The weights of the corrective morph targets, which are the last `rule.count` of their meshes.
- * @param rule the `correctives` in the document's extras.
+ * @param rule the `correctives` that the file stores.
  * @param rotationOf gives the local rotation of a joint, from its `{node, name}`.
  * @returns `out`, with `rule.count` weights.
  */

@@ -1,5 +1,6 @@
 // What is being shown, and the drawing of one frame of it.
 
+const CONTACT_RADIUS = 0.045; // of the character's size
 const SIDE_VIEW = 1.05; // the yaw from which a quadruped looks best
 
 /** The top of the heat ramp: it covers the check's worst error, in round steps. */
@@ -24,6 +25,10 @@ class Viewer {
   clip = null;
   time = 0;
   joint = null;
+  showWireframe = false;
+  showContacts = true;
+  /** The pane that fills the stage, or null while they are side by side. */
+  alone = null;
   /** For each posed node of the menu: twist, bend and the bend's direction, in degrees. */
   edits = new Map();
 
@@ -57,6 +62,15 @@ class Viewer {
 
   get span() {
     return this.scene.clips[this.clip] ?? { start: 0, end: 0 };
+  }
+
+  get shownPanes() {
+    return this.alone ? [this.alone] : this.panes;
+  }
+
+  /** Show the other pane in this one's place, or at first the left one. */
+  flip() {
+    this.alone = this.panes[(this.panes.indexOf(this.alone) + 1) % this.panes.length];
   }
 
   /** The panes that show the same character as `pane`, itself included. */
@@ -104,6 +118,7 @@ class Viewer {
     const { rig } = pane.figure;
     this.chooseClip(clip ?? this.clip, time ?? this.time);
     this.showHeat = this.measures;
+    this.alone &&= pane;
     this.camera.fit();
     if (!rig.joints.includes(node)) return;
     if (rig.fromMenu.includes(node)) this.joint = rig.fromMenu.indexOf(node);
@@ -137,7 +152,7 @@ class Viewer {
   }
 
   draw() {
-    const { gl, painter, overlay, panes } = this;
+    const { gl, painter, overlay, shownPanes: panes } = this;
     const { clientWidth, clientHeight } = this.canvases[0];
     const ratio = Math.min(devicePixelRatio, 2);
     const [width, height] = [clientWidth, clientHeight].map((x) =>
@@ -153,16 +168,28 @@ class Viewer {
     const pixels = Math.floor(gl.drawingBufferWidth / panes.length);
     const box = { width: clientWidth / panes.length, height: clientHeight };
     panes.forEach((pane, k) => {
-      const { figure, reference, aim, framing, marked } = pane;
-      const lens = (pane.lens = this.camera.lens(pane.framed(), box));
-      const hottest = this.showHeat && pane.isMeasured(this.clip) ? this.hottest * aim.size : 0;
       gl.viewport(k * pixels, 0, pixels, gl.drawingBufferHeight);
-      painter.drawFloor(lens, framing.around(figure), framing.floor);
-      painter.drawFigure(lens, figure, reference, hottest);
-      overlay.inPane({ ...box, left: k * box.width }, lens, () => {
-        if (this.showSkeleton) overlay.drawSkeleton(figure, this.joint);
-        if (marked !== null) overlay.drawMark(placeOf(figure.pose, marked), figure.rig.names[marked]);
-      });
+      pane.lens = this.camera.lens(pane.framed(), box);
+      this.drawSurfaces(pane);
+      overlay.inPane({ ...box, left: k * box.width }, pane.lens, () => this.drawOverlay(pane));
     });
+  }
+
+  drawSurfaces(pane) {
+    const { figure, reference, aim, framing, lens } = pane;
+    const hottest = this.showHeat && pane.isMeasured(this.clip) ? this.hottest * aim.size : 0;
+    this.painter.drawFloor(lens, framing.around(figure), framing.floor);
+    this.painter.drawFigure(lens, figure, reference, hottest);
+    if (this.showWireframe) this.painter.drawWireframe(lens, figure, reference);
+  }
+
+  drawOverlay({ figure, marked }) {
+    const { overlay } = this;
+    const { rig, pose } = figure;
+    if (this.showSkeleton) overlay.drawSkeleton(figure, this.joint);
+    for (const { node, place } of this.showContacts ? rig.plantedFeet(this.clip, this.time) : []) {
+      overlay.drawContact(place, placeOf(pose, node), CONTACT_RADIUS * rig.size);
+    }
+    if (marked !== null) overlay.drawMark(placeOf(pose, marked), rig.names[marked]);
   }
 }
