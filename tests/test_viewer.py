@@ -289,6 +289,14 @@ def test_the_rules_module_runs_a_saved_file_by_itself(tmp_path, rng):
     assert_allclose(json.loads(printed), np.hstack(expected), atol=1e-6)
 
 
+def test_helper_bones_that_lost_their_rules_are_announced(show):
+    ruled = with_rules(twisting_arm(rings=5, sides=4), helpers=1)
+    tab = show(Character(ruled.skeleton, ruled.meshes, ruled.clips))
+    assert texts(tab, ".caption .note") == []
+    tab.slide("twist", 40)
+    assert ["dropped their rules" in note for note in texts(tab, ".caption .note")] == [True, False]
+
+
 def test_a_version_1_file_plays_and_is_driven(show):
     fixed = versors.load(Path(__file__).parent / "data" / "fixed-version-1.gltf")
     tab = show(fixed.unfixed(), fixed)

@@ -86,6 +86,15 @@ def test_a_root_that_stays_behind_is_not_framed(show):
     assert_framed(tab, joint_places(tab)[1:], least=0.55)
 
 
+def test_a_single_tracked_body_is_framed_by_its_path(show):
+    times = np.arange(30) / 30
+    path = Channel(0, "translation", times, times[:, None] * [5, 1, 0])
+    pop = Channel(0, "rotation", times, quat.from_rotvec((times[:, None] == 0.5) * [2.5, 0, 0]))
+    tab = show(Character(Skeleton([-1]), clips=[Clip([path, pop])]))
+    tab.click(".finding >> nth=0")
+    assert_framed(tab, path.values)
+
+
 @pytest.mark.parametrize("keys", [[], ["ArrowLeft"] * 5 + ["ArrowDown"] * 3, ["ArrowRight"] * 6])
 def test_fit_view_shows_the_whole_character(show, keys):
     arm = twisting_arm(rings=9, sides=8)

@@ -47,7 +47,8 @@ class Menu:
 
     def _add_range_of_motion(self, clip: Clip, original: Character) -> None:
         """Two versions of a character share one."""
-        if self._places and _same_keys(self.entries[-1].clip, clip):
+        last = self.entries[-1] if self._places else None
+        if last and all(last.played) and _same_keys(last.clip, clip):
             self._places[clip] = len(self.entries) - 1
         self._add(clip, original)
 

@@ -2,10 +2,10 @@
 
 const HALF_VIEW = Math.tan((15 * Math.PI) / 180);
 const CAPTION_HEIGHT = 64; // pixels at the top of a pane, which the framing leaves free
-const USUAL_PITCH = 0.22;
+const [USUAL_YAW, USUAL_PITCH] = [0.4, 0.22];
 
 class Camera {
-  constructor(yaw = 0.4, pitch = USUAL_PITCH) {
+  constructor(yaw = USUAL_YAW, pitch = USUAL_PITCH) {
     Object.assign(this, { yaw, pitch });
     this.fit();
   }

@@ -1,5 +1,7 @@
 // The text over each pane: its name, its skinning method, its error, and anything unusual.
 
+const LOST_RULES = "Its helper bones do not follow, since another program dropped their rules.";
+
 class Captions {
   constructor(viewer, changed) {
     this.viewer = viewer;
@@ -50,12 +52,14 @@ class Captions {
     const { clip } = viewer;
     const { rig } = pane.figure;
     const [wanted, played] = [viewer.scene.clips[clip], rig.clips[clip]];
+    const byHand = viewer.turns().size > 0;
     const up = rig.upIn(clip);
     const axis = up.findIndex(Boolean);
     return [
       pane.lacks(clip) && `It has no clip “${wanted.name}”, so it is at rest.`,
       played?.name && played.name !== wanted.name && `Playing “${played.name}”.`,
-      viewer.turns().size && "Posed by hand.",
+      byHand && "Posed by hand.",
+      rig.rulesLost && (byHand || played?.baked === false) && LOST_RULES,
       up[1] < 1 && `Shown with ${up[axis] < 0 ? "−" : ""}${"XYZ"[axis]} up.`,
     ];
   }

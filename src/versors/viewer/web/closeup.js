@@ -2,7 +2,7 @@
 
 const NEAR_JOINT = 0.08; // of the character's size, as are the next two
 const [LEAST_RADIUS, MOST_RADIUS] = [0.03, 0.14];
-const YAWS = 12;
+const YAWS = 8; // none is along an axis, where limbs hide one another
 const PITCHES = [USUAL_PITCH, 0.8, -0.35, -0.9];
 const TILE = 32; // pixels
 
@@ -31,7 +31,7 @@ function findDamage(pane, node) {
 /** Draws the errors in a ball from all around, in small tiles, and takes the brightest. */
 function bestView(painter, { figure, reference }, ball, pitches = PITCHES) {
   const cameras = pitches.flatMap((pitch) =>
-    Array.from({ length: YAWS }, (_, k) => new Camera(0.4 + (2 * Math.PI * k) / YAWS, pitch)),
+    Array.from({ length: YAWS }, (_, k) => new Camera(USUAL_YAW + (2 * Math.PI * k) / YAWS, pitch)),
   );
   const { gl } = painter;
   const pixels = drawOffscreen(gl, TILE, TILE * cameras.length, () => {

@@ -17,7 +17,7 @@ class Framing {
     this.follows = [false, false, false];
     rigs.forEach((rig, k) => {
       const [x, y, z] = travelOf(paths[k], rig.trunk);
-      const far = FAR_TRAVEL * rig.size;
+      const far = FAR_TRAVEL * rig.size || Infinity; // a lone point would seem to stand still
       if (Math.hypot(x, z) > far) this.follows[0] = this.follows[2] = true;
       if (y > 1.5 * far) this.follows[1] = true;
     });

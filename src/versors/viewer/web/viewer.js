@@ -132,7 +132,7 @@ class Viewer {
       this.camera = bestView(this.painter, pane, { ...damage, centre }, pitches);
     }
     for (const each of this.versionsOf(pane)) {
-      Object.assign(each, { marked: node, closeUp: close ? damage : null });
+      Object.assign(each, { marked: node, closeUp: close && damage.radius ? damage : null });
     }
   }
 
