@@ -1,29 +1,30 @@
-"""Make docs/viewer.png: the twisting arm before and after `fix`. Needs Chromium on the PATH."""
+"""Make docs/viewer.png, a character's worst joint before and after `fix`.
+
+Run `python tools/screenshot.py mannequiny.glb`, with Chromium on the PATH.
+"""
 
 import sys
 import tempfile
 from pathlib import Path
 
 import versors
-from versors.demo import twisting_arm
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def main() -> None:
+def main(source: Path) -> None:
     sys.path.insert(0, str(ROOT / "tests"))
     from browser import Tab, chromium
 
-    arm = twisting_arm(170)
-    page = versors.view(arm, versors.fix(arm).character, titles=["arm.glb", "arm-fixed.glb"])
+    character = versors.load(source)
+    fixed = versors.fix(character).character
+    page = versors.view(character, fixed, titles=[source.name, "fixed.glb"])
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        page.save(path := Path(folder) / "arm.html")
-        tab = Tab(browser, 1400, 700).open(path)
-        tab.slide("time", arm.clips[0].end)
-        tab.frame.evaluate("viewer.camera.orbit(-0.05, 0.04); controls.requestDraw()")
-        tab.settle()
+        page.save(path := Path(folder) / "page.html")
+        tab = Tab(browser, 1400, 780).open(path)
+        tab.click(".finding >> nth=0")
         tab.page.screenshot(path=ROOT / "docs" / "viewer.png")
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]))

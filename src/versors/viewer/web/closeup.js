@@ -38,7 +38,8 @@ function bestView(painter, { figure, reference }, ball, pitches = PITCHES) {
     painter.clear();
     cameras.forEach((camera, k) => {
       gl.viewport(0, k * TILE, TILE, TILE);
-      painter.drawDamage(camera.lens(ball, { width: TILE, height: TILE, top: 0 }), figure, reference, ball);
+      const lens = camera.lens(ball, { width: TILE, height: TILE, top: 0 });
+      painter.drawDamage(lens, figure, reference, ball);
     });
   });
   const scores = rowsOf(pixels, 4 * TILE * TILE).map((tile, k) => {

@@ -82,7 +82,8 @@ class Controls {
     byId("ramp").style.background = `linear-gradient(to right, ${colors})`;
     colors.forEach((_, k) => {
       const tick = byId("ticks").appendChild(document.createElement("span"));
-      tick.textContent = `${Number(((100 * viewer.hottest * k) / (colors.length - 1)).toFixed(2))}%`;
+      const share = (viewer.hottest * k) / (colors.length - 1);
+      tick.textContent = `${parseFloat(percent(share))}%`;
     });
   }
 

@@ -3,15 +3,22 @@
 const [SKELETON_SAMPLES, MESH_SAMPLES] = [40, 6];
 const FAR_TRAVEL = 0.4; // of the character's size
 
+function evenTimes(start, end, count) {
+  return Array.from({ length: count }, (_, k) => start + ((end - start) * k) / (count - 1));
+}
+
+/** How far a node ranges along each axis. */
+function travelOf(poses, node) {
+  return new Box().add(poses.flatMap((pose) => placeOf(pose, node))).size;
+}
+
 /** Figures that are versions of one character share a framing, so that they line up. */
 class Framing {
   /** `poseAt(rig, time)` poses a rig. The box holds the figures at `time` and through the span. */
   constructor(figures, poseAt, { start, end }, time) {
-    const spread = (count) =>
-      Array.from({ length: end > start ? count : 0 }, (_, k) => start + ((end - start) * k) / (count - 1));
+    const spread = (count) => (end > start ? evenTimes(start, end, count) : []);
     const rigs = [...new Set(figures.map(({ rig }) => rig))];
     const paths = rigs.map((rig) => [time, ...spread(SKELETON_SAMPLES)].map((t) => poseAt(rig, t)));
-    const travelOf = (poses, node) => new Box().add(poses.flatMap((pose) => placeOf(pose, node))).size;
 
     /** For each axis, whether the camera follows the character along it. */
     this.follows = [false, false, false];

@@ -74,7 +74,8 @@ class Overlay {
     Object.assign(context, { lineWidth: 2, strokeStyle: CONTACT_COLOR });
     for (const line of [ring, [planted, foot]]) {
       context.beginPath();
-      for (const place of line.map((point) => this.project(point))) if (place) context.lineTo(...place);
+      const places = line.map((point) => this.project(point));
+      for (const place of places.filter(Boolean)) context.lineTo(...place);
       context.stroke();
     }
     context.restore();

@@ -30,7 +30,8 @@ function connectPointer(surface, viewer, changed) {
   surface.addEventListener("lostpointercapture", (event) => pointers.delete(event.pointerId));
   surface.addEventListener("contextmenu", (event) => event.preventDefault());
   surface.addEventListener("click", (event) => {
-    if (travelled < CLICK_TRAVEL) viewer.joint = viewer.overlay.pick(pointOf(event)) ?? viewer.joint;
+    if (travelled >= CLICK_TRAVEL) return;
+    viewer.joint = viewer.overlay.pick(pointOf(event)) ?? viewer.joint;
     changed();
   });
   const zoom = (event) => {

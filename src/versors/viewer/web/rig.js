@@ -90,7 +90,8 @@ class Rig {
     pose.world = standUp(this.toWorld(pose), this.upIn(clip));
     pose.visible = [];
     for (const node of this.order) {
-      pose.visible[node] = pose.shown[node]?.[0] !== 0 && pose.visible[this.parents[node]] !== false;
+      const inherited = pose.visible[this.parents[node]] ?? true;
+      pose.visible[node] = inherited && pose.shown[node]?.[0] !== 0;
     }
     return pose;
   }
