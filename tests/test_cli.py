@@ -31,7 +31,7 @@ def test_demo(cli, tmp_path):
     assert report["lbs"]["volume_kept"] == pytest.approx(2 / 3, abs=0.003)
     assert report["dqs"]["volume_kept"] == pytest.approx(1, abs=0.003)
     assert report["fixed"]["volume_kept"] > 0.95
-    assert len(versors.load(report["fixed_file"]).helpers) == 3
+    assert len(versors.load(report["fixed_file"]).helpers) == 4
     assert "candy wrapper" in report["findings"][0]
     assert (tmp_path / report["page"]).read_text("utf-8").startswith("<!doctype html>")
     assert "66.7%" in cli("demo")

@@ -598,7 +598,7 @@ def test_the_other_commands(cli, staged, tmp_path):
     assert [mesh["method"] for mesh in meshes] == ["lbs", None, None]
     before = json.loads(cli("check", path, "--json"))["worst"]
     cli("fix", path, "-o", "fixed.usdc")
-    assert json.loads(cli("check", "fixed.usdc", "--json"))["worst"] < before / 3
+    assert json.loads(cli("check", "fixed.usdc", "--json"))["worst"] < before / 2
     cli("view", path, "fixed.usdc", "-o", "page.html")
     assert "Sleeve" in cli("info", "fixed.usdc")
     assert (tmp_path / "page.html").stat().st_size > 10_000

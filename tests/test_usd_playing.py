@@ -116,7 +116,9 @@ def test_normals_follow_a_turning_bind(staged):  # noqa: F811
 @pytest.mark.parametrize(("name", "correctives"), [("moving bind", 2), ("points and bind", 0)])
 def test_a_fix_keeps_the_samples(staged, tmp_path, name, correctives):  # noqa: F811
     arm, path = versors.load(staged(*STAGES[name])), tmp_path / "fixed.usda"
-    fixed = versors.fix(arm, max_bones=1, correctives=correctives, tolerance=1e-5).character
+    # USD holds scales in half precision.
+    options = {"max_bones": 2, "correctives": correctives, "tolerance": 1e-5, "scale": False}
+    fixed = versors.fix(arm, **options).character
     assert fixed.helpers
     fixed.save(path)
     assert worst(fixed, path, "lbs") < 1e-4

@@ -72,7 +72,7 @@ def run(path: str | os.PathLike[str]) -> dict[str, Any]:
         "page": file.parent / f"{file.stem}.html",
     }
     arm.save(file)
-    report, fixed = check(arm), fix(arm, max_bones=3).character
+    report, fixed = check(arm), fix(arm, max_bones=4).character
     fixed.save(files["fixed_file"])
     view(arm, fixed, titles=(file.name, files["fixed_file"].name), report=report).save(
         files["page"]

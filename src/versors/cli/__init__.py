@@ -17,6 +17,7 @@ from versors.cli.convert import convert
 from versors.cli.demo import demo
 from versors.cli.fix import fix
 from versors.cli.groups import with_groups
+from versors.cli.helper_keys import helper_keys
 from versors.cli.imu import imu
 from versors.cli.info import info
 from versors.cli.lists import ListingCommand
@@ -25,7 +26,7 @@ from versors.cli.view import view
 from versors.jobs.workers import out_of_memory
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _command in (demo, info, skin, check, fix, view, clean, convert, imu):
+for _command in (demo, info, skin, check, fix, helper_keys, view, clean, convert, imu):
     app.command(cls=ListingCommand)(with_groups(_command))
 
 

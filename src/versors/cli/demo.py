@@ -43,5 +43,5 @@ def demo(
     )
     print()
     console.say(
-        f"Saved {report['fixed_file']}, with three helper bones. Open {report['page']} to compare."
+        f"Saved {report['fixed_file']}, with four helper bones. Open {report['page']} to compare."
     )

@@ -16,8 +16,10 @@ from versors.rig.helper_names import Look
 _UNDRIVEN = "Wherever nothing drives the helpers, the character looks as it did before."
 _ADVICE = {
     "vrm": "VRM runtimes drive the helpers through VRMC_node_constraint.",
-    "clips": f"The file's clips have keys for the helpers. {_UNDRIVEN}",
-    "engine": f"There are no clips, so your engine must run the rules in the file. {_UNDRIVEN}",
+    "clips": "The file's clips have keys for the helpers, and `versors helper-keys` adds them to "
+    f"other files. {_UNDRIVEN}",
+    "engine": "The file has no clips: add keys to an animation library with `versors helper-keys`, "
+    f"or have your engine run the rules in the file. {_UNDRIVEN}",
 }
 
 

@@ -32,17 +32,21 @@ class BodyFit:
     """`joints` and `weights` (points, influences) are the body's, cut down to the most allowed."""
 
     def __init__(
-        self, survey: Survey, index: int, bound: BoundJoints, training: Training, options: Options
+        self,
+        survey: Survey,
+        index: int,
+        bound: BoundJoints,
+        training: Training,
+        options: Options,
+        counts: Floats,
     ) -> None:
         self._survey, self._index, self.options = survey, index, options
         self.bound, self.body = bound, bound.body
-        self._mirror = find_mirror(bound.origins, bound.parents) if options.symmetric else None
-        self.train_on(training)
+        mirror = find_mirror(bound.origins, bound.parents) if options.symmetric else None
+        self._counts = counts
+        poses = bound.samples(*training)
+        self.poses = poses.mirrored(mirror) if mirror else poses
         self.joints, self.weights = limited_influences(self.body, self.poses, options.influences)
-
-    def train_on(self, training: Training, *, mirrored: bool = True) -> None:
-        poses = self.bound.samples(*training)
-        self.poses = poses.mirrored(self._mirror) if mirrored and self._mirror else poses
 
     def candidates(self) -> list[Sites]:
         nodes = self.body.nodes
@@ -50,12 +54,23 @@ class BodyFit:
         allowed = (self.options.hosts[nodes] & weighted)[:, None] & self.options.sources[nodes]
         return list(candidate_sites(self.poses, self.bound.origins, allowed))
 
+    def blending(self, rows: Integers) -> Floats:
+        """(joints, points) how much each point blends across each joint that a rule may follow."""
+        beyond = (self.poses.below[:, self.body.joints[rows]] * self.body.weights[rows]).sum(axis=2)
+        allowed = self.options.sources[self.body.nodes] & (self.bound.parents >= 0)
+        shares: Floats = beyond * (1 - beyond) * allowed[:, None]
+        return shares * (shares > 1e-9)
+
+    def plain_shares(self, rows: Integers) -> Floats:
+        """Of what each point counts as, the share that is its vertices and not its salience."""
+        return self.body.copies[rows] / self._counts[rows]
+
     def batches(self, rows: Integers, poses: int = 0) -> list[Integers]:
         parts = len(rows) * (poses or len(self.poses)) // _POINT_POSES_AT_ONCE + 1
         return np.array_split(rows, parts)
 
     def points(self, rows: Integers, poses: PoseSamples | None = None) -> PointSamples:
-        poses = poses or self.poses
+        poses = self.poses if poses is None else poses
         places, joints, weights = self.body.points[rows], self.joints[rows], self.weights[rows]
         missing = self._survey.point_targets(self._index, rows, poses.matrices)
         missing -= Skin(places, joints, weights).deform(poses.matrices, "lbs").positions
@@ -65,13 +80,13 @@ class BodyFit:
             np.column_stack([places, np.ones(len(rows))]),
             joints,
             weights,
-            self.body.copies[rows],
+            self._counts[rows],
             errors.reshape(len(rows), -1),
         )
 
     def sample(self, most: int) -> tuple[Integers, Floats]:
         """Points, the worse the likelier, and how many vertices each then stands for."""
-        copies, everyone = self.body.copies, np.arange(len(self.body.points))
+        copies, everyone = self._counts, np.arange(len(self.body.points))
         if len(copies) <= most:
             return everyone, copies
         glance = self.poses.drawn(_GLANCE)
@@ -88,19 +103,19 @@ class BodyFit:
         fractions = np.zeros((len(self.joints), len(sites)))
         if not sites:
             return Helpers(sites, rules, fractions)
-        effects, hosts = self.effects(sites, rules), [site.host for site in sites]
+        effects, hosts = self.effects(sites, rules, self.poses), [site.host for site in sites]
         for rows in self.batches(np.flatnonzero(np.isin(self.joints, hosts).any(axis=1))):
             points = self.points(rows)
             amounts = fitted_amounts(self.poses, points, sites, effects, self.options.influences)
             fractions[rows] = amounts / np.maximum(points.on_joints(hosts), 1e-300)
         return Helpers(sites, rules, np.minimum(fractions, 1))
 
-    def effects(self, sites: list[Site], rules: list[Helper]) -> Floats:
+    def effects(self, sites: list[Site], rules: list[Helper], poses: PoseSamples) -> Floats:
         """(3 poses, 4 helpers) as `fitted_amounts` takes them."""
-        found = np.empty((len(self.poses), 3, len(sites), 4))
+        found = np.empty((len(poses), 3, len(sites), 4))
         for k, ((host, source), rule) in enumerate(zip(sites, rules, strict=True)):
-            turns, to_host = self.poses.turns[:, source], self.body.inverse_bind[host]
+            turns, to_host = poses.turns[:, source], self.body.inverse_bind[host]
             own = np.hstack([turns[:, :1], turns[:, 1:] @ self.bound.axes[source]])
             moved = np.linalg.inv(to_host) @ as_matrices(rule.at(own)) @ rule.inverse_bind(to_host)
-            found[:, :, k] = self.poses.linear[host] @ (moved - np.eye(4))[:, :3]
-        return found.reshape(3 * len(self.poses), -1)
+            found[:, :, k] = poses.linear[host] @ (moved - np.eye(4))[:, :3]
+        return found.reshape(3 * len(poses), -1)

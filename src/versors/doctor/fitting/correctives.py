@@ -1,7 +1,7 @@
 """Corrective morph targets for the error that helper bones leave.
 
-The leading shapes of that error, seen in the bind pose, among those that the joints' turns can
-predict, give the rule. Each point's offsets are then fitted to the weights that the rule gives.
+Each follows one joint, and moves only the points that blend across that joint. Shapes shared by
+several joints would fit the clips more closely, but a turn of the wrist would then move the hip.
 """
 
 from collections.abc import Sequence
@@ -11,18 +11,17 @@ import numpy as np
 
 from versors.arrays import Floats, Integers
 from versors.doctor.fitting.bodies import BodyFit, Helpers
+from versors.doctor.fitting.curves import Curve, CurveSearch
+from versors.doctor.fitting.harm import MOST_HARM, Harm, single_turns
 from versors.doctor.fitting.joints import change_of_terms
 from versors.doctor.fitting.motion import packed_places
-from versors.doctor.fitting.samples import weighted_places
-from versors.doctor.fitting.unit_weights import lifted, needs_lifting
+from versors.doctor.fitting.samples import PoseSamples, weighted_places
 from versors.rig.rules.terms import TERMS
 
-_MOST_DRIVERS = 48
 _SHAPE_POINTS = 1500
+_LEAST_GAIN = 1e-4  # of the squared error
 # Linear blending is singular at a collapse, where no offset could undo it and huge ones would try.
 _DAMPING = 0.01
-_GAIN_RIDGE = 1e-4
-_LEAST_PART = 0.01  # of a corrective's size, for a joint to drive it
 
 
 class Shapes(NamedTuple):
@@ -32,73 +31,118 @@ class Shapes(NamedTuple):
     offsets: list[Floats]  # for each body, (correctives, points, 3) in its bind space
 
 
-def fit_correctives(fits: Sequence[BodyFit], found: Sequence[Helpers], most: int) -> Shapes | None:
-    """Up to `most`, which all the bodies share. Their poses must be the same ones."""
-    remainders = [_Remainder(fit, own) for fit, own in zip(fits, found, strict=True)]
-    total, roots = sum(len(fit.joints) for fit in fits), np.sqrt(fits[0].poses.importance)[:, None]
-    shapes = []
-    stakes: dict[tuple[BodyFit, int], float] = {}
-    for fit, left in zip(fits, remainders, strict=True):
-        rows, counts = fit.sample(max(_SHAPE_POINTS * len(fit.joints) // total, 50))
-        parts = [_in_bind_pose(*left.of(part)) for part in fit.batches(rows)]
-        shapes.append(np.concatenate(parts) * np.sqrt(counts, dtype=np.float32)[:, None, None])
-        own = _blending(fit, rows) @ (shapes[-1] ** 2).sum(axis=(1, 2))
-        stakes |= {(fit, joint): own[joint] for joint in np.flatnonzero(own > 0).tolist()}
-    by_node: dict[int, tuple[BodyFit, int]] = {}
-    for fit, joint in sorted(stakes, key=lambda driver: -stakes[driver]):
-        by_node.setdefault(int(fit.body.nodes[joint]), (fit, joint))
-    if not (sources := sorted(list(by_node)[:_MOST_DRIVERS])):
+def fit_correctives(
+    fits: Sequence[BodyFit], found: Sequence[Helpers], most: int, size: float
+) -> Shapes | None:
+    """Up to `most` among all the bodies, one at a time, each where it mends most."""
+    count = max(_SHAPE_POINTS // len(fits), _SHAPE_POINTS // 4)
+    bodies = [_Body(fit, own, count, size) for fit, own in zip(fits, found, strict=True)]
+    least = _LEAST_GAIN * sum(body.search.total for body in bodies)
+    while sum(len(body.search.chosen) for body in bodies) < most:
+        body = max(bodies, key=lambda body: body.search.best_gain)
+        if body.search.best_gain <= least:
+            break
+        body.add_best()
+    curves = [(body.fit, curve) for body in bodies for curve in body.search.chosen]
+    if not curves:
         return None
-    drivers = [by_node[node] for node in sources]
-
-    terms = np.hstack([fit.poses.terms[joint] for fit, joint in drivers]) * roots
-    gains = _leading(terms, np.concatenate(shapes).reshape(-1, len(roots)), most)
-    curves = terms @ gains / roots
-    peaks = np.take_along_axis(curves, np.abs(curves).argmax(axis=0)[None], 0)
-    if not (moving := peaks[0] != 0).any():
-        return None
-    gains, curves = (part[:, moving] / peaks[:, moving] for part in (gains, curves))  # peak at 1
-    if curves.shape[1] == most > 1 and needs_lifting(curves):
-        gains, curves = gains[:, :-1], curves[:, :-1]  # to make room
-
-    offsets = []
-    for fit, left in zip(fits, remainders, strict=True):
-        offsets.append(moved := np.zeros((curves.shape[1], len(fit.joints), 3)))
-        for rows in fit.batches(np.arange(len(fit.joints))):
-            if len(rows := rows[_blending(fit, rows).any(axis=0)]):
-                moved[:, rows] = _offsets(*left.of(rows), curves, roots)
-    if curves.shape[1] < most and needs_lifting(curves):
-        gains, mixing = lifted(terms / roots, gains)
-        offsets = [np.tensordot(mixing, each, 1) for each in offsets]
-    changes = np.stack([change_of_terms(fit.bound.axes[joint]) for fit, joint in drivers])
-    binds = np.stack([fit.bound.binds[joint] for fit, joint in drivers])
-    return Shapes(np.array(sources), binds, changes @ gains.reshape(len(binds), TERMS, -1), offsets)
+    drivers = list(dict.fromkeys((fit, curve.joint) for fit, curve in curves))
+    gains = np.zeros((len(drivers), TERMS, len(curves)))
+    offsets: list[Floats] = []
+    for k, (fit, curve) in enumerate(curves):
+        change = change_of_terms(fit.bound.axes[curve.joint])
+        gains[drivers.index((fit, curve.joint)), :, k] = change @ curve.gains
+    for body in bodies:
+        offsets.append(np.zeros((len(curves), len(body.fit.joints), 3)))
+        offsets[-1][[fit is body.fit for fit, _ in curves]] = body.offsets()
+    sources = np.array([fit.body.nodes[joint] for fit, joint in drivers])
+    return Shapes(sources, np.stack([fit.bound.binds[j] for fit, j in drivers]), gains, offsets)
 
 
-def _blending(fit: BodyFit, rows: Integers) -> Floats:
-    """(joints, points) how much each point blends across each joint that a rule may follow."""
-    beyond = (fit.poses.below[:, fit.body.joints[rows]] * fit.body.weights[rows]).sum(axis=2)
-    allowed = fit.options.sources[fit.body.nodes] & (fit.bound.parents >= 0)
-    shares: Floats = beyond * (1 - beyond) * allowed[:, None]
-    return shares * (shares > 1e-9)
+class _Body:
+    """One body's correctives."""
+
+    def __init__(self, fit: BodyFit, helpers: Helpers, points: int, size: float) -> None:
+        self.fit, self._helpers, self._size = fit, helpers, size
+        self._left = _Remainder(fit, helpers, fit.poses)
+        self._rows, counts = fit.sample(points)
+        self._counts = counts * fit.plain_shares(self._rows)
+        shapes = np.concatenate([_in_bind_pose(*self._left.of(r)) for r in fit.batches(self._rows)])
+        self._reach = fit.blending(self._rows) > 0
+        self.search = CurveSearch(fit.poses, shapes, counts, self._reach)
+        self._probes: dict[int, _Probe] = {}
+
+    def add_best(self) -> None:
+        """Unless it does harm when its joint turns alone: then that joint's are damped more."""
+        curve, offsets = self.search.best()
+        if curve.joint not in self._probes:
+            among = self._reach[curve.joint]
+            given = self._rows[among], self._counts[among], self._size
+            self._probes[curve.joint] = _Probe(self.fit, self._helpers, curve.joint, *given)
+        if self._probes[curve.joint].accepts(curve, offsets):
+            self.search.add(curve, offsets)
+        else:
+            self.search.damp(curve.joint)
+
+    def offsets(self) -> Floats:
+        """(correctives, points, 3) for every point."""
+        fit, chosen = self.fit, self.search.chosen
+        found, joints = np.zeros((len(chosen), len(fit.joints), 3)), [c.joint for c in chosen]
+        reach = fit.blending(np.arange(len(fit.joints)))[joints] > 0
+        weights = np.array([fit.poses.terms[c.joint] @ c.gains for c in chosen]).T
+        roots, penalty = np.sqrt(fit.poses.importance)[:, None], self.search.penalty()
+        patterns, groups = np.unique(reach.T, axis=0, return_inverse=True)
+        for group, pattern in enumerate(patterns):
+            if len(own := np.flatnonzero(pattern)):
+                for rows in fit.batches(np.flatnonzero(groups == group)):
+                    given = weights[:, own], roots, penalty[np.ix_(own, own)]
+                    found[np.ix_(own, rows)] = _offsets(*self._left.of(rows), *given)
+        return found
+
+
+class _Probe:
+    """The errors of some points while one joint turns alone."""
+
+    def __init__(
+        self,
+        fit: BodyFit,
+        helpers: Helpers,
+        joint: int,
+        rows: Integers,
+        counts: Floats,
+        size: float,
+    ) -> None:
+        poses = single_turns(fit, joint)
+        self._terms = poses.terms[joint]
+        self._axes, self._errors = _Remainder(fit, helpers, poses).of(rows)
+        self._harm = Harm(poses, fit.points(rows, poses).errors, counts, size)
+        self._limits = np.maximum(1.02 * self._harm.of(self._errors.mT), MOST_HARM)
+
+    def accepts(self, curve: Curve, offsets: Floats) -> bool:
+        """If so, it takes the corrective into account from then on."""
+        moved = np.einsum("va,vabf->vbf", offsets, self._axes) * (self._terms @ curve.gains)
+        if harmless := (self._harm.of((self._errors - moved).mT) <= self._limits).all():
+            self._errors = self._errors - moved
+        return bool(harmless)
 
 
 class _Remainder:
     """The error that one body's helpers leave."""
 
-    def __init__(self, fit: BodyFit, helpers: Helpers) -> None:
-        self._fit, self._helpers, count = fit, helpers, len(fit.poses)
-        effects = fit.effects(helpers.sites, helpers.rules).reshape(count, 3, len(helpers.sites), 4)
+    def __init__(self, fit: BodyFit, helpers: Helpers, poses: PoseSamples) -> None:
+        self._fit, self._helpers, self._poses, count = fit, helpers, poses, len(poses)
+        effects = fit.effects(helpers.sites, helpers.rules, poses)
+        effects = effects.reshape(count, 3, len(helpers.sites), 4)
         # Rows are joints and then helpers. Poses come last, where NumPy is quick.
         effects = effects.transpose(2, 3, 1, 0).astype(np.float32)
-        linear = [fit.poses.linear.transpose(0, 3, 2, 1), effects[:, :3]]
+        linear = [poses.linear.transpose(0, 3, 2, 1), effects[:, :3]]
         self._linear = np.concatenate(linear).astype(np.float32).reshape(-1, 9 * count)
         self._effects = effects.reshape(-1, 3 * count)
 
     def of(self, rows: Integers) -> tuple[Floats, Floats]:
         """Where blending takes each axis (points, 3, 3, poses), and the error (points, 3, poses).
         Both are times the root of the pose's importance."""
-        points, count = self._fit.points(rows), len(self._fit.poses)
+        points, count = self._fit.points(rows, self._poses), len(self._poses)
         weights = points.on_joints(range(len(self._fit.body.nodes)))
         amounts = self._helpers.fractions[rows] * weights[:, [s.host for s in self._helpers.sites]]
         mended = weighted_places(amounts, points.places).astype(np.float32) @ self._effects
@@ -114,37 +158,21 @@ def _in_bind_pose(axes: Floats, errors: Floats) -> Floats:
     return shapes
 
 
-def _leading(terms: Floats, shapes: Floats, most: int) -> Floats:
-    """(terms, correctives) by reduced-rank regression, without the joints that hardly count."""
-    normal = terms.T @ terms
-    normal += (_GAIN_RIDGE * np.trace(normal) / len(normal) + 1e-30) * np.eye(len(normal))
-    lower = np.linalg.cholesky(normal)
-    predicted = np.linalg.solve(
-        lower, (shapes.astype(np.float32) @ terms.astype(np.float32)).T.astype(np.float64)
-    )
-    sizes, modes = np.linalg.eigh(predicted @ predicted.T)
-    count = min(most, max(int((sizes > 1e-6 * sizes[-1]).sum()), 1))
-    gains = np.linalg.solve(lower.T, modes[:, ::-1][:, :count])
-    by_joint = terms.reshape(len(terms), -1, TERMS).swapaxes(0, 1) @ gains.reshape(-1, TERMS, count)
-    gains *= np.repeat(np.linalg.norm(by_joint, axis=1) > _LEAST_PART, TERMS, axis=0)
-    return gains
-
-
-def _offsets(axes: Floats, errors: Floats, curves: Floats, roots: Floats) -> Floats:
+def _offsets(
+    axes: Floats, errors: Floats, curves: Floats, roots: Floats, penalty: Floats
+) -> Floats:
     """(correctives, points, 3) by damped least squares, for weights (poses, correctives)."""
     poses, count = curves.shape
     upper, across = np.triu_indices(3), np.triu_indices(count)
     metric = np.stack(
         [np.einsum("vbf,vbf->vf", axes[:, a], axes[:, b]) for a, b in zip(*upper, strict=True)], 1
     )
-    growth = metric[:, [0, 3, 5]].sum(axis=(1, 2)) / 3
-    metric[:, [0, 3, 5]] += (_DAMPING * growth[:, None, None] + 1e-20) * (roots.T**2).astype(
-        np.float32
-    )
-    pairs = (curves[:, across[0]] * curves[:, across[1]]).astype(np.float32)
-    packed = (metric.reshape(-1, poses) @ pairs).reshape(len(metric), -1)
+    growth = metric[:, [0, 3, 5]].sum(axis=(1, 2))[:, None, None] / (3 * (roots**2).sum()) + 1e-20
+    metric[:, [0, 3, 5]] += _DAMPING * growth * roots.T**2
+    pairs = curves[:, across[0]] * curves[:, across[1]]
+    packed = (metric.reshape(-1, poses) @ pairs.astype(np.float32)).reshape(len(metric), -1)
     place = packed_places(3)[:, None, :, None] * pairs.shape[1] + packed_places(count)[:, None]
-    normal = packed[:, place.reshape(3 * count, -1)]
+    normal = packed[:, place.reshape(3 * count, -1)] + growth * np.kron(np.eye(3), penalty)
     pulls = np.einsum("vabf,vbf->vaf", axes, errors).reshape(-1, poses) @ curves.astype(np.float32)
     solved = np.linalg.solve(normal, pulls.reshape(-1, 3 * count, 1))
     return solved.reshape(-1, 3, count).transpose(2, 0, 1)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +20,21 @@ class PoseSamples:
     parents: Integers  # (joints,) the nearest joint above each, or -1
     matrices: Floats  # (poses, joints, 4, 4) skinning matrices
     turns: Floats  # (poses, joints, 4) each joint's local turn since binding, in bind space
-    importance: Floats  # (poses,) sums to 1
+    importance: Floats  # (poses,) sums to about 1
     judged: NDArray[np.bool_]  # (poses,) whether the tolerance holds for it
     mirror: Mirror | None = None
 
     def __len__(self) -> int:
         return len(self.importance)
+
+    @property
+    def sides(self) -> int:
+        return 2 if self.mirror else 1
+
+    def reflected(self, values: Floats) -> Floats:
+        """For each of mirrored poses, the entry of its reflection."""
+        half = len(self) // 2
+        return np.concatenate([values[half:], values[:half]])
 
     def mirrored(self, mirror: Mirror) -> "PoseSamples":
         """These poses and their reflections. A joint with no twin rides on its parent in those."""
@@ -43,6 +52,12 @@ class PoseSamples:
             np.append(self.judged, np.zeros_like(self.judged)),
             mirror,
         )
+
+    def weighted(self, importance: Floats) -> "PoseSamples":
+        """With another importance, and without those that have none."""
+        kept = importance > 0
+        parts = self.matrices[kept], self.turns[kept], importance[kept], self.judged[kept]
+        return PoseSamples(self.parents, *parts, self.mirror)
 
     def drawn(self, count: int) -> "PoseSamples":
         """Some of them, by their importance."""
@@ -79,6 +94,21 @@ class PoseSamples:
         return below
 
 
+def joined(parts: Sequence[PoseSamples]) -> PoseSamples:
+    """All their poses. If they are mirrored, all the reflections again come last."""
+    first, fields = parts[0], ("matrices", "turns", "importance", "judged")
+    matrices, turns, importance, judged = (
+        joined_by_side([getattr(part, field) for part in parts], first.sides) for field in fields
+    )
+    return PoseSamples(first.parents, matrices, turns, importance, judged, first.mirror)
+
+
+def joined_by_side(arrays: Sequence[NDArray[Any]], sides: int, axis: int = 0) -> NDArray[Any]:
+    """Values for the poses of several samples, in the order that `joined` gives those."""
+    halves = [np.split(array, sides, axis) for array in arrays]
+    return np.concatenate([half[side] for side in range(sides) for half in halves], axis)
+
+
 class PointSamples(NamedTuple):
     places: Floats  # (points, 4) in bind space, ending in 1
     joints: Integers  # (points, influences)
@@ -97,3 +127,8 @@ class PointSamples(NamedTuple):
 def weighted_places(amounts: Floats, places: Floats) -> Floats:
     """(points, 4 helpers): times the helpers' effects, this is how far each point is moved."""
     return np.einsum("vh,vk->vhk", amounts, places).reshape(len(places), 4 * amounts.shape[1])  # type: ignore[no-any-return]
+
+
+def moved_by(amounts: Floats, places: Floats, effects: Floats) -> Floats:
+    """(points, 3 poses) in float32, for `effects` (3 poses, 4 helpers)."""
+    return weighted_places(amounts, places).astype(np.float32) @ effects.T.astype(np.float32)

@@ -1,6 +1,6 @@
-"""Choosing helpers one at a time, each where it mends most, among all the bodies."""
+"""Choosing helpers among all the bodies: one at a time, each where it mends most."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,60 +9,51 @@ from versors.doctor.fitting.sites import Sites
 from versors.doctor.fitting.solver import Solver, Trial
 
 _TRIALS_EACH = 4
-_LAST_REFITS = 6
+_MOST_FOR_A_JOINT = 4  # more would only cancel each other in the clips, and not in other poses
 _LEAST_GAIN = 2e-4  # of the squared error at the start
 
 
-def add_helpers(
-    solvers: Sequence[Solver],
-    candidates: Sequence[list[Sites]],
-    most: int,
-    tolerance: float,
-    progress: Callable[[float], None],
-) -> None:
-    """Give the solvers up to `most` helpers in all, from each one's `candidates`.
+def added_helpers(
+    solvers: Sequence[Solver], candidates: Sequence[list[Sites]], most: int, tolerance: float
+) -> Iterator[tuple[int, int]]:
+    """Give the solvers up to `most` helpers in all, from each one's `candidates`. After each site
+    it yields the solver's index and the count so far, and the caller may refit that solver.
 
-    The search is lazy: a site is tried only while its last trial gives hope that it is the best.
+    The search is lazy: a site is tried only while its last trial suggests that it is the best.
     """
-    useful = [(solver, own) for solver, own in zip(solvers, candidates, strict=True) if own]
-    if not useful:
-        return
-    listed = [(solver, sites) for solver, own in useful for sites in own]
-    reaches = {solver: solver.reaches(own) for solver, own in useful}
+    listed = [(body, sites) for body, own in enumerate(candidates) for sites in own]
+    reaches = {body: solvers[body].reaches(own) for body, own in enumerate(candidates) if own}
     bones = np.array([len(sites) for _, sites in listed])
-    least = _LEAST_GAIN * sum(float(solver.squares.sum()) for solver in reaches)
+    sources = np.array([(body, min(site.source for site in sites)) for body, sites in listed])
+    least = _LEAST_GAIN * sum(float(solvers[body].squares.sum()) for body in reaches)
     # What each gained when it was last tried, as a share of the error that it could reach.
-    promise, room = np.ones(len(listed)), most
+    yields, followers, count = np.ones(len(listed)), np.zeros(len(listed)), 0
 
-    def stakes_of(solver: Solver) -> Floats:
-        return reaches[solver] @ solver.squares * (not solver.is_within(tolerance)) + 1e-300
+    def stakes_of(body: int) -> Floats:
+        solver = solvers[body]
+        return reaches[body] @ solver.squares * (not solver.is_within(tolerance)) + 1e-300
 
-    by_solver = {solver: stakes_of(solver) for solver in reaches}
-    while room:
-        stakes = np.concatenate(list(by_solver.values())) / bones
-        hopes = promise * stakes * (bones <= room)
-        if hopes.max() <= least:
-            break
-        best: tuple[Solver, Trial] | None = None
-        for k in np.argsort(-hopes, kind="stable")[: _TRIALS_EACH * (2 if room == most else 1)]:
+    by_body = {body: stakes_of(body) for body in reaches}
+    while listed and count < most:
+        stakes = np.concatenate(list(by_body.values())) / bones
+        expected = yields * stakes * (bones <= most - count) * (followers < _MOST_FOR_A_JOINT)
+        if expected.max() <= least:
+            return
+        best: tuple[int, Trial] | None = None
+        for k in np.argsort(-expected, kind="stable")[: _TRIALS_EACH * (1 if count else 2)]:
             to_beat = best[1].gain if best else least
-            if hopes[k] <= to_beat:
+            if expected[k] <= to_beat:
                 break
-            solver, sites = listed[k]
-            trial = solver.trial(sites)
-            promise[k] = trial.gain / stakes[k] if trial and trial.gain > least else 0
+            body, sites = listed[k]
+            trial = solvers[body].trial(sites)
+            yields[k] = trial.gain / stakes[k] if trial and trial.gain > least else 0
             if trial and trial.gain > to_beat:
-                best = solver, trial
+                best = k, trial
         if best:
-            solver, trial = best
-            solver.add(trial)
-            solver.refit()
-            solver.settle()
-            by_solver[solver] = stakes_of(solver)
-            room -= len(trial.choice.sites)
-            progress(0.8 * (1 - room / most))
-    for done in range(_LAST_REFITS):
-        for solver in solvers:
-            if solver.choices:
-                solver.refit()
-        progress(0.8 + 0.2 * (done + 1) / _LAST_REFITS)
+            body, sites = listed[best[0]]
+            solvers[body].add(best[1])
+            solvers[body].refit()
+            followers += (sources == sources[best[0]]).all(axis=1)
+            yield body, (count := count + len(sites))
+            solvers[body].settle()
+            by_body[body] = stakes_of(body)

@@ -5,15 +5,16 @@ matrix and D its own motion less the identity. That is linear in u and in D. `A 
 poses, is called its effect.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from versors.arrays import Floats
+from versors.arrays import Floats, Integers
 from versors.doctor.fitting.motion import Moments, Motion, MotionFit
-from versors.doctor.fitting.samples import PointSamples, PoseSamples, weighted_places
+from versors.doctor.fitting.samples import PointSamples, PoseSamples, moved_by, weighted_places
 from versors.doctor.fitting.sites import Site, Sites, turned_against
 from versors.doctor.fitting.weights_kernel import NOTHING, improve_amounts
 
@@ -63,7 +64,7 @@ def fitted_amounts(
         np.empty((count + 1, count + 1)),
         np.empty(slots + 1),
         influences,
-        3 if start is None else 1,
+        6 if start is None else 1,
     )
     return amounts
 
@@ -74,25 +75,41 @@ class Solver:
     def __init__(
         self, poses: PoseSamples, points: PointSamples, influences: int, scales: bool
     ) -> None:
-        self.poses, self.points, self._influences, self._scales = poses, points, influences, scales
+        self._influences, self._scales = influences, scales
         self.choices: list[Choice] = []
         self._sites: list[Site] = []
         self._amounts: Floats = np.zeros((len(points.places), 0))
-        self._effects: Floats = np.zeros((points.errors.shape[1], 0))
-        self._fits: dict[Site, MotionFit] = {}
         self._weights = points.on_joints(range(len(poses.parents))).T.copy()
         self._beyond = poses.below @ self._weights  # on each joint and those below it
-        self._reflected = np.roll(np.arange(len(poses)), len(poses) // 2)
         # Points have a size, so that a helper with only one or two still has a best motion.
         extent = np.ptp(points.places, axis=0).max() + 1e-3 * np.abs(points.places[:, :3]).max()
         self._blur = np.diag([1.0, 1, 1, 0]) * (_POINT_SIZE * (extent or 1)) ** 2
+        self.train_on(poses, points)
         self.settle()
+
+    def train_on(self, poses: PoseSamples, points: PointSamples) -> None:
+        """Go on with other poses, and the same points' errors in those."""
+        self.poses, self.points = poses, points
+        self._fits: dict[Site, MotionFit] = {}
+        self._effects = _effects(poses, self.choices)
+
+    def mended(self, poses: PoseSamples, rows: Integers, sources: Collection[int]) -> Floats:
+        """(rows, 3 poses) how the helpers that follow `sources` move some points in other poses."""
+        choices = [choice for choice in self.choices if choice.sites[0].source in sources]
+        amounts = self._amounts[rows][:, self._columns(choices)]
+        return moved_by(amounts, self.points.places[rows], _effects(poses, choices))
+
+    def weaken(self, sources: Collection[int], factor: float) -> None:
+        """Scale the rules that follow `sources`."""
+        for choice in self.choices:
+            if choice.sites[0].source in sources:
+                choice.motion = choice.motion._replace(gains=factor * choice.motion.gains)
+        self.train_on(self.poses, self.points)
 
     def settle(self) -> None:
         """Find what the helpers so far leave: errors, their hosts' weights, and free influences."""
         points = self.points
-        spread = weighted_places(self._amounts, points.places).astype(np.float32)
-        self._residuals = points.errors - spread @ self._effects.T.astype(np.float32)
+        self._residuals = points.errors - moved_by(self._amounts, points.places, self._effects)
         self.squares: Floats = points.counts * np.vecdot(self._residuals, self._residuals)
         left = self._weights.copy()
         for site, amounts in zip(self._sites, self._amounts.T, strict=True):
@@ -139,7 +156,7 @@ class Solver:
             counted = spread * counts[:, None]
             pulls = residuals.T @ counted.astype(np.float32)
             motion = self._stepped(sites, motion, pulls, spread.T @ counted)
-            effects = self._effects_of(sites, motion)
+            effects = _effects(self.poses, [Choice(sites, motion)])
             gram = effects.T @ effects * _OWN_BLOCKS[: 4 * len(sites), : 4 * len(sites)]
             pulled, squares = (
                 np.einsum("vhk,vk->vh", product.reshape(shape), places)
@@ -157,10 +174,18 @@ class Solver:
         self.choices.append(choice)
         self._sites += choice.sites
         self._amounts = np.hstack([self._amounts, trial.amounts])
-        self._effects = np.hstack([self._effects, self._effects_of(choice.sites, choice.motion)])
+        self._effects = np.hstack([self._effects, _effects(self.poses, [choice])])
+
+    def restart_weights(self) -> None:
+        """Find them from nothing, as those of the points outside the sample will be."""
+        if self.choices:
+            given = self.poses, self.points, self._sites, self._effects, self._influences
+            self._amounts = fitted_amounts(*given)
 
     def refit(self) -> None:
         """All the weights, and then each motion in turn."""
+        if not self.choices:
+            return
         points, effects = self.points, self._effects
         self._amounts = fitted_amounts(
             self.poses, points, self._sites, effects, self._influences, self._amounts
@@ -176,7 +201,10 @@ class Solver:
                 bound = (bound + bound[:, _SWAPPED]) * _OWN_BLOCKS
             left = pulls[:, own] - effects @ gram[:, own] + effects[:, own] @ bound
             choice.motion = self._stepped(choice.sites, choice.motion, left, bound)
-            effects[:, own] = self._effects_of(choice.sites, choice.motion)
+            effects[:, own] = _effects(self.poses, [choice])
+
+    def _columns(self, some: list[Choice]) -> NDArray[np.bool_]:
+        return np.array([choice in some for choice in self.choices for _ in choice.sites], bool)
 
     def _across(self, sites: list[Site] | Sites) -> Floats:
         """(sites, points) the weight of the joints that the source turns against the host."""
@@ -194,20 +222,24 @@ class Solver:
         if mirror and (mirror.twins[first.host], mirror.twins[first.source]) == tuple(sites[-1]):
             theirs = poses.linear[sites[-1].host].mT @ pulls[..., -4:]
             flip = mirror.matrix
-            errors = errors + mirror.moments(theirs[self._reflected])
+            errors = errors + mirror.moments(poses.reflected(theirs))
             points = points + flip @ gram[-4:, -4:] @ flip.T
         if first not in self._fits:
             given = poses.terms[first.source], poses.sizes[first.host], self._scales
             self._fits[first] = MotionFit(*given)
         return self._fits[first].step(motion, Moments(errors, points + points[3, 3] * self._blur))
 
-    def _effects_of(self, sites: Sites, motion: Motion) -> Floats:
-        poses = self.poses
-        moves = [motion.displacements(poses.terms[sites[0].source])]
-        if poses.mirror and len(sites) == 2:
-            moves.append(poses.mirror.matrices(moves[0][self._reflected]))
-        placed = [poses.linear[site.host] @ move for site, move in zip(sites, moves, strict=True)]
-        return np.concatenate(placed, axis=2).reshape(3 * len(poses), -1)
+
+def _effects(poses: PoseSamples, choices: list[Choice]) -> Floats:
+    """(3 poses, 4 helpers)"""
+    placed = [np.zeros((len(poses), 3, 0))]
+    for choice in choices:
+        first, last = choice.sites[0], choice.sites[-1]
+        moves = choice.motion.displacements(poses.terms[first.source])
+        placed.append(poses.linear[first.host] @ moves)
+        if poses.mirror and last != first:
+            placed.append(poses.linear[last.host] @ poses.mirror.matrices(poses.reflected(moves)))
+    return np.concatenate(placed, axis=2).reshape(3 * len(poses), -1)
 
 
 def _allowed(ideal: Floats, rooms: Floats, has_slot: NDArray[np.bool_]) -> Floats:

@@ -10,15 +10,18 @@ from versors.doctor.correcting import with_correctives
 from versors.doctor.fitting.assembly import with_helpers, with_limited_influences
 from versors.doctor.fitting.bodies import BodyFit, Helpers
 from versors.doctor.fitting.correctives import fit_correctives
+from versors.doctor.fitting.harm import HarmLimiter
 from versors.doctor.fitting.joints import BoundJoints
 from versors.doctor.fitting.options import Options
-from versors.doctor.fitting.selection import add_helpers
+from versors.doctor.fitting.salience import collapse_of
+from versors.doctor.fitting.selection import added_helpers
 from versors.doctor.fitting.solver import Solver
 from versors.doctor.fitting.training import training_poses
 from versors.doctor.survey import Errors, Progress, Survey
 from versors.rig.character import Character
 
 _SEARCH_POINTS = 1200
+_LAST_REFITS = 4
 _ROUNDING = 2e-6  # of the character's size
 
 
@@ -51,26 +54,18 @@ class Fit:
 
     def __init__(self, survey: Survey, errors: dict[int, Errors], options: Options) -> None:
         self._survey, self._errors, self._options = survey, errors, options
-        self._bound = [BoundJoints(survey.original.skeleton, body) for body in survey.bodies]
-        usual = int(np.clip(len(survey.times) // 3, 60, 250))
-        training = training_poses(survey, errors, self._bound, usual, max(usual // 3, 40))
+        joints = [BoundJoints(survey.original.skeleton, body) for body in survey.bodies]
+        collapses = [collapse_of(survey, index, errors) for index in range(len(joints))]
+        training = training_poses(survey, collapses, joints)
         self._fits = [
-            BodyFit(survey, index, bound, training, options)
-            for index, bound in enumerate(self._bound)
+            BodyFit(survey, index, bound, training, options, collapses[index].counts)
+            for index, bound in enumerate(joints)
         ]
         self._helpers: list[Helpers] = []
 
     def add_helpers(self, progress: Progress) -> Measured:
-        survey, fits, options = self._survey, self._fits, self._options
-        solvers = []
-        for fit in fits:
-            rows, counts = fit.sample(max(_SEARCH_POINTS // len(fits), _SEARCH_POINTS // 4))
-            points = fit.points(rows)._replace(counts=counts)
-            solvers.append(Solver(fit.poses, points, options.influences, options.scales))
-        candidates = [fit.candidates() for fit in fits]
-        add_helpers(
-            solvers, candidates, options.bones, options.tolerance, part_of(progress, 0, 0.6)
-        )
+        survey, fits = self._survey, self._fits
+        solvers = self._solved(part_of(progress, 0, 0.55))
         self._helpers = [fit.helpers(s.choices) for fit, s in zip(fits, solvers, strict=True)]
 
         plain = self._measured(
@@ -90,12 +85,7 @@ class Fit:
     def add_correctives(self, before: Measured, most: int, progress: Progress) -> Measured:
         """After `add_helpers`, whose result `before` is."""
         survey, fits = self._survey, self._fits
-        # There are many more gains to find than a helper has, so they need more poses.
-        usual, other = 500, int(np.clip(len(survey.times), 120, 250))
-        training = training_poses(survey, self._errors, self._bound, usual, other)
-        for fit in fits:  # the bodies share the rule, so only a lone one can have mirrored poses
-            fit.train_on(training, mirrored=len(fits) == 1)
-        if (shapes := fit_correctives(fits, self._helpers, most)) is None:
+        if (shapes := fit_correctives(fits, self._helpers, most, survey.size)) is None:
             return before
         character = with_correctives(before.character, survey.bodies, shapes, survey.look)
         result = self._measured(character, part_of(progress, 0.7, 1))
@@ -103,6 +93,24 @@ class Fit:
             offsets[:, points] = 0
         given = before.character, survey.bodies, shapes, survey.look, character
         return result._replace(character=with_correctives(*given))
+
+    def _solved(self, progress: Progress) -> list[Solver]:
+        """For each body, the helpers that suit a sample of its points."""
+        fits, options, solvers, limiters = self._fits, self._options, [], []
+        for fit in fits:
+            rows, counts = fit.sample(max(_SEARCH_POINTS // len(fits), _SEARCH_POINTS // 4))
+            points = fit.points(rows)._replace(counts=counts)
+            solvers.append(Solver(fit.poses, points, options.influences, options.scales))
+            limiters.append(HarmLimiter(fit, rows, solvers[-1], self._survey.size))
+        candidates = [fit.candidates() for fit in fits]
+        for body, count in added_helpers(solvers, candidates, options.bones, options.tolerance):
+            limiters[body].step()
+            progress(0.7 * count / options.bones)
+        for solver, limiter in zip(solvers, limiters, strict=True):
+            for _ in range(_LAST_REFITS):
+                solver.refit()
+            limiter.finish()
+        return solvers
 
     def _measured(self, character: Character, progress: Progress) -> Measured:
         if character is self._survey.original:

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 from versors import quat
 from versors.arrays import Floats, Integers
 from versors.doctor.fitting.joints import BoundJoints
-from versors.doctor.survey import Errors, Survey
+from versors.doctor.fitting.salience import Collapse
+from versors.doctor.survey import Survey
 from versors.rig.rules.transforms import Transform
 from versors.rig.skeleton import Pose
 
 _SPREAD = 0.45  # radians about each axis
-_RANDOM_SHARE, _WORST_SHARE = 0.03, 0.02
-_WORST_FRAMES = 12
+_WORST_FRAMES = 24
+# Beside the frames that are spread over the clips, whose share is 1.
+_WORST_SHARE, _RANGE_SHARE, _RANDOM_SHARE = 0.15, 0.05, 0.03
 
 
 class Training(NamedTuple):
@@ -25,27 +27,35 @@ class Training(NamedTuple):
 
 
 def training_poses(
-    survey: Survey, errors: dict[int, Errors], bodies: Sequence[BoundJoints], usual: int, other: int
+    survey: Survey, collapses: Sequence[Collapse], bodies: Sequence[BoundJoints]
 ) -> Training:
-    """Up to `usual` frames spread over the survey's, its worst frames, and `other` poses, which
-    keep the fit from leaning on joints that only happen to move together in the clips."""
+    """Frames spread over the survey's, those with the deepest collapses, the range of motion, and
+    random poses, which keep the fit from leaning on joints that only happen to move together."""
     original, frames = survey.original, len(survey.times)
-    badness = sum(
-        np.bincount(e.frame, (e.worst / survey.size) ** 4, frames) for e in errors.values()
-    )
-    worst = np.argsort(badness)[::-1][:_WORST_FRAMES]
+    usual = int(np.clip(frames // 3, 60, 250))
     spread = np.linspace(0, frames - 1, min(frames, usual)).astype(np.int64)
     shares = np.bincount(spread, minlength=frames) / len(spread)
-    shares[worst] += _WORST_SHARE / len(worst)
+    badness = np.sqrt(sum(np.bincount(c.frames, c.severities, frames) for c in collapses))
+    worst = np.argsort(badness)[-_WORST_FRAMES:]
+    shares[worst] += _WORST_SHARE * badness[worst] / (badness[worst].sum() + 1e-300)
     chosen = np.flatnonzero(shares)
 
-    parts = [_frames(survey, chosen), _shaken(survey, bodies, other)]
-    importance = [shares[chosen], np.full(other, _RANDOM_SHARE / other)]
     if survey.swept:  # it has only a few extremes, so poses between them stand in for clips
-        between = survey.over(survey.range_of_motion.mixed(2 * usual))
-        parts.append(_frames(between, np.arange(count := len(between.times))))
-        importance.append(np.full(count, 1 / max(count, 1)))
-    pose = original.skeleton.pose(*map(np.concatenate, zip(*parts, strict=True)))
+        plausible, share = survey.over(survey.range_of_motion.mixed(2 * usual)), 1.0
+    else:
+        plausible, share = survey.over(survey.range_of_motion.extremes), _RANGE_SHARE
+    count, random = len(plausible.times), max(usual // 3, 40)
+    parts = [_frames(survey, chosen), _at_random(survey, bodies, random)]
+    importance = [shares[chosen], np.full(random, _RANDOM_SHARE / random)]
+    if count:
+        parts.append(_frames(plausible, np.arange(count)))
+        importance.append(np.full(count, share / count))
+    translations, rotations, scales = map(np.concatenate, zip(*parts, strict=True))
+    # A squash of the whole rig acts after the helpers, and the solver assumes even scales.
+    outer = np.setdiff1d(np.arange(scales.shape[1]), list(survey.deforming))
+    sizes = np.sqrt(np.square(scales[:, outer]).mean(axis=-1, keepdims=True))
+    scales[:, outer] = np.copysign(sizes, scales[:, outer])
+    pose = original.skeleton.pose(translations, rotations, scales)
     if original.constraints:
         pose = original.drive(pose)
     return Training(pose, np.concatenate(importance), np.arange(pose.shape[0]) < len(chosen))
@@ -60,8 +70,8 @@ def _frames(survey: Survey, frames: Integers) -> Transform:
     )
 
 
-def _shaken(survey: Survey, bodies: Sequence[BoundJoints], count: int) -> Transform:
-    """Every joint turned at random from its bind pose."""
+def _at_random(survey: Survey, bodies: Sequence[BoundJoints], count: int) -> Transform:
+    """Every joint turned from its bind pose."""
     skeleton, rng = survey.original.skeleton, np.random.default_rng(0)
     translations, rotations, scales = (
         np.tile(part, (count, 1, 1))
