@@ -26,20 +26,17 @@ def main(source: Path) -> None:
             versors.view(*characters, titles=[file.name for file in files]).save(page)
             tab.open(page)
 
-        def photograph(joint: str, yaw: float, name: str) -> None:
+        def photograph(joint: str, name: str) -> None:
             tab.click(f".finding:has-text('{joint}') >> nth=0")
-            camera = f"viewer.camera.yaw = {yaw}; viewer.camera.dolly(0.7)"
-            tab.frame.evaluate(f"{camera}; controls.requestDraw()")
-            tab.settle()
             tab.page.screenshot(path=ROOT / "docs" / f"tutorial-{name}.png")
 
         open_page(source)
-        photograph("thigh.l", 1.2, "collapse")
+        photograph("thigh.l", "collapse")
 
         jobs.fix_file(source, fixed)
         open_page(source, fixed)
-        photograph("thigh.l", 1.2, "hip")
-        photograph("upperarm.r", 3.5, "shoulders")
+        photograph("thigh.l", "hip")
+        photograph("upperarm.r", "shoulders")
 
 
 if __name__ == "__main__":
