@@ -23,8 +23,7 @@ def thinned(clip, rng):
 
 
 def frame(character, clip, time):
-    pose = character.pose(clip, time)
-    return [mesh.deform(pose) for mesh in character.meshes]
+    return character.deform(character.pose(clip, time))
 
 
 def rows():

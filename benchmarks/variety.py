@@ -60,15 +60,35 @@ def _skins(work, skins, matrices, methods=("dqs", "lbs")):
         yield row(f"{method.upper()}, {work}", ours, "UsdSkel", theirs, per=sum(map(len, skins)))
 
 
+def _avatar(rng, count, vertices, joints=64):
+    """Small meshes on one skin, in one call."""
+    skeleton = versors.Skeleton(np.full(joints, -1), translations=np.zeros((joints, 3), np.float32))
+    skins = [_mesh(rng, vertices, joints, 4)[0]() for _ in range(count)]
+    meshes = [versors.Mesh(skin, 0, np.arange(joints)) for skin in skins]
+    pose = skeleton.pose(rng.normal(size=(joints, 3)), quat.random(joints, seed=rng))
+    character, matrices = versors.Character(skeleton, meshes), meshes[0].joint_matrices(pose)
+    for method in ("dqs", "lbs"):
+        ours, theirs = race(
+            partial(character.deform, pose, method),
+            all_of(usd.skinner(skin, matrices, method) for skin in skins),
+            rounds=5,
+        )
+        work = f"{method.upper()}, a character of {count} meshes of {vertices} vertices"
+        yield row(work, ours, "UsdSkel", theirs, 4, per=count * vertices)
+
+
 def _meshes(rng):
     for work, count, arguments in (
         *((f"{k} influence{'s' * (k > 1)}", 1, (30_000, 64, k)) for k in (1, 2, 8, 12)),
         ("1,000 joints", 1, (30_000, 1000, 4)),
         ("float64", 1, (30_000, 64, 4, np.float64)),
-        ("300 meshes of 50 vertices", 300, (50, 64, 4)),
+        ("300 meshes of 50 vertices, a call for each", 300, (50, 64, 4)),
     ):
         build, matrices = _mesh(rng, *arguments)
         yield from _skins(work, [build() for _ in range(count)], matrices)
+
+    for count, vertices in ((10, 500), (300, 50)):
+        yield from _avatar(rng, count, vertices)
 
     character = versors.load(HUMANOIDS["Universal"])
     mesh = max(character.meshes, key=lambda mesh: len(mesh.skin))

@@ -14,9 +14,11 @@ from numpy.typing import ArrayLike
 
 from versors import checks
 from versors.arrays import Floats
+from versors.engine import tensors
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
 from versors.rig import helper_names, visibility
+from versors.rig.batching import Batches
 from versors.rig.clip import Clip
 from versors.rig.helper_names import Look
 from versors.rig.mesh import Mesh
@@ -26,6 +28,8 @@ from versors.rig.rules.correctives import AnyCorrectives
 from versors.rig.rules.fractional import FractionalHelper
 from versors.rig.rules.helpers import AnyHelper, Helper
 from versors.rig.skeleton import Pose, Skeleton
+from versors.skinning.methods import Method
+from versors.skinning.request import Deformed, checked_method
 
 
 class Vrm(NamedTuple):
@@ -138,6 +142,7 @@ class Character(Immutable):
         self.rules_lost = not ruled.issuperset(named) or bool(marked and not correctives)
         self._baked: dict[Clip, Clip] = {}
         self._unfixed: Character | None = None
+        self._batches: Batches | None = None
         given = checks.instances(clips, "clips", Clip)
         for clip in given:
             clip.require_nodes_of(skeleton)
@@ -222,6 +227,55 @@ class Character(Immutable):
             return self.skeleton.pose(out=out)
         chosen = self.clip(clip)
         return chosen.pose(self.skeleton, chosen.start if time is None else time, out=out)
+
+    def deform(
+        self,
+        pose: Pose,
+        method: Method = "dqs",
+        *,
+        mix: float | None = None,
+        normals: bool = True,
+        tangents: bool = True,
+    ) -> list[Deformed]:
+        """Morph and skin all the meshes, hidden ones too, into world space.
+
+        It gives what `Mesh.deform` gives for each, to within rounding, and is much faster for many
+        small meshes. The first call joins those that share a skin, and keeps that copy.
+
+        Args:
+            pose: one pose of the skeleton, or an array of them.
+            method: "dqs", "lbs" or "natural", as for `Mesh.deform`.
+            mix: with "dqs", its share, from 0 to 1. The rest is "lbs".
+            normals: False leaves them out, which is faster.
+            tangents: likewise.
+
+        Returns:
+            A result for each of `meshes`, in order. Its arrays may be slices of larger ones, which
+            are not contiguous for an array of poses. They are tensors where `Mesh.deform`'s are.
+
+        Raises:
+            InvalidInputError: the pose lacks a node of a mesh, or an option is not valid.
+
+        Examples:
+            >>> from versors import Character, Mesh, Skeleton, Skin
+            >>> skeleton, skin = Skeleton([-1, 0]), Skin.rigid([[1.0, 0, 0]])
+            >>> robot = Character(skeleton, [Mesh(skin, node=0), Mesh(skin, node=1)])
+            >>> pose = skeleton.pose(translations=[[0, 1, 0], [0, 2, 0]])
+            >>> [part.positions.tolist() for part in robot.deform(pose)]
+            [[[1.0, 1.0, 0.0]], [[1.0, 3.0, 0.0]]]
+        """
+        checks.instance(pose, "pose", Pose)
+        checked_method(method, mix)
+        if mix is not None and not tensors.among(mix):
+            checks.as_floats(mix, "mix", ())
+        if tensors.is_compiling():  # joining cannot enter the graph
+            return [
+                mesh.deform(pose, method, mix=mix, normals=normals, tangents=tangents)
+                for mesh in self.meshes
+            ]
+        if self._batches is None:
+            self._batches = Batches(self.meshes)
+        return self._batches.deform(pose, method, mix, normals, tangents)
 
     def visible(
         self, clip: str | int | Clip | None = None, time: ArrayLike | None = None

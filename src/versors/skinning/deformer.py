@@ -72,7 +72,7 @@ class Deformer:
             return (self if skeleton is None else self.with_bones(skeleton))._cpu.deform(request)
         tensors.refuse_out(request.out)
         if tensors.is_compiling():  # a function cannot enter the graph
-            needed = METHODS[checked_method(request)].rotations
+            needed = METHODS[checked_method(request.method, request.mix)].rotations
             request = Request(*request[:-1], request.unscaled_world() if needed else None)
         live = [part() if callable(part) else part for part in self._live or ()]
         return Deformed(*tensors.call(self, skeleton, *request, *live))

@@ -58,18 +58,17 @@ class Request(NamedTuple):
         return self.unscaled() if callable(self.unscaled) else self.unscaled
 
 
-def checked_method(request: Request) -> str:
-    """The entry of `METHODS` that the request asks for."""
-    method = request.method
+def checked_method(method: str, mix: Any) -> str:
+    """The entry of `METHODS` that a request with these asks for."""
     checks.one_of(method, "method", METHOD_NAMES)
-    if request.mix is not None and method != "dqs":
+    if mix is not None and method != "dqs":
         raise InvalidInputError(f'mix is a share of "dqs", so it cannot go with {method!r}')
-    return method if request.mix is None else "mix"
+    return method if mix is None else "mix"
 
 
 def chosen_method(bound: BoundGeometry, request: Request) -> str:
     """The entry of `METHODS` that serves the request."""
-    method = checked_method(request)
+    method = checked_method(request.method, request.mix)
     if bound.one_joint and request.mix is None:
         return "lbs"  # the quickest
     if method in NEED_CENTRES and bound.bones is None and bound.geometry.parts.centres is None:

@@ -1,0 +1,131 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from versors import Character, InvalidInputError, Mesh, MorphTargets, Skeleton, Skin, quat
+
+NODES = 9
+OPTIONS = pytest.mark.parametrize(
+    "options", [{"method": "dqs"}, {"method": "lbs"}, {"method": "natural"}, {"mix": 0.3}], ids=str
+)
+
+
+@pytest.fixture
+def avatar(rng):
+    """Two meshes of each kind that must not be joined with another kind, shuffled."""
+    skeleton = Skeleton(np.arange(NODES) - 1, translations=rng.normal(size=(NODES, 3)))
+    binds = np.tile(np.eye(4), (2, 5, 1, 1))
+    binds[..., :3, 3] = rng.normal(size=(2, 5, 3))
+
+    def skin(joints=5, targets=0, normals=True, centres=False):
+        count, influences = rng.integers(2, 40), rng.integers(1, 6)
+        positions, directions = rng.normal(size=(2, count, 3))
+        weights = rng.integers(0, 3, (count, influences)) / 2  # with ties, and none at all
+        return Skin(
+            positions,
+            np.where(weights > 0, rng.integers(0, joints, weights.shape), 77),
+            weights,
+            directions if normals else None,
+            morphs=MorphTargets(rng.normal(size=(targets, count, 3))) if targets else None,
+            centres=positions / 2 if centres else None,
+        )
+
+    def fixed():
+        made = skin()
+        original = rng.integers(0, 5, (len(made), 2)), rng.random((len(made), 2))
+        return Mesh(made, 0, range(5), binds[0], original_weights=original)
+
+    kinds = (
+        lambda: Mesh(skin(), rng.integers(NODES), range(5), binds[0]),
+        lambda: Mesh(skin(), 0, range(5), binds[1]),
+        lambda: Mesh(skin(), 0, [8, 6, 4, 2, 0], binds[0]),
+        lambda: Mesh(skin(normals=False), 0, range(5), binds[0]),
+        lambda: Mesh(skin(centres=True), 0, range(5), binds[0]),
+        lambda: Mesh(skin(targets=2), 1, range(5), binds[0]),
+        lambda: Mesh(skin(targets=2), 2, range(5), binds[0]),
+        lambda: Mesh(skin(targets=2), 2, range(5), binds[0], morph_weights=[0.5, 1]),
+        lambda: Mesh(skin(joints=1), rng.integers(NODES)),
+        lambda: Mesh(skin(joints=1, targets=2), 1),
+        lambda: Mesh(Skin.rigid(np.zeros((0, 3))), 0),
+        fixed,
+    )
+    return Character(skeleton, [kinds[k]() for k in rng.permutation(2 * len(kinds)) // 2])
+
+
+def random_pose(rng, skeleton, shape=()):
+    return skeleton.pose(
+        rotations=quat.random((*shape, NODES), seed=rng),
+        scales=rng.uniform(0.8, 1.2, (*shape, NODES, 3)),
+        morph_weights={1: rng.random((*shape, 2))},
+    )
+
+
+def assert_like_each_mesh(results, character, pose, **options):
+    for found, mesh in zip(results, character.meshes, strict=True):
+        expected = mesh.deform(pose, **options)
+        for name in ("positions", "normals", "tangents"):
+            ours, theirs = getattr(found, name), getattr(expected, name)
+            assert (ours is None) == (theirs is None)
+            if theirs is not None:
+                assert ours.shape == theirs.shape
+                assert_allclose(ours, theirs, atol=1e-10)
+
+
+@OPTIONS
+def test_it_gives_what_each_mesh_gives(rng, avatar, options):
+    for shape in ((), (), (), (2, 3)):  # a repeated call takes a shorter way
+        pose = random_pose(rng, avatar.skeleton, shape)
+        assert_like_each_mesh(avatar.deform(pose, **options), avatar, pose, **options)
+
+
+def test_normals_can_be_left_out_and_a_pickle_works(rng, avatar):
+    pose = random_pose(rng, avatar.skeleton)
+    avatar.deform(pose, normals=False)
+    results = pickle.loads(pickle.dumps(avatar)).deform(pose, normals=False)
+    assert_like_each_mesh(results, avatar, pose, normals=False)
+
+
+def test_meshes_of_one_skin_take_one_call(monkeypatch):
+    skin, calls, deform = Skin([[1.0, 0, 0]], [[0, 1]], [[1, 1]]), [], Mesh.deform
+    character = Character(Skeleton([-1, 0]), [Mesh(skin, 0, [0, 1]) for _ in range(300)])
+    monkeypatch.setattr(Mesh, "deform", lambda *a, **k: calls.append(a) or deform(*a, **k))
+    assert len(character.deform(character.pose())) == 300
+    assert len(calls) == 1
+    assert Character(character.skeleton).deform(character.pose()) == []
+
+
+def test_tensors_and_learned_skins_get_gradients(rng, avatar):
+    torch = pytest.importorskip("torch")
+    first = next(mesh for mesh in avatar.meshes if len(mesh.skin))
+    learned = torch.tensor(first.skin.positions, requires_grad=True)
+    extra = first.replace(skin=first.skin.replace(positions=learned))
+    avatar = avatar.replace(meshes=[*avatar.meshes, extra, extra])
+    rotations = torch.tensor(quat.random(NODES, seed=rng), requires_grad=True)
+
+    def gradients(deform):
+        results = deform(avatar.skeleton.pose(rotations=rotations))
+        total = sum(k * (each.positions**2).sum() for k, each in enumerate(results))
+        return torch.autograd.grad(total, (rotations, learned))
+
+    expected = gradients(lambda pose: [mesh.deform(pose) for mesh in avatar.meshes])
+    for ours, theirs in zip(gradients(avatar.deform), expected, strict=True):
+        assert_allclose(ours, theirs, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda c: c.deform(c.pose().world), "a Pose, got ndarray"),
+        (lambda c: c.deform(c.pose(), "cubic"), "method"),
+        (lambda c: c.deform(c.pose(), "lbs", mix=0.5), "mix is a share"),
+        (lambda c: c.deform(c.pose(), mix=[0.5, 0.5]), "mix"),
+        (lambda c: c.deform(c.pose(), mix=2), "from 0 to 1"),
+        (lambda c: c.deform(Skeleton([-1]).pose()), "uses node 1"),
+    ],
+)
+def test_bad_calls(call, message):
+    skin = Skin.rigid([[1.0, 0, 0]])
+    with pytest.raises(InvalidInputError, match=message):
+        call(Character(Skeleton([-1, 0]), [Mesh(skin, 0), Mesh(skin, 1)]))
