@@ -1,9 +1,11 @@
 import argparse
 import importlib
 import inspect
+import subprocess
+import sys
 
 import versors
-from benchmarks import timing
+from benchmarks import timing, widths
 
 SUITES = (
     *("skinning", "posing", "doctor", "rotations", "tracks", "motion", "realtime", "imu"),
@@ -23,17 +25,32 @@ def untimed():
     ]
 
 
+def run(chosen):
+    rows, width = [], f"{widths.current()}-bit vectors"
+    for name in chosen or SUITES:
+        print(f"\n## {name}, {width}\n\n{timing.HEADING}")
+        for row in importlib.import_module(f"benchmarks.{name}").rows():
+            print(row, flush=True)
+            rows.append(row)
+
+    print(f"\n## Worst first, by the share of the target or of the peer's speed, {width}")
+    compared = sorted((r for r in rows if r.peer), key=lambda row: row.ratio / (row.target or 1))
+    print("", timing.HEADING, *compared, sep="\n")
+    if not chosen:
+        print(f"\nNot timed: {', '.join(untimed()) or 'nothing'}.")
+
+
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")
-chosen, rows = parser.parse_args().suites, []
-for name in chosen or SUITES:
-    print(f"\n## {name}\n\n{timing.HEADING}")
-    for row in importlib.import_module(f"benchmarks.{name}").rows():
-        print(row, flush=True)
-        rows.append(row)
-
-print(f"\n## Worst first, by the share of the target or of the peer's speed\n\n{timing.HEADING}")
-compared = (row for row in rows if row.peer)
-print(*sorted(compared, key=lambda row: row.ratio / (row.target or 1)), sep="\n")
-if not chosen:
-    print(f"\nNot timed: {', '.join(untimed()) or 'nothing'}.")
+parser.add_argument(
+    "--bits",
+    choices=[*map(str, widths.available()), "all"],
+    help="the width of vector register to compile for; the widest by default",
+)
+options = parser.parse_args()
+if options.bits is None:
+    run(options.suites)
+else:
+    for bits in widths.available() if options.bits == "all" else [int(options.bits)]:
+        command = [sys.executable, "-m", "benchmarks", *options.suites]
+        subprocess.run(command, env=widths.environment(bits), check=True)

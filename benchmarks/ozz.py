@@ -10,16 +10,21 @@ int ozz_play(void *prepared, int poses, float *ratios, float *out)
     A SamplingJob and a LocalToModelJob for each ratio, with one sampling context.
 int ozz_blend(int poses, int groups, int layers, float *weights, float *locals, float *out)
     A BlendingJob for each pose. `locals` is (layers, poses, groups) of SoaTransform.
+
+Any `{bits}` in the name stands for the vector width of the run, so that each has a build to match.
 """
 
 import ctypes
 import os
+from itertools import cycle
 
 import numpy as np
 
+from benchmarks import widths
 from versors.arrays import aligned_copy
 
-LIBRARY = ctypes.CDLL(os.environ["OZZ_LIBRARY"]) if os.environ.get("OZZ_LIBRARY") else None
+_PATH = os.environ.get("OZZ_LIBRARY", "").replace("{bits}", str(widths.current()))
+LIBRARY = ctypes.CDLL(_PATH) if _PATH else None
 PARTS = ("translation", "rotation", "scale")
 
 
@@ -28,8 +33,10 @@ def _pointers(*arrays):
 
 
 def skinner(skin, matrices):
-    """Vertices are grouped by their number of influences, a job each, as ozz intends."""
-    columns = aligned_copy(matrices.transpose(0, 2, 1).astype(np.float32))
+    """Vertices are grouped by their number of influences, a job each, as ozz intends. Given the
+    matrices of several poses, each call takes the next."""
+    poses = matrices.reshape(-1, *matrices.shape[-3:])
+    tables = cycle(_pointers(*aligned_copy(poses.swapaxes(2, 3).astype(np.float32))))
     order = np.argsort(-skin.weights, axis=1)
     joints, weights = (np.take_along_axis(a, order, 1) for a in (skin.joints, skin.weights))
     weights = weights / weights.sum(1, keepdims=True)
@@ -41,16 +48,17 @@ def skinner(skin, matrices):
             joints[part, :count].astype(np.uint16),
             weights[part, : count - 1].astype(np.float32),
         )
-        pointers = _pointers(columns, *arrays, skin.positions[part], outputs[-1])
-        jobs.append((int(part.sum()), count, len(columns), *pointers))
+        pointers = _pointers(*arrays, skin.positions[part], outputs[-1])
+        jobs.append((int(part.sum()), count, poses.shape[1], *pointers))
 
     def run():
-        for job in jobs:
-            assert LIBRARY.ozz_skin(*job)
+        table = next(tables)
+        for vertices, count, joints, indices, shares, positions, out in jobs:
+            assert LIBRARY.ozz_skin(vertices, count, joints, table, indices, shares, positions, out)
 
     run()
-    expected = skin.deform(matrices, "lbs").positions[np.argsort(counts, kind="stable")]
-    np.testing.assert_allclose(np.concatenate(outputs), expected, atol=1e-4)
+    expected = skin.deform(poses[0], "lbs").positions[np.argsort(counts, kind="stable")]
+    np.testing.assert_allclose(np.concatenate(outputs), expected, atol=1e-4 * abs(expected).max())
     return run
 
 

@@ -1,12 +1,13 @@
 """Sampling and local-to-world in time per joint, and one whole frame."""
 
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 
 import versors
 from benchmarks import ozz, usd
-from benchmarks.skinning import all_of
+from benchmarks.skinning import POSES, all_of
 from benchmarks.timing import HUMANOIDS, race, row
 
 
@@ -22,8 +23,8 @@ def thinned(clip, rng):
     return versors.Clip(channels)
 
 
-def frame(character, clip, time):
-    return character.deform(character.pose(clip, time))
+def frame(character, clip, times):
+    return character.deform(character.pose(clip, next(times)))
 
 
 def rows():
@@ -41,10 +42,9 @@ def rows():
                 joints = len(times) * len(character.skeleton)
                 yield row(f"1,000 poses, {label}{keys}", ours, "ozz", theirs, 2, per=joints)
 
-        time = float(times[0])
-        pose = character.pose(clip, time)
+        pose = character.pose(clip, times[:POSES])
         peer = all_of(usd.skinner(m.skin, m.joint_matrices(pose), "dqs") for m in character.meshes)
-        ours, theirs = race(partial(frame, character, clip.name, time), peer)
+        ours, theirs = race(partial(frame, character, clip.name, cycle(times.tolist())), peer)
         yield row(
-            f"One pose and its skin with normals, {label}", ours, "UsdSkel's DQS alone", theirs, 15
+            f"One pose and its skin with normals, {label}", ours, "UsdSkel's DQS alone", theirs, 25
         )
