@@ -40,7 +40,7 @@ def chromium():
 class Tab:
     """One page at a time. `problems` collects errors, and any request for another resource."""
 
-    def __init__(self, browser, width=900, height=560):
+    def __init__(self, browser, width=680, height=360):
         self.page = browser.new_page(viewport={"width": width, "height": height}, offline=True)
         self.problems = []
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))

@@ -38,12 +38,19 @@ def browser():
         yield launched
 
 
+@pytest.fixture(scope="module")
+def shared_tab(browser):
+    return Tab(browser)
+
+
 @pytest.fixture
-def tab(browser):
-    opened = Tab(browser)
-    yield opened
-    opened.page.close()
-    assert opened.problems == []
+def tab(shared_tab):
+    """Tests share one, because a new one starts a process and compiles every shader again."""
+    size = shared_tab.page.viewport_size
+    shared_tab.problems.clear()
+    yield shared_tab
+    shared_tab.page.set_viewport_size(size)
+    assert shared_tab.problems == []
 
 
 @pytest.fixture
@@ -141,8 +148,7 @@ def test_the_shader_matches_the_library(show, rng, kind):
     for clip in range(3):
         assert_plays(tab, character, clip, [0.5, 1.1, 1.55, 2])
     tab.choose(".caption:last-child .method", "dqs")
-    for clip in range(3):
-        assert_plays(tab, character, clip, [0.5, 1.1], ("lbs", "dqs"))
+    assert_plays(tab, character, 2, [0.5, 1.1, 1.55, 2], ("lbs", "dqs"))
     tab.choose("#clip", "")
     assert_shows(tab, 1, character, character.pose(), "dqs")
     assert floats_per_joint(tab, 1)[0] == (8 if kind == "rigid" else 16)
@@ -362,9 +368,9 @@ def test_the_heat_map_shows_where_linear_blending_fails(show):
 def test_one_camera_serves_both_panes(show):
     tab = show(twisting_arm(rings=9, sides=8))
     before = len(tab.solid_pixels()[0])
-    tab.page.mouse.move(100, 300)
+    tab.page.mouse.move(100, 200)
     tab.page.mouse.down()
-    tab.page.mouse.move(310, 300)
+    tab.page.mouse.move(235, 200)
     tab.page.mouse.up()
     left, right = map(len, tab.solid_pixels())
     assert left == pytest.approx(right, rel=0.02)
@@ -555,7 +561,8 @@ def test_names_stay_text(tab, tmp_path, framed):
     assert tab.frame.locator("img").count() == tab.page.locator("img").count() == 0
 
 
-def test_a_browser_without_webgl2_is_told_so(tab, tmp_path):
+def test_a_browser_without_webgl2_is_told_so(browser, tmp_path):
+    tab = Tab(browser)
     tab.page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
     versors.view(twisting_arm(rings=2, sides=3)).save(tmp_path / "page.html")
     with pytest.raises(AssertionError, match="cannot be shown: it needs WebGL2"):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
-from test_viewer import assert_shows, bent_arm, browser, show, tab, texts  # noqa: F401
+from test_viewer import assert_shows, bent_arm, browser, shared_tab, show, tab, texts  # noqa: F401
 
 import versors
 from versors import Channel, Character, Clip, Mesh, Skeleton, Skin, motion, quat
