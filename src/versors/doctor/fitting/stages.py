@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from versors.doctor.correcting import with_correctives
 from versors.doctor.fitting.assembly import with_helpers, with_limited_influences
 from versors.doctor.fitting.bodies import BodyFit, Helpers
 from versors.doctor.fitting.correctives import fit_correctives
 from versors.doctor.fitting.harm import HarmLimiter
 from versors.doctor.fitting.joints import BoundJoints
+from versors.doctor.fitting.morphs import with_correctives
 from versors.doctor.fitting.options import Options
 from versors.doctor.fitting.salience import collapse_of
 from versors.doctor.fitting.selection import added_helpers
