@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import versors
-from benchmarks.motion import lengthened
+from benchmarks.large_inputs import lengthened
 from benchmarks.timing import DATA, race, row
 from versors import motion, quat
 from versors.motion.recording import parts_of

@@ -11,18 +11,9 @@ from scipy.spatial.transform import Rotation, RotationSpline
 
 import versors
 from benchmarks import ozz
+from benchmarks.large_inputs import lengthened
 from benchmarks.timing import DATA, HUMANOIDS, race, row
 from versors import motion
-
-
-def lengthened(source, path, repeats):
-    """A BVH file that plays `source` several times over."""
-    header, rest = source.read_text().split("Frames:")
-    count, step, rows = rest.split("\n", 2)
-    with path.open("w") as file:
-        file.write(f"{header}Frames: {int(count) * repeats}\n{step}\n")
-        file.writelines([rows] * repeats)
-    return path
 
 
 def _bvh(folder):

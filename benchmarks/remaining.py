@@ -13,7 +13,7 @@ from pytransform3d import trajectories as pt
 from scipy.spatial.transform import RigidTransform, Rotation
 
 import versors
-from benchmarks.motion import lengthened
+from benchmarks.large_inputs import lengthened
 from benchmarks.rotations import NPQ, PT, SCIPY
 from benchmarks.timing import DATA, HUMANOIDS, race, row
 from versors import dualquat, motion, quat, realtime
