@@ -9,7 +9,6 @@ from support import SHARED, assert_same_rotation, peak_memory, run_node, validat
 import versors
 from versors import Channel, Character, Clip, FileError, FileWarning, Skeleton, quat
 from versors.formats import text
-from versors.formats.bvh import hierarchy
 
 FILES = [path.name for path in sorted((SHARED / "bvh").glob("*.bvh"))] or ["absent"]
 ARM = """HIERARCHY
@@ -296,7 +295,7 @@ def test_blocks_leave_no_seams(axes, loaded, load, monkeypatch, tmp_path):
     character = load(one_joint([f"{axis}rotation" for axis in axes], angles[:, : len(axes)]))
     character = character if loaded else Character(character.skeleton, clips=character.clips)
     character.save(tmp_path / "whole.bvh")
-    monkeypatch.setattr(hierarchy, "_BLOCK_NODES", 1)
+    monkeypatch.setattr("versors.motion.blocks.BLOCK_NODES", 1)
     character.save(tmp_path / "blocks.bvh")
     whole, blocks = (written_numbers(tmp_path / f"{name}.bvh") for name in ("whole", "blocks"))
     np.testing.assert_allclose(blocks, whole, atol=2e-8)

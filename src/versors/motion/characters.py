@@ -5,9 +5,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from versors import checks, quat
+from versors import checks
 from versors.errors import InvalidInputError
 from versors.immutable import locked
+from versors.motion.blocks import continuous, posed_blocks, spans
 from versors.motion.hierarchy import node_index, world_rotations
 from versors.motion.recording import Recording, breaks_of, is_present, parts_of
 from versors.motion.timing import rising_seconds
@@ -18,8 +19,6 @@ from versors.rig.skeleton import Skeleton
 
 Space = Literal["world", "local"]
 """What a node's transform is relative to: the scene, or its parent."""
-
-_BATCH_NODES = 2**18
 
 
 def record(
@@ -61,14 +60,15 @@ def record(
     chosen = [node_index(skeleton, n, "nodes") for n in checks.instances(given, "nodes", object)]
     times, _ = frame_times(played, fps, len(chosen))
     rotations, positions = (np.empty((len(times), len(chosen), size)) for size in (4, 3))
-    batch = max(_BATCH_NODES // max(len(skeleton), 1), 16)
-    for part in (slice(first, first + batch) for first in range(0, len(times), batch)):
-        pose = played.pose(skeleton, times[part])
+    for part, pose in posed_blocks(played, skeleton, times):
         world = space == "world"
         rotations[part] = (world_rotations(pose) if world else pose.rotations)[:, chosen]
         positions[part] = (pose.world[..., :3, 3] if world else pose.translations)[:, chosen]
+    parts = list(spans(len(times), len(chosen)))
+    for part, block in zip(parts, continuous(rotations[part] for part in parts), strict=True):
+        rotations[part] = block
     names = [skeleton.names[node] for node in chosen]
-    return Recording(times, locked(quat.make_continuous(rotations)), locked(positions), names=names)
+    return Recording(times, locked(rotations), locked(positions), names=names)
 
 
 def to_character(recording: Recording, name: str | None = None) -> Character:

@@ -10,6 +10,7 @@ from versors import checks
 from versors.arrays import Floats
 from versors.errors import InvalidInputError
 from versors.immutable import locked
+from versors.motion.blocks import spans
 
 
 class Comment(NamedTuple):
@@ -47,10 +48,12 @@ def as_times(value: ArrayLike) -> NDArray[Any]:
 
 def with_whole_gaps(values: Floats, name: str, least_norm: float) -> Floats:
     """A row is either all there or all NaN."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        squared = np.einsum("...i,...i", values, values)
-    checks.require(~np.isinf(squared), values, name, "finite, or NaN for a gap")
-    missing = ~(squared >= least_norm**2)
+    missing, finite = np.empty((2, *values.shape[:-1]), bool)
+    for rows in spans(len(values), values[0, ..., 0].size):
+        with np.errstate(over="ignore", invalid="ignore"):
+            squared = np.einsum("...i,...i", values[rows], values[rows])
+        missing[rows], finite[rows] = ~(squared >= least_norm**2), ~np.isinf(squared)
+    checks.require(finite, values, name, "finite, or NaN for a gap")
     if not np.isnan(values[missing]).all():
         return locked(np.where(missing[..., None], np.nan, values))
     return owned(values)

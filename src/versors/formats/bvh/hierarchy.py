@@ -13,6 +13,7 @@ import numpy as np
 from versors import quat
 from versors.arrays import Floats, Integers
 from versors.formats.bvh.header import END_SUFFIX, Channels, Node
+from versors.motion.blocks import posed_blocks, spans
 from versors.motion.hierarchy import finite_world, parents_first, world_rotations
 from versors.motion.sampling import Frames, local_parts
 from versors.rig.bones import bone_tips
@@ -25,7 +26,6 @@ USUAL_ORDER = "zxy"
 
 _POSITIONS: Channels = tuple((axis, "position") for axis in "xyz")
 _ROTATIONS: Channels = tuple((axis, "rotation") for axis in USUAL_ORDER)
-_BLOCK_NODES = 2**16
 
 
 class Hierarchy(NamedTuple):
@@ -55,12 +55,12 @@ def as_loaded(
     keys = Frames.of(skeleton, clip, times) if keyed else None
 
     def blocks() -> Iterator[Frames]:
-        for span in _spans(len(times), len(skeleton)):
-            if keys:
+        if keys:
+            for span in spans(len(times), len(skeleton)):
                 yield Frames(*([values[span] for values in part] for part in keys))
-            elif clip:
-                parts = local_parts(clip.pose(skeleton, times[span]))
-                yield Frames(*(list(part.swapaxes(0, 1)) for part in parts))
+        elif clip:
+            for _, pose in posed_blocks(clip, skeleton, times):
+                yield Frames(*(list(part.swapaxes(0, 1)) for part in local_parts(pose)))
 
     nodes = [
         replace(node, name=name, offset=tuple(offset))
@@ -94,9 +94,7 @@ def rebuilt(character: Character, clip: Clip | None, times: Floats) -> Hierarchy
 
     def motion() -> Iterator[tuple[Floats, Floats, float]]:
         """Translations, rotations, and the furthest that a node is from the origin."""
-        for span in _spans(len(times), len(skeleton)):
-            still = skeleton.translations[None]
-            pose = clip.pose(skeleton, times[span]) if clip else skeleton.pose(still)
+        for _, pose in posed_blocks(clip or Clip([]), skeleton, times):
             turns = quat.multiply(world_rotations(pose), unturned)
             undo = quat.conjugate(np.where(is_root, quat.identity(), turns[:, parents]))
             world = finite_world(pose)
@@ -151,11 +149,6 @@ def rebuilt(character: Character, clip: Clip | None, times: Floats) -> Hierarchy
             )
 
     return Hierarchy(nodes + ends, blocks)
-
-
-def _spans(frames: int, nodes: int) -> Iterator[slice]:
-    step = max(_BLOCK_NODES // nodes, 4)
-    return (slice(first, first + step) for first in range(0, frames, step))
 
 
 def _joints(character: Character, animated: set[int]) -> list[int]:

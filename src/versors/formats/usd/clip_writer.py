@@ -1,11 +1,12 @@
 """A clip as the samples of a SkelAnimation, or of a prim's transform."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
-from versors import quat
 from versors.arrays import Floats
 from versors.errors import FileError
 from versors.formats.usd import library, sampling
@@ -14,12 +15,12 @@ from versors.formats.usd.joints import Joints
 from versors.formats.usd.library import Gf, UsdGeom, UsdSkel, Vt
 from versors.formats.usd.source import Target
 from versors.formats.xyzw import WXYZ_TO_XYZW
+from versors.motion.blocks import continuous, posed_blocks
 from versors.rig.clip import ChannelPath, Clip
 from versors.rig.helper_names import corrective_look
 from versors.rig.key_times import distinct, key_times
 from versors.rig.skeleton import Pose, Skeleton
 
-_BATCH_NODES = 2**18
 _LARGEST_HALF = float(np.finfo(np.float16).max)
 
 
@@ -63,10 +64,11 @@ class ClipWriter:
                     )
                 rows = map(Vt.Vec3hArray.FromNumpy, values.astype(np.float16))
             elif path == "rotation":
-                rows = map(Vt.QuatfArray.FromNumpy, np.ascontiguousarray(values[..., WXYZ_TO_XYZW]))
+                rows = map(Vt.QuatfArray.FromNumpy, (row.take(WXYZ_TO_XYZW, 1) for row in values))
             else:
                 rows = map(Vt.Vec3fArray.FromNumpy, values)
             _set_samples(attribute, codes, rows)
+            del values, rows
 
     def write_weights(self, prim: Any, morphed: Mapping[int, Morphed]) -> None:
         """Channels that `prim` has for other meshes are kept."""
@@ -148,12 +150,9 @@ class ClipWriter:
 
     def _local(self, path: ChannelPath, nodes: list[int]) -> tuple[list[float], Floats]:
         name = ATTRIBUTES[path]
-        codes, values = self._keys(
-            path, nodes, lambda p: getattr(p, name)[:, nodes], 4 * len(nodes)
+        return self._keys(
+            path, nodes, lambda p: getattr(p, name)[:, nodes], 4 * len(nodes), dtype=np.float32
         )
-        if path == "rotation":
-            values = quat.make_continuous(values, axis=0)
-        return codes, np.ascontiguousarray(values, np.float32)
 
     def _keys(
         self,
@@ -162,28 +161,45 @@ class ClipWriter:
         pick: Callable[[Pose], Floats],
         width: int,
         also: Floats | Sequence[float] = (),
+        dtype: DTypeLike | None = None,
     ) -> tuple[list[float], Floats]:
-        wanted, batch = set(nodes), max(_BATCH_NODES // len(self._skeleton), 16)
+        wanted = set(nodes)
         channels = [c for c in self._clip.channels if c.path == path and c.node in wanted]
 
-        def sample(times: Floats) -> Floats:
-            parts = (times[k : k + batch] for k in range(0, len(times), batch))
-            return np.concatenate([pick(self._clip.pose(self._skeleton, part)) for part in parts])
+        def blocks(times: Floats) -> Iterator[Floats]:
+            picked = (pick(pose) for _, pose in posed_blocks(self._clip, self._skeleton, times))
+            return continuous(picked) if path == "rotation" else picked
 
         times = distinct([key_times(channels, before_jumps=True), also])
         times = times if len(times) else np.array([self._clip.start])
         sampling.require_room(len(times), width)
         if any(channel.interpolation == "cubic" for channel in channels):
-            times = sampling.refined(times, sample, path)
-        values = sample(times)
+            times = sampling.refined(times, lambda at: np.concatenate([*blocks(at)]), path)
+        values, changes = _gathered(blocks(times), len(times), dtype)
         # Inside a hold, a sample adds nothing.
-        changes = (values[1:] != values[:-1]).any(axis=(1, 2))
         needed = np.append(True, changes) | np.append(changes, True) | bool(len(also))
         needed[[0, -1]] = True
-        return sampling.time_codes(times[needed], self._rate), values[needed]
+        return sampling.time_codes(times[needed], self._rate), values if needed.all() else values[
+            needed
+        ]
 
     def _error(self, problem: str) -> FileError:
         return FileError(f"clip {self._clip.name!r}: {problem}")
+
+
+def _gathered(
+    blocks: Iterator[Floats], count: int, dtype: DTypeLike | None
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """The blocks as one array, and whether each sample after the first differs from the last."""
+    first = next(blocks)
+    values = np.empty((count, *first.shape[1:]), dtype or first.dtype)
+    changes, last, done = np.empty(count, bool), first[:1], 0
+    for block in chain([first], blocks):
+        rows = slice(done, done + len(block))
+        values[rows] = block
+        changes[rows] = (block != np.concatenate([last, block[:-1]])).any(axis=(1, 2))
+        last, done = block[-1:], rows.stop
+    return values, changes[1:]
 
 
 def set_range(stage: Any, clip: Clip) -> None:

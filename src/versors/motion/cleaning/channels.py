@@ -17,6 +17,7 @@ LONGEST_FRAME = 1 / 20
 """Seconds. Keys that are further apart are poses, and no frames."""
 
 _LEAST_RATE = 30.0
+_MOST_KEYS = 2**17  # times nodes, in one recording
 
 
 def is_rigid(channel: Channel) -> bool:
@@ -31,6 +32,15 @@ def groups(clip: Clip, character: Character) -> list[list[Channel]]:
         holds = holds and np.array_equal(channel.values[0], channel.values[-1])
         if channel.node not in driven and channel.times[-1] > channel.times[0] and not holds:
             found[channel.times.tobytes(), channel.interpolation, is_rigid(channel)].append(channel)
+    return list(found.values())
+
+
+def in_parts(group: Sequence[Channel]) -> list[list[Channel]]:
+    """A long group as smaller ones, with each node's channels together."""
+    nodes = {node: k for k, node in enumerate(dict.fromkeys(c.node for c in group))}
+    size, found = max(_MOST_KEYS // len(group[0].times), 1), defaultdict(list)
+    for channel in group:
+        found[nodes[channel.node] // size].append(channel)
     return list(found.values())
 
 

@@ -7,18 +7,13 @@ keys that must stay. It gives the keys to keep.
 import numpy as np
 
 from versors.arrays import Floats
+from versors.motion.blocks import at_keys
 from versors.motion.deltas import delta, lengths
 from versors.motion.recording import Mask
 from versors.motion.sampling import sampled
 from versors.rig.clip import Channel
 
 _CHECKS = 4  # for each interval between keys
-
-
-def at_keys(channel: Channel, kept: Mask) -> Channel:
-    tangents = None if channel.tangents is None else channel.tangents[kept]
-    keys = channel.times[kept], channel.values[kept]
-    return Channel(channel.node, channel.path, *keys, channel.interpolation, tangents)
 
 
 def fewer_steps(channel: Channel, allowed: Floats, stops: Mask) -> Mask:

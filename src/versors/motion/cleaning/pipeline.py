@@ -20,6 +20,7 @@ from versors.rig.clip import Channel, Clip
 from versors.rig.frame_times import even_step
 
 _LONGEST_CAPTURED = 1 / 45  # slower keys are posed by hand, where a pose of one frame is meant
+_STEPS = ("posed", "spike", "jump", "filled", "gap", "missing", "unseen", "smoothed", "resampled")
 
 
 class CleanedCharacter(NamedTuple):
@@ -135,20 +136,13 @@ def clean_character(
         results: dict[Channel, Channel] = {}
         own: list[Change] = []
         for group in channels.groups(clip, character):
-            searched = spikes and channels.is_rigid(group[0]) and len(group[0].times) > 3
-            if not (searched or filtered):
-                continue
-            recording = given = channels.as_recording(group, character, filtered, fps)
-            if searched:
-                recording, suspects = _without_spikes(given, group[0], character)
-                own += suspects
-            recording = _filtered(recording, fps, smooth)
-            if fps and len(recording) != len(group[0].times) and not _was_resampled(recording):
-                recording = with_changes(recording, [filtering.resampling(recording.times, fps)])
-            for change in recording.changes:  # keys cannot hold a break, but no filter crossed it
-                own.append(change._replace(text="jumps, left") if change.kind == "jump" else change)
-            if any(change.kind != "jump" for change in recording.changes):
-                results |= dict(channels.as_channels(group, given, recording, filtered))
+            found: list[Change] = []
+            for part in channels.in_parts(group):
+                successors, made = _clean_group(part, character, fps, smooth, spikes)
+                results |= successors
+                told = {change.kind for change in found} & {"smoothed", "resampled"}
+                found += [change for change in made if change.kind not in told]
+            own += sorted(found, key=lambda change: _STEPS.index(change.kind))
         result = Clip([results.get(c, c) for c in clip.channels], clip.name) if results else clip
         if reduce is not None:
             before, result = result, reduce_clip(skeleton, result, reduce)
@@ -164,6 +158,32 @@ def clean_character(
         ]
     same = all(new is old for new, old in zip(clips, character.clips, strict=True))
     return CleanedCharacter(character if same else character.replace(clips=clips), tuple(changes))
+
+
+def _clean_group(
+    group: list[Channel],
+    character: Character,
+    fps: float | None,
+    smooth: float | None,
+    spikes: bool,
+) -> tuple[dict[Channel, Channel], list[Change]]:
+    """The successor of each channel that changed, and the changes."""
+    filtered = bool(fps or smooth)
+    searched = spikes and channels.is_rigid(group[0]) and len(group[0].times) > 3
+    if not (searched or filtered):
+        return {}, []
+    recording = given = channels.as_recording(group, character, filtered, fps)
+    changes: list[Change] = []
+    if searched:
+        recording, changes = _without_spikes(given, group[0], character)
+    recording = _filtered(recording, fps, smooth)
+    if fps and len(recording) != len(group[0].times) and not _was_resampled(recording):
+        recording = with_changes(recording, [filtering.resampling(recording.times, fps)])
+    for change in recording.changes:  # keys cannot hold a break, but no filter crossed it
+        changes.append(change._replace(text="jumps, left") if change.kind == "jump" else change)
+    if all(change.kind == "jump" for change in recording.changes):
+        return {}, changes
+    return dict(channels.as_channels(group, given, recording, filtered)), changes
 
 
 def _was_resampled(recording: Recording) -> bool:

@@ -1,18 +1,19 @@
 """Fewer keys, within a bound on the error that holds between the keys too."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
-from versors import checks, quat
+from versors import arrays, checks, quat
 from versors.arrays import Floats
+from versors.motion.blocks import ExcerptPlayer, at_keys
 from versors.motion.changes import Change
-from versors.motion.cleaning.curve_reduction import at_keys, fewer_cubic_keys, fewer_steps
+from versors.motion.cleaning.curve_reduction import fewer_cubic_keys, fewer_steps
 from versors.motion.cleaning.extra_columns import marked
 from versors.motion.cleaning.reduction_kernel import PADDING, choose_keys
+from versors.motion.cleaning.world_error import WorldError
 from versors.motion.deltas import lengths
-from versors.motion.hierarchy import finite_world, generations, size_of
+from versors.motion.hierarchy import finite_world, generations, parents_first, size_of
 from versors.motion.recording import (
     Mask,
     Recording,
@@ -27,8 +28,6 @@ from versors.rig.clip import Channel, Clip
 from versors.rig.key_times import key_times
 from versors.rig.skeleton import Skeleton
 
-_CHECKS = 4  # parts into which the time between two keys is cut to measure the error
-_BATCH_NODES = 2**16
 _ROUNDS = 12
 
 
@@ -106,13 +105,16 @@ def _chords(rotations: Floats, angle: Floats | float) -> Floats:
     return chords
 
 
-@dataclass
 class _Reduction:
-    whole: Channel
-    allowed: Floats
-    result: Channel
+    """A channel, how far it may move near each key, and the keys that it keeps so far."""
 
-    def reduce(self) -> None:
+    def __init__(self, whole: Channel, allowed: float) -> None:
+        self.whole = self.result = whole
+        self.allowed = np.full(len(whole.times), allowed)
+        self._kept: Mask = np.ones(len(whole.times), bool)
+
+    def reduce(self) -> tuple[Floats, Floats]:
+        """Choose the keys again. Gives the starts and ends of the times in which it changed."""
         whole, times = self.whole, self.whole.times.astype(np.float64)
         jumps = times[1:] == times[:-1]
         stops = np.append(jumps, False) | np.append(False, jumps)
@@ -121,7 +123,11 @@ class _Reduction:
         else:
             fewer = fewer_steps if whole.interpolation == "step" else fewer_cubic_keys
             kept = fewer(whole, self.allowed, stops)
-        self.result = at_keys(whole, kept)
+        shared, differing = np.flatnonzero(kept & self._kept), np.flatnonzero(kept != self._kept)
+        self._kept, self.result = kept, at_keys(whole, kept)
+        after = np.searchsorted(shared, differing)
+        after = after[arrays.first_of_each(after)]
+        return times[shared[after - 1]], times[shared[after]]
 
 
 def reduce_clip(
@@ -158,56 +164,40 @@ def reduce_clip(
     for channel in clip.channels:
         if channel.path != "weights":
             lever = (scales if channel.path == "translation" else levers)[channel.node]
-            allowed = np.full(len(channel.times), 0.5 * tolerance / max(lever, 1e-30))
-            curves[channel] = _Reduction(channel, allowed, channel)
+            curves[channel] = _Reduction(channel, 0.5 * tolerance / max(lever, 1e-30))
 
     times, doubtful = key_times(clip.channels), list(curves.values())
+    error = WorldError(skeleton, clip, times, margin, tolerance)
     for turn in range(_ROUNDS):
+        edges = np.zeros(len(times), np.int64)  # how many changes start at each, less how many end
         for curve in doubtful:
-            curve.reduce()
+            for bounds, sign in zip(curve.reduce(), (1, -1), strict=True):
+                np.add.at(edges, np.searchsorted(times, bounds), sign)
         reduced = Clip([curves[c].result if c in curves else c for c in clip.channels], clip.name)
-        excess = np.concatenate([*_errors(skeleton, clip, reduced, times, margin)]) / tolerance
-        if not (excess > 1).any():
+        error.update(reduced, np.cumsum(edges) > 0)
+        rows = np.flatnonzero(error.over.any(axis=1))
+        if not len(rows):
             return reduced
-        for nodes in list(generations(skeleton))[:0:-1]:  # a joint answers for all below it
-            np.maximum.at(excess.T, skeleton.parents[nodes], excess.T[nodes])
-        doubtful = [curve for curve in curves.values() if (excess[:, curve.whole.node] > 1).any()]
+        del reduced  # or the next round would hold two sets of keys
+        over = error.over[rows].T.copy()
+        for node in parents_first(skeleton)[::-1]:  # a joint answers for all below it
+            if (parent := skeleton.parents[node]) >= 0:
+                over[parent] |= over[node]
+        doubtful = [curve for curve in curves.values() if over[curve.whole.node].any()]
         for curve in doubtful:
-            over = np.flatnonzero(excess[:, curve.whole.node] > 1)
-            near = np.searchsorted(curve.whole.times, times[over])[:, None] + np.arange(-2, 4)
+            keys = np.searchsorted(curve.whole.times, times[rows[over[curve.whole.node]]])
+            near = keys[:, None] + np.arange(-2, 4)
             curve.allowed[near.clip(0, len(curve.allowed) - 1)] *= 0.7 ** (1 + turn * turn / 4)
     return clip  # the bound is finer than the skeleton's own rounding
 
 
 def _levers(skeleton: Skeleton, clip: Clip, margin: float) -> tuple[Floats, Floats]:
     """For each node, how far the chains below it reach, and the scale of its parent."""
-    world = finite_world(clip.pose(skeleton, clip.start)).astype(np.float64)
+    first = ExcerptPlayer(clip, skeleton).pose(np.array(clip.start))
+    world = finite_world(first).astype(np.float64)
     parents = skeleton.parents
     bones = lengths(world[:, :3, 3] - world[parents, :3, 3])
     levers = np.full(len(skeleton), margin)
     for nodes in list(generations(skeleton))[:0:-1]:
         np.maximum.at(levers, parents[nodes], levers[nodes] + bones[nodes])
     return levers, np.where(parents < 0, 1.0, lengths(world[parents, :3, :3].mT).max(axis=1))
-
-
-def _errors(
-    skeleton: Skeleton, clip: Clip, reduced: Clip, times: Floats, margin: float
-) -> Iterator[Floats]:
-    """(intervals, nodes) the most that a point near each node is off, from each key to the next."""
-    yield np.zeros((0, len(skeleton)))
-    batch = max(_BATCH_NODES // (_CHECKS * max(len(skeleton), 1)), 4)
-    for first in range(0, len(times) - 1, batch):
-        edges = times[first : first + batch + 1]
-        # Just inside the interval, since there may be a jump at its end.
-        at = edges[:-1, None] + np.diff(edges)[:, None] * np.linspace(0, 1 - 1e-4, _CHECKS + 1)
-        was = finite_world(clip.pose(skeleton, at))[..., :3, :]
-        off = reduced.pose(skeleton, at).world[..., :3, :] - was
-        scale = np.sqrt(np.einsum("...ij,...ij", was[..., :3], was[..., :3]).min(axis=1) / 3)
-
-        def size(part: Floats, scale: Floats = scale) -> Floats:
-            turned = np.sqrt(np.einsum("...ij,...ij", part[..., :3], part[..., :3]) / 2)
-            far = margin * turned / np.maximum(scale, 1e-12)[:, None]
-            return (lengths(part[..., 3]) + far).max(axis=1)  # type: ignore[no-any-return]
-
-        # A curve passes its chord by an eighth of its second difference; allow twice that.
-        yield size(off) + size(np.diff(off, 2, axis=1)) / 4
