@@ -4,6 +4,8 @@ import base64
 import json
 import struct
 import zlib
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -31,7 +33,19 @@ class Archive:
         return {"$array": [kind, self._offsets[content], array.size]}
 
     def finish(self, description: Json) -> str:
+        """The archive is empty afterwards."""
         text = json.dumps(description, separators=(",", ":"), allow_nan=False).encode()
         text += b" " * (-len(text) % 8)
-        content = b"".join([struct.pack("<Q", len(text)), text, *self._offsets])
-        return base64.b64encode(zlib.compress(content)).decode()
+        compressor, encoded, rest = zlib.compressobj(), [], b""
+        for part in chain([struct.pack("<Q", len(text)), text], self._drained(), [None]):
+            rest += compressor.flush() if part is None else compressor.compress(part)
+            whole = len(rest) if part is None else len(rest) // 3 * 3  # as base64 groups them
+            encoded.append(base64.b64encode(rest[:whole]).decode())
+            rest = rest[whole:]
+        return "".join(encoded)
+
+    def _drained(self) -> Iterator[bytes]:
+        """Each array is let go once it is compressed."""
+        parts, self._offsets, self._size = list(self._offsets)[::-1], {}, 0
+        while parts:
+            yield parts.pop()

@@ -9,6 +9,7 @@ from string import Template
 
 from versors.formats.files import as_path, naming, replacing, suffix_of
 
+_WRITTEN_AT_ONCE = 2**16  # characters, since encoding sets aside three bytes for each
 # They share one scope, and each uses only those before it.
 _SCRIPTS = (
     *("archive", "algebra", "clips", "rules", "rules-version-1", "constraints", "drivers", "rig"),
@@ -65,7 +66,8 @@ class Page:
         with naming(target):
             suffix_of(target, (".html", ".htm"))
             with replacing(target) as file:
-                file.write(self.html.encode())
+                for first in range(0, len(self.html), _WRITTEN_AT_ONCE):
+                    file.write(self.html[first : first + _WRITTEN_AT_ONCE].encode())
 
     def _repr_html_(self) -> str:
         return (

@@ -3,6 +3,7 @@
 import numpy as np
 
 from versors.arrays import Floats
+from versors.motion.blocks import posed_blocks
 from versors.motion.retargeting.humanoid import AXES, Humanoid
 from versors.rig.character import Character
 from versors.rig.clip import Clip
@@ -50,7 +51,8 @@ def foot_contacts(character: Character, clip: Clip) -> list[Json]:
 def _places(character: Character, clip: Clip, count: int) -> tuple[Floats, Floats]:
     """Even times (count,), and where the nodes are then (count, nodes, 3)."""
     times = np.linspace(clip.start, clip.end, count)
-    return times, clip.pose(character.skeleton, times).world[..., :3, 3]
+    blocks = posed_blocks(clip, character.skeleton, times)
+    return times, np.concatenate([pose.world[..., :3, 3].copy() for _, pose in blocks])
 
 
 def _standing(body: Humanoid, rest: Floats, places: Floats) -> Floats:
