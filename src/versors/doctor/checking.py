@@ -11,6 +11,7 @@ from versors.doctor.collapses import collapses
 from versors.doctor.findings import Report
 from versors.doctor.joint_figures import JointFigures
 from versors.doctor.key_faults import key_faults
+from versors.doctor.peaks import find_peaks
 from versors.doctor.survey import DEFAULT_TOLERANCE, Progress, Survey, as_fraction
 from versors.doctor.weight_faults import stray_influences, weight_faults
 from versors.rig.character import Character
@@ -82,7 +83,7 @@ def _blending(
     tolerance: float,
     progress: Progress,
 ) -> Report:
-    errors, limit = survey.measure(played, progress), tolerance * survey.size
+    errors, limit = find_peaks(survey, played, progress), tolerance * survey.size
     measured = figures if len(survey.times) else ()
     joints = [joint for each in measured for joint in each.reports(survey, played, errors, limit)]
     joints.sort(key=lambda joint: -joint.distance)

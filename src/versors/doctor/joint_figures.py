@@ -10,8 +10,9 @@ from versors import arrays
 from versors.arrays import Floats, Integers
 from versors.doctor.attribution import JointTree, twist_and_bend
 from versors.doctor.findings import JointReport
-from versors.doctor.survey import Errors, Survey
+from versors.doctor.survey import Peaks, Survey
 from versors.rig.character import Character
+from versors.rig.mesh import Mesh
 from versors.rig.skeleton import Pose
 
 
@@ -24,6 +25,23 @@ class _Worst(NamedTuple):
     bend: float
 
 
+class _Corners:
+    """A mesh's triangles, indexed by their vertices."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self._triangles, corners = mesh.triangles, mesh.triangles.ravel()
+        self._faces = np.argsort(corners, kind="stable") // 3
+        self._counts = np.bincount(corners, minlength=len(mesh.skin))
+        self._ends = np.cumsum(self._counts)
+
+    def triangles_at(self, vertices: Integers) -> Integers:
+        """(faces, 3) those with a corner at any of `vertices`, in their order."""
+        counts = self._counts[vertices]
+        places = np.arange(counts.sum()) + np.repeat(self._ends[vertices] - counts.cumsum(), counts)
+        faces = np.sort(self._faces[places])
+        return self._triangles.take(faces[arrays.first_of_each(faces)], axis=0)
+
+
 class JointFigures:
     """Measures one body. Points with a stray weight are left out, since painting cures those."""
 
@@ -31,9 +49,12 @@ class JointFigures:
         self._body, self._bones = survey.bodies[index], survey.bone_segments[index]
         self._tree, self._sound = JointTree(survey, self._body), strays.sum(axis=1) == 0
         self._radii = self._bones.distances(self._body.points, self._body.joints.T).min(axis=0)
+        self._corners = [
+            _Corners(survey.original.meshes[member.mesh]) for member in self._body.blending
+        ]
 
     def reports(
-        self, survey: Survey, played: Character, errors: Mapping[int, Errors], limit: float
+        self, survey: Survey, played: Character, errors: Mapping[int, Peaks], limit: float
     ) -> list[JointReport]:
         """One for each joint that is the main cause of some point's largest error."""
         body, found = self._body, []
@@ -43,16 +64,18 @@ class JointFigures:
         worst, causes = self._worst(survey, errors)
         frames = np.unique([each.frame for each in worst]).astype(np.int64)
         for clip, batch in survey.batches(frames):
-            pose = survey.pose(survey.original, clip, batch)
-            shown = pose if played is survey.original else survey.pose(played, clip, batch)
+            pose, shown = survey.poses(played, clip, batch)
             shapes = [_shapes(survey, played, member.mesh, pose, shown) for member in body.blending]
             for k, frame in enumerate(batch.tolist()):
-                matrices, posed = body.matrices(pose.world[k]), [each[:, k] for each in shapes]
+                matrices, posed = (
+                    body.matrices(pose.world[k]),
+                    [[a[k] for a in each] for each in shapes],
+                )
                 for each in (each for each in worst if each.frame == frame):
                     region = self._sound & (
                         (causes == each.joint) | (self._tree.outer == each.joint)
                     )
-                    lost, bulge = self._volume_and_bulge(survey, each, region, matrices, posed)
+                    lost, bulge = self._volume_and_bulge(each, region, matrices, posed)
                     node, time = int(body.nodes[each.joint]), float(survey.times[frame])
                     found.append(
                         JointReport(
@@ -72,7 +95,7 @@ class JointFigures:
                     )
         return found
 
-    def _worst(self, survey: Survey, errors: Mapping[int, Errors]) -> tuple[list[_Worst], Integers]:
+    def _worst(self, survey: Survey, errors: Mapping[int, Peaks]) -> tuple[list[_Worst], Integers]:
         """Each joint's worst point, and the joint that each point counts for."""
         body, tree = self._body, self._tree
         distances, frames = np.zeros(len(body.points)), np.zeros(len(body.points), np.int64)
@@ -100,39 +123,34 @@ class JointFigures:
 
     def _volume_and_bulge(
         self,
-        survey: Survey,
         worst: _Worst,
         region: NDArray[np.bool_],
         matrices: Floats,
-        shapes: Sequence[Floats],
+        shapes: Sequence[Sequence[Floats]],
     ) -> tuple[float, float]:
         """Volume is that between the region's triangles and two bones, so it need not be closed."""
         body, bones = self._body, np.array([worst.joint, worst.partner])
         kept = whole = bulge = 0.0
-        for member, shape in zip(body.blending, shapes, strict=True):
-            inside = region[member.points]
-            if not inside.any():
+        for member, around, shape in zip(body.blending, self._corners, shapes, strict=True):
+            inside = np.flatnonzero(region.take(member.points))
+            if not len(inside):
                 continue
             vertices, points = member.vertices[inside], member.points[inside]
-            marked = np.zeros(shape.shape[1], bool)
-            marked[vertices] = True
-            triangles = survey.original.meshes[member.mesh].triangles
-            touched = marked.take(triangles)
-            faces = triangles[touched[:, 0] | touched[:, 1] | touched[:, 2]]
-            corners = shape[:2].take(faces.T, axis=1).swapaxes(0, 1)
+            faces = around.triangles_at(vertices)
+            corners = np.stack([each.take(faces.T, axis=0) for each in shape[:2]], axis=1)
             full, left = self._bones.wedges(matrices, bones, *corners)
             kept, whole = kept + float(np.sign(full) @ left), whole + float(np.abs(full).sum())
             influences = body.joints[points], body.weights[points]
-            own = self._bones.bulge(matrices, self._radii[points], shape[2, vertices], *influences)
+            own = self._bones.bulge(matrices, self._radii[points], shape[2][vertices], *influences)
             bulge = max(bulge, own)
         return (min(max(1 - kept / whole, 0.0), 1.0) if whole else 0.0), bulge
 
 
-def _shapes(survey: Survey, played: Character, mesh: int, pose: Pose, shown: Pose) -> Floats:
-    """(3, frames, vertices, 3) the target, what engines play, and dual-quaternion skinning."""
+def _shapes(survey: Survey, played: Character, mesh: int, pose: Pose, shown: Pose) -> list[Floats]:
+    """(frames, vertices, 3) each: the target, what engines play, and dual-quaternion skinning."""
     dual = survey.original.meshes[mesh].deform(pose, "dqs", normals=False, tangents=False).positions
     linear = played.meshes[mesh].deform(shown, "lbs", normals=False, tangents=False).positions
-    return np.stack([dual if survey.look == "dqs" else survey.target(mesh, pose), linear, dual])
+    return [dual if survey.look == "dqs" else survey.target(mesh, pose), linear, dual]
 
 
 def _helpers_needed(worst: _Worst, limit: float) -> int:

@@ -20,6 +20,7 @@ from versors.rig.bones import bone_tips
 from versors.rig.character import Character
 from versors.rig.clip import Clip
 from versors.rig.helper_names import Look
+from versors.rig.mesh import Mesh
 from versors.rig.skeleton import Pose
 from versors.skinning.skin import Skin
 
@@ -34,11 +35,29 @@ _distance = Rowwise(vector.distance, (), a=VECTOR, b=VECTOR)
 
 
 @dataclass
-class Errors:
-    """For each vertex of one mesh: its largest error, the frame of that, and its sum of squares."""
+class Peaks:
+    """For each vertex of one mesh: its largest error, and the frame of that."""
 
     worst: Floats
     frame: Integers
+
+    @staticmethod
+    def zeros(vertices: int) -> "Peaks":
+        return Peaks(np.zeros(vertices), np.zeros(vertices, np.int64))
+
+    def add(self, distances: Floats, frames: Integers, vertices: Integers | None = None) -> None:
+        """Take in the errors (frames, vertices) of some vertices, or of all."""
+        largest = distances.max(axis=0)
+        worse = np.flatnonzero(largest > (self.worst if vertices is None else self.worst[vertices]))
+        own = worse if vertices is None else vertices[worse]
+        self.worst[own] = largest[worse]
+        self.frame[own] = frames[distances[:, worse].argmax(axis=0)]
+
+
+@dataclass
+class Errors(Peaks):
+    """With each vertex's sum of squared errors."""
+
     squares: Floats
 
 
@@ -124,12 +143,15 @@ class Survey:
     def bone_segments(self) -> list[BoneSegments]:
         return [BoneSegments(body.inverse_bind, self.bone_tips[body.nodes]) for body in self.bodies]
 
-    def batches(self, frames: Integers | None = None) -> Iterator[tuple[int, Integers]]:
-        """A clip and some of its frames at a time, few enough to skin in little memory."""
+    def batches(
+        self, frames: Integers | None = None, vertices: int | None = None
+    ) -> Iterator[tuple[int, Integers]]:
+        """A clip and some of its frames at a time, few enough to skin in little memory: so many
+        `vertices`, or else the largest mesh."""
         frames = np.arange(len(self.times)) if frames is None else frames
-        largest = max(
-            [len(self.original.skeleton) * 4, *(len(mesh.skin) for mesh in self.original.meshes)]
-        )
+        if vertices is None:
+            vertices = max((len(mesh.skin) for mesh in self.original.meshes), default=0)
+        largest = max(len(self.original.skeleton) * 4, vertices)
         size = max(_BATCH_VERTICES // max(largest, 1), 4)
         for run in np.split(frames, np.flatnonzero(np.diff(self.clip_of[frames])) + 1):
             for start in range(0, len(run), size):
@@ -145,6 +167,11 @@ class Survey:
         pose = self.clips[clip].pose(character.skeleton, self.times[frames])
         has_rules = character.constraints or character.helpers or character.correctives
         return character.drive(pose) if has_rules else pose
+
+    def poses(self, played: Character, clip: int, frames: Integers) -> tuple[Pose, Pose]:
+        """Of the original, and of `played`."""
+        pose = self.pose(self.original, clip, frames)
+        return pose, pose if played is self.original else self.pose(played, clip, frames)
 
     def target(self, mesh: int, pose: Pose) -> Floats:
         """Where the vertices of an original mesh should be."""
@@ -168,6 +195,12 @@ class Survey:
                 centres[points] = own @ to_body[:3, :3].T + to_body[:3, 3]
         return found
 
+    def distances(self, original: Mesh, pose: Pose, played: Mesh, shown: Pose) -> Floats:
+        """(frames, vertices) from a played mesh, under linear blending, to its target."""
+        linear = played.deform(shown, "lbs", normals=False, tangents=False)
+        target = original.deform(pose, self.look, normals=False, tangents=False)
+        return _distance("raise", linear.positions, target.positions)
+
     def measure(self, played: Character, progress: Progress) -> dict[int, Errors]:
         """By mesh, the distances from `played`, under linear blending, to the target."""
         sizes = {k: len(played.meshes[k].skin) for k in self.meshes}
@@ -175,15 +208,11 @@ class Survey:
             k: Errors(np.zeros(n), np.zeros(n, np.int64), np.zeros(n)) for k, n in sizes.items()
         }
         for clip, frames in self.batches() if self.meshes else ():
-            pose = self.pose(self.original, clip, frames)
-            shown = pose if played is self.original else self.pose(played, clip, frames)
+            pose, shown = self.poses(played, clip, frames)
             for k, errors in found.items():
-                linear = played.meshes[k].deform(shown, "lbs", normals=False, tangents=False)
-                distances = _distance("raise", linear.positions, self.target(k, pose))
+                distances = self.distances(self.original.meshes[k], pose, played.meshes[k], shown)
                 errors.squares += np.einsum("pv,pv->v", distances, distances)
-                worse = np.flatnonzero((worst := distances.max(axis=0)) > errors.worst)
-                errors.worst[worse] = worst[worse]
-                errors.frame[worse] = frames[distances[:, worse].argmax(axis=0)]
+                errors.add(distances, frames)
             progress((frames[-1] + 1) / len(self.times))
         return found
 
