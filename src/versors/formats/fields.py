@@ -40,7 +40,8 @@ class Fields:
             raise self.error(str(error)) from None
 
     def integer(self, key: str, default: int | None = None, least: int = 0) -> int:
-        value: Any = self.json[key] if key in self else default
+        value: Any = self.json.get(key)
+        value = default if value is None else value
         if not _is_whole(value) or not least <= value < 2**53:
             raise self._unexpected(key, f"a whole number from {least} up", value)
         return int(value)
@@ -58,13 +59,15 @@ class Fields:
         return value
 
     def choice(self, key: str, choices: Collection[Any], default: Any = None) -> Any:
-        value = self.json[key] if key in self else default
-        if isinstance(value, list | dict) or value not in choices:
+        if (value := self.json.get(key)) is None:
+            value = default
+        if isinstance(value, (list, dict)) or value not in choices:
             raise self._unexpected(key, f"one of {', '.join(map(str, choices))}", value)
         return value
 
     def array(self, key: str) -> list[Any]:
-        value = self.json[key] if key in self else []
+        if (value := self.json.get(key)) is None:
+            return []
         if not isinstance(value, list):
             raise self._unexpected(key, "an array", value)
         return value
