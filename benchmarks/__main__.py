@@ -9,7 +9,8 @@ from benchmarks import timing, widths
 
 SUITES = (
     *("skinning", "posing", "doctor", "rotations", "tracks", "motion", "realtime", "imu"),
-    *("tensors", "cuda", "usd_files", "variety", "remaining", "large_files", "command_line"),
+    *("tensors", "cuda", "usd_files", "variety", "remaining", "large_files", "long_work"),
+    "command_line",
 )
 
 

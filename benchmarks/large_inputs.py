@@ -16,6 +16,24 @@ def lengthened(source, path, repeats):
     return path
 
 
+def long_capture(source, frames):
+    """The clip of a BVH file over and over, with noise so that no frame repeats, and with a spike
+    on each joint so that cleaning has to make every channel anew."""
+    character, rng = versors.load(source), np.random.default_rng(16)
+    keys = character.clips[0].channels
+    times, channels = np.arange(frames) * keys[0].times[1], []
+    for channel in keys:
+        values = np.resize(channel.values, (frames, channel.values.shape[1]))
+        noise = rng.normal(0, 1e-4, (frames, 3))
+        noise[frames // 2] = 1
+        if channel.path == "rotation":
+            values = quat.multiply(values, quat.from_rotvec(noise))
+        else:
+            values += noise
+        channels.append(channel.replace(times=times, values=values))
+    return character.replace(clips=[versors.Clip(channels, "take")])
+
+
 def large_character(vertices=200_000, joints=300, clips=200):
     """Tubes on chains of ten joints, with four influences a vertex. Each clip of two seconds turns
     every joint, and the clips range from gentle to violent."""
