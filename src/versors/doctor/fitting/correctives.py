@@ -71,6 +71,7 @@ class _Body:
         self._reach = fit.blending(self._rows) > 0
         self.search = CurveSearch(fit.poses, shapes, counts, self._reach)
         self._probes: dict[int, _Probe] = {}
+        self._greedy: dict[int, tuple[list[Curve], list[Floats]]] = {}  # by joint, with offsets
 
     def add_best(self) -> None:
         """Unless it does harm when its joint turns alone: then that joint's are damped more."""
@@ -79,7 +80,10 @@ class _Body:
             among = self._reach[curve.joint]
             given = self._rows[among], self._counts[among], self._size
             self._probes[curve.joint] = _Probe(self.fit, self._helpers, curve.joint, *given)
-        if self._probes[curve.joint].accepts(curve, offsets):
+        curves, shapes = self._greedy.get(curve.joint, ([], []))
+        tried = [*curves, curve], [*shapes, offsets]
+        if self._probes[curve.joint].allows(tried[0], np.array(tried[1])):
+            self._greedy[curve.joint] = tried
             self.search.add(curve, offsets)
         else:
             self.search.damp(curve.joint)
@@ -97,6 +101,12 @@ class _Body:
                 for rows in fit.batches(np.flatnonzero(groups == group)):
                     given = weights[:, own], roots, penalty[np.ix_(own, own)]
                     found[np.ix_(own, rows)] = _offsets(*self._left.of(rows), *given)
+        # Fitted together, those of neighbouring joints may cancel in the clips and nowhere else.
+        for joint in set(joints):
+            own, rows = np.flatnonzero(np.equal(joints, joint)), self._rows[self._reach[joint]]
+            curves = [chosen[k] for k in own]
+            while not self._probes[joint].allows(curves, found[np.ix_(own, rows)]):
+                found[own] *= 0.9
         return found
 
 
@@ -118,12 +128,12 @@ class _Probe:
         self._harm = Harm(poses, fit.points(rows, poses).errors, counts, size)
         self._limits = np.maximum(1.02 * self._harm.of(self._errors.mT), MOST_HARM)
 
-    def accepts(self, curve: Curve, offsets: Floats) -> bool:
-        """If so, it takes the corrective into account from then on."""
-        moved = np.einsum("va,vabf->vbf", offsets, self._axes) * (self._terms @ curve.gains)
-        if harmless := (self._harm.of((self._errors - moved).mT) <= self._limits).all():
-            self._errors = self._errors - moved
-        return bool(harmless)
+    def allows(self, curves: Sequence[Curve], offsets: Floats) -> bool:
+        """Whether all the joint's correctives, with `offsets` (correctives, points, 3), keep the
+        harm within its limit."""
+        weights = np.array([curve.gains for curve in curves]) @ self._terms.T
+        moved = np.einsum("vaf,vabf->vfb", np.tensordot(offsets, weights, (0, 0)), self._axes)
+        return not (self._harm.of(self._errors.mT - moved) > self._limits).any()
 
 
 class _Remainder:
