@@ -20,7 +20,18 @@ from versors.viewer import view
 def twisting_arm(degrees: float = 180.0, rings: int = 129, sides: int = 64) -> Character:
     """A closed tube along x, whose weights ramp from one joint to the next over half its length.
 
-    Its clip, "Twist", turns the second joint through `degrees` in one second.
+    Args:
+        degrees: how far its clip, "Twist", turns the second joint in one second.
+        rings: of vertices along the tube.
+        sides: vertices in each ring.
+
+    Returns:
+        An arm 0.6 m long and 0.1 m thick.
+
+    Examples:
+        >>> from versors.demo import twisting_arm
+        >>> twisting_arm(90).names
+        ('upper_arm', 'forearm', 'arm')
     """
     length, radius = 0.6, 0.05
     angle = np.linspace(0, 2 * np.pi, sides, endpoint=False)
@@ -55,15 +66,36 @@ def twisting_arm(degrees: float = 180.0, rings: int = 129, sides: int = 64) -> C
 
 
 def volume(positions: Floats, triangles: Integers) -> float:
-    """The volume inside a closed surface whose triangles face outward."""
+    """The volume inside a closed surface whose triangles face outward.
+
+    Args:
+        positions: (vertices, 3).
+        triangles: (triangles, 3) indices into those.
+
+    Returns:
+        The volume, in the positions' units cubed.
+
+    Examples:
+        >>> from versors.demo import twisting_arm, volume
+        >>> (mesh,) = twisting_arm().meshes
+        >>> round(volume(mesh.skin.positions, mesh.triangles), 4)
+        0.0047
+    """
     return float(np.linalg.det(positions[triangles].astype(np.float64)).sum() / 6)
 
 
 def run(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Save the arm, check it, fix it, and write a page that shows it before and after.
 
-    The fixed arm and the page go beside `path`. Gives the volume that each way of skinning keeps
-    at 180 degrees, and its speed.
+    Args:
+        path: the arm's file. The fixed arm and the page go beside it.
+
+    Returns:
+        The files, the findings, and for each way of skinning its speed and the share of the volume
+        that it keeps at 180 degrees.
+
+    Raises:
+        FileError: if a file cannot be written.
     """
     arm, file = twisting_arm(), as_path(path)
     files = {
