@@ -31,7 +31,7 @@ def twisting_arm(degrees: float = 180.0, rings: int = 129, sides: int = 64) -> C
     Examples:
         >>> from versors.demo import twisting_arm
         >>> twisting_arm(90).names
-        ('upper_arm', 'forearm', 'arm')
+        ['upper_arm', 'forearm', 'arm']
     """
     length, radius = 0.6, 0.05
     angle = np.linspace(0, 2 * np.pi, sides, endpoint=False)
