@@ -18,8 +18,8 @@ HOUR = 3600 * 120
 MOST_MEMORY = 3
 """Times the clip's arrays: the times and values of its channels."""
 LINEAR = 0.8
-LARGE_TARGET = 16
-"""Four times the speed of measuring every vertex in every frame, as version 0.1 did."""
+LARGE_TARGET = 19
+"""Four times the speed of measuring every vertex in every frame, which is 4.8x UsdSkel."""
 
 COMMANDS = (
     "info",

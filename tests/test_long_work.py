@@ -1,5 +1,8 @@
 """Long clips go in blocks and large meshes by a sample, with the results of doing all at once."""
 
+import base64
+import zlib
+
 import numpy as np
 import pytest
 from support import peak_memory
@@ -10,6 +13,7 @@ from versors.doctor import peaks
 from versors.doctor.survey import Survey
 from versors.motion.blocks import posed_blocks
 from versors.motion.cleaning import reduction
+from versors.viewer.archive import Archive
 
 JOINTS = 24
 
@@ -39,6 +43,8 @@ def shrink(monkeypatch):
         monkeypatch.setattr("versors.motion.blocks._LEAST_EXCERPT", 2**8)
         monkeypatch.setattr("versors.motion.cleaning.channels._MOST_KEYS", 1)
         monkeypatch.setattr("versors.doctor.key_faults._BATCH_KEYS", 1)
+        monkeypatch.setattr("versors.viewer.archive._LARGE", 0)
+        monkeypatch.setattr("versors.viewer.archive._CHUNK", 2**16)
         monkeypatch.setattr("versors.formats.text._BLOCK", 2**15)
         monkeypatch.setattr("versors.formats.bvh.reader._BATCH_KEYS", 1)
         monkeypatch.setattr("versors.formats.bvh.writer._TEXT_NUMBERS", 2**12)
@@ -107,6 +113,19 @@ def test_blocks_change_no_result(shrink):
     assert told_of_blocks == told
     for ours, theirs in zip(of_blocks, whole, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-12)
+
+
+def test_a_large_archive_holds_what_a_small_one_does(shrink, rng):
+    arrays = [rng.random(77_777), np.arange(50_001) % 7, rng.random(3), rng.random(40_000)]
+
+    def content():
+        archive = Archive()
+        text = archive.finish({"arrays": list(map(archive.add, arrays))})
+        return zlib.decompress(base64.b64decode(text, validate=True))
+
+    small = content()
+    shrink()
+    assert content() == small
 
 
 def test_reduction_measures_again_all_that_changed(monkeypatch):

@@ -1,6 +1,5 @@
 """Characters in the form that the page's scripts and shaders read."""
 
-import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -33,7 +32,7 @@ class RigPacker:
         self.geometries: list[Json] = []
         self.textures: list[Json] = []
         self.channels: list[Json] = []
-        self._channels: dict[str, int] = {}
+        self._channels: dict[tuple[object, ...], int] = {}
         self._skins: dict[Skin, tuple[int, Integers]] = {}
         self._textures: dict[tuple[bytes, Sampler], int] = {}
 
@@ -146,14 +145,17 @@ class RigPacker:
         }
 
     def _channel_index(self, channel: Json) -> int:
-        index = self._channels.setdefault(json.dumps(channel), len(self.channels))
+        key = tuple(tuple(x["$array"]) if type(x) is dict else x for x in channel.values())
+        index = self._channels.setdefault(key, len(self.channels))
         if index == len(self.channels):
             self.channels.append(channel)
         return index
 
     def _channel(self, channel: Channel) -> Json:
         sloped = channel.tangents is not None and channel.tangents.any()
-        constant = not sloped and (channel.values == channel.values[0]).all()
+        values = channel.values
+        may_hold = not sloped and values[0].tolist() == values[-1].tolist()  # a quick way out
+        constant = may_hold and (values == values[0]).all()
         keys = slice(1 if constant else None)
         return {
             "node": channel.node,
