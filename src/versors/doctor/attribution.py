@@ -48,8 +48,8 @@ class JointTree:
         """
         joints, weights = self._body.joints, self._body.weights
         first, second = np.triu_indices(joints.shape[1], 1)
-        own = rotations[poses[:, None], joints]
-        sags = _sag(own[:, first], own[:, second])
+        own = rotations.reshape(-1, 4).take(poses * rotations.shape[1] + joints.T, axis=0)
+        sags = np.transpose([_sag(own[a], own[b]) for a, b in zip(first, second, strict=True)])
         pair = (weights[:, first] * weights[:, second] * sags).argmax(axis=1)
         rows = np.arange(len(joints))
         inner, outer = joints[rows, first[pair]], joints[rows, second[pair]]

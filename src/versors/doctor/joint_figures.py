@@ -12,7 +12,6 @@ from versors.doctor.attribution import JointTree, twist_and_bend
 from versors.doctor.findings import JointReport
 from versors.doctor.survey import Peaks, Survey
 from versors.rig.character import Character
-from versors.rig.mesh import Mesh
 from versors.rig.skeleton import Pose
 
 
@@ -25,21 +24,24 @@ class _Worst(NamedTuple):
     bend: float
 
 
-class _Corners:
-    """A mesh's triangles, indexed by their vertices."""
+class _Index:
+    """Where each number below `count` is in an array, so that finding a few needs no scan."""
 
-    def __init__(self, mesh: Mesh) -> None:
-        self._triangles, corners = mesh.triangles, mesh.triangles.ravel()
-        self._faces = np.argsort(corners, kind="stable") // 3
-        self._counts = np.bincount(corners, minlength=len(mesh.skin))
+    def __init__(self, numbers: Integers, count: int) -> None:
+        self._places = np.argsort(numbers.astype(np.min_scalar_type(count)), kind="stable")
+        self._counts = np.bincount(numbers, minlength=count)
         self._ends = np.cumsum(self._counts)
 
-    def triangles_at(self, vertices: Integers) -> Integers:
-        """(faces, 3) those with a corner at any of `vertices`, in their order."""
-        counts = self._counts[vertices]
-        places = np.arange(counts.sum()) + np.repeat(self._ends[vertices] - counts.cumsum(), counts)
-        faces = np.sort(self._faces[places])
-        return self._triangles.take(faces[arrays.first_of_each(faces)], axis=0)
+    def places(self, numbers: Integers) -> Integers:
+        counts = self._counts[numbers]
+        shifts = np.repeat(self._ends[numbers] - counts.cumsum(), counts)
+        found: Integers = self._places.take(np.arange(len(shifts)) + shifts)
+        return found
+
+
+def _distinct(numbers: Integers) -> Integers:
+    ordered: Integers = np.sort(numbers)
+    return ordered[arrays.first_of_each(ordered)]
 
 
 class JointFigures:
@@ -49,9 +51,13 @@ class JointFigures:
         self._body, self._bones = survey.bodies[index], survey.bone_segments[index]
         self._tree, self._sound = JointTree(survey, self._body), strays.sum(axis=1) == 0
         self._radii = self._bones.distances(self._body.points, self._body.joints.T).min(axis=0)
-        self._corners = [
-            _Corners(survey.original.meshes[member.mesh]) for member in self._body.blending
-        ]
+        self._by_outer = _Index(self._tree.outer, len(self._body.nodes))
+        self._meshes: list[tuple[_Index, _Index, Integers]] = []
+        for member in self._body.blending:
+            mesh = survey.original.meshes[member.mesh]
+            by_point = _Index(member.points, len(self._body.points))
+            by_vertex = _Index(mesh.triangles.ravel(), len(mesh.skin))
+            self._meshes.append((by_point, by_vertex, mesh.triangles))
 
     def reports(
         self, survey: Survey, played: Character, errors: Mapping[int, Peaks], limit: float
@@ -62,6 +68,7 @@ class JointFigures:
             survey.range_of_motion.names if survey.swept and survey.range_of_motion.roles else ()
         )
         worst, causes = self._worst(survey, errors)
+        by_cause = _Index(causes, len(body.nodes))
         frames = np.unique([each.frame for each in worst]).astype(np.int64)
         for clip, batch in survey.batches(frames):
             pose, shown = survey.poses(played, clip, batch)
@@ -72,9 +79,9 @@ class JointFigures:
                     [[a[k] for a in each] for each in shapes],
                 )
                 for each in (each for each in worst if each.frame == frame):
-                    region = self._sound & (
-                        (causes == each.joint) | (self._tree.outer == each.joint)
-                    )
+                    near = [by.places(np.array([each.joint])) for by in (by_cause, self._by_outer)]
+                    region = _distinct(np.concatenate(near))
+                    region = region[self._sound[region]]
                     lost, bulge = self._volume_and_bulge(each, region, matrices, posed)
                     node, time = int(body.nodes[each.joint]), float(survey.times[frame])
                     found.append(
@@ -124,19 +131,20 @@ class JointFigures:
     def _volume_and_bulge(
         self,
         worst: _Worst,
-        region: NDArray[np.bool_],
+        region: Integers,
         matrices: Floats,
         shapes: Sequence[Sequence[Floats]],
     ) -> tuple[float, float]:
         """Volume is that between the region's triangles and two bones, so it need not be closed."""
         body, bones = self._body, np.array([worst.joint, worst.partner])
         kept = whole = bulge = 0.0
-        for member, around, shape in zip(body.blending, self._corners, shapes, strict=True):
-            inside = np.flatnonzero(region.take(member.points))
+        for member, mesh, shape in zip(body.blending, self._meshes, shapes, strict=True):
+            by_point, by_vertex, triangles = mesh
+            inside = by_point.places(region)
             if not len(inside):
                 continue
             vertices, points = member.vertices[inside], member.points[inside]
-            faces = around.triangles_at(vertices)
+            faces = triangles.take(_distinct(by_vertex.places(vertices) // 3), axis=0)
             corners = np.stack([each.take(faces.T, axis=0) for each in shape[:2]], axis=1)
             full, left = self._bones.wedges(matrices, bones, *corners)
             kept, whole = kept + float(np.sign(full) @ left), whole + float(np.abs(full).sum())
