@@ -21,9 +21,6 @@ import pytest
 import versors
 import versors.formats.usd
 
-COVERED = ("versors.quat", "versors.dualquat", "versors.tracks")
-"""Each covers the public names that it exports or defines, so "versors" covers them all."""
-
 LONGEST_ANNOTATION = 80
 LEAST_SHARE_WITH_EXAMPLES = 0.9
 
@@ -211,17 +208,15 @@ def with_docstrings(module):
     return [*(Entry(m.__name__, m) for m in own), *entries(module)]
 
 
-WITH_DOCTESTS = {e.name: e for module in COVERED for e in with_docstrings(module) if ">>>" in e.doc}
+WITH_DOCTESTS = {e.name: e for e in with_docstrings("versors") if ">>>" in e.doc}
 
 
-@pytest.mark.parametrize("module", COVERED)
-def test_signatures_and_docstrings(module):
-    assert [f"{entry.name} {fault}" for entry in entries(module) for fault in faults(entry)] == []
+def test_signatures_and_docstrings():
+    assert [f"{e.name} {fault}" for e in entries("versors") for fault in faults(e)] == []
 
 
-@pytest.mark.parametrize("module", COVERED)
-def test_nearly_all_have_an_example(module):
-    lacking, share = without_examples(module)
+def test_nearly_all_have_an_example():
+    lacking, share = without_examples("versors")
     assert share >= LEAST_SHARE_WITH_EXAMPLES, lacking
 
 
@@ -288,7 +283,7 @@ def print_what_is_lacking(module):
 
 
 if __name__ == "__main__":
-    modules = sys.argv[1:] or COVERED
+    modules = sys.argv[1:] or ["versors"]
     if unknown := [module for module in modules if not any(entries(module))]:
         sys.exit(f"no public callable is in {', '.join(unknown)}")
     sys.exit(max(map(print_what_is_lacking, modules)))

@@ -32,7 +32,7 @@ def rules_in(path):
 
 def terms(rule, local):
     x, y, z, w = (Rotation.from_quat(rule["sourceBindRotation"]).inv() * local).as_quat()
-    k = w * np.sqrt(x * x + y * y + z * z)
+    k = w * np.linalg.norm([x, y, z]) ** 3
     return np.array([x * x, x * y, x * z, y * y, y * z, z * z, k * x, k * y, k * z])
 
 

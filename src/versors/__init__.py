@@ -5,7 +5,16 @@ Angles are radians and times are seconds.
 """
 
 from versors import dualquat, imu, jobs, motion, quat, realtime, tracks, typing
-from versors.doctor import Finding, Fixed, JointReport, Report, add_helper_keys, check, fix
+from versors.doctor import (
+    Deviation,
+    Finding,
+    Fixed,
+    JointReport,
+    Report,
+    add_helper_keys,
+    check,
+    fix,
+)
 from versors.engine.cpu.threads import get_threads, set_threads
 from versors.errors import (
     FileError,
@@ -54,6 +63,7 @@ __all__ = [
     "Correctives",
     "CubicCorrectives",
     "Deformed",
+    "Deviation",
     "FileError",
     "FileWarning",
     "Finding",

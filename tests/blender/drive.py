@@ -27,7 +27,7 @@ drivers = []
 def weighted_terms(gains):
     squares = "".join(f"{gain:+}*{term}" for gain, term in zip(gains, SQUARES, strict=False))
     linear = "".join(f"{gain:+}*{axis}" for gain, axis in zip(gains[6:], "xyz", strict=True))
-    return f"{squares}+w*sqrt(x*x+y*y+z*z)*({linear})"
+    return f"{squares}+w*pow(x*x+y*y+z*z,1.5)*({linear})"
 
 
 def follow(curve, bone, expression):

@@ -1,5 +1,7 @@
 """`fix`: helper bones and correctives with which linear blending keeps a character's shape."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
@@ -17,7 +19,7 @@ from versors.rig.helper_names import Look
 MOST_BONES, MOST_INFLUENCES, MOST_CORRECTIVES = 256, 8, 64
 
 
-class Error(NamedTuple):
+class Deviation(NamedTuple):
     """Distances from the look, over all skinned vertices and frames, in the file's units.
 
     Attributes:
@@ -52,8 +54,8 @@ class Fixed:
 
     character: Character
     changed: bool
-    before: Error
-    after: Error
+    before: Deviation
+    after: Deviation
     size: float
     swept: bool = False
 
@@ -201,14 +203,14 @@ def _with_constraints(
     return Measured(avatar, survey.measure(avatar, part_of(progress, 0.9, 1)))
 
 
-def _summary(survey: Survey, errors: dict[int, Errors]) -> Error:
+def _summary(survey: Survey, errors: dict[int, Errors]) -> Deviation:
     samples = len(survey.times) * sum(len(each.worst) for each in errors.values())
     squares = sum(float(each.squares.sum()) for each in errors.values())
-    return Error(
+    return Deviation(
         (squares / max(samples, 1)) ** 0.5,
         max((float(e.worst.max()) for e in errors.values()), default=0.0),
     )
 
 
-def _is_better(new: Error, old: Error, least_gain: float = 1e-3) -> bool:
+def _is_better(new: Deviation, old: Deviation, least_gain: float = 1e-3) -> bool:
     return new.rms < (1 - least_gain) * old.rms and new.worst <= old.worst * (1 + 1e-4)

@@ -10,13 +10,14 @@ TERMS = 9
 
 
 def terms(turns: Floats) -> Floats:
-    """(..., 9) of unit quaternions: xx, xy, xz, yy, yz, zz, kx, ky, kz, with k = w |(x, y, z)|.
+    """(..., 9) of unit quaternions: xx, xy, xz, yy, yz, zz, kx, ky, kz, with k = w |(x, y, z)|³.
 
     They are the same for q and -q, and bounded. Like the error of linear blending they start with
-    the square of the angle, so a rule does next to nothing near the bind pose.
+    the square of the angle, so a rule does next to nothing near the bind pose. The last three tell
+    a turn from its opposite, and grow later, since small turns lose the same volume either way.
     """
     w, x, y, z = (turns[..., axis] for axis in range(4))
-    k = w * np.sqrt(x * x + y * y + z * z)
+    k = w * (x * x + y * y + z * z) ** 1.5
     return np.stack([x * x, x * y, x * z, y * y, y * z, z * z, k * x, k * y, k * z], axis=-1)
 
 

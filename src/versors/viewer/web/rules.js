@@ -13,8 +13,8 @@ function findTerms([a, b, c, d], [e, f, g, h]) {
   const z = d * g - c * h - a * f + b * e;
   const w = d * h + a * e + b * f + c * g;
   const squares = x * x + y * y + z * z;
-  const k = w * Math.sqrt(squares);
   const unit = 1 / (squares + w * w); // every term is of degree two, so this normalises the turn
+  const k = w * Math.sqrt(squares) * (squares * unit);
   terms[0] = unit * x * x;
   terms[1] = unit * x * y;
   terms[2] = unit * x * z;
