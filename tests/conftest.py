@@ -1,3 +1,4 @@
+import signal
 import sys
 from functools import cache
 from importlib.util import find_spec
@@ -9,6 +10,11 @@ from support import HEAVY_LIBRARIES, SHARED, need, uses_heavy_library
 
 import versors
 from versors.cli import main
+
+
+def pytest_configure():
+    # A run that a shell starts in the background ignores Ctrl-C, which some tests wait for.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @cache
