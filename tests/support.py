@@ -57,7 +57,7 @@ def run_python(*arguments, cwd=None, check=True, **environment):
         cwd=cwd,
         env=os.environ | {name: str(value) for name, value in environment.items()},
     )
-    assert not check or result.returncode == 0, result.stderr
+    assert not check or result.returncode == 0, result.stderr or result.stdout
     return result
 
 

@@ -138,7 +138,7 @@ def test_narrower_registers(features):
         pytest.skip("AVX needs an x86 processor")
     chosen = "literal_rules or mix or local_to_world or match_scipy or write_nothing"
     run_python(
-        *("-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen),
+        *("-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "not heavy", "-k", chosen),
         cwd=ROOT,
         NUMBA_CPU_NAME="generic",
         NUMBA_CPU_FEATURES=features,

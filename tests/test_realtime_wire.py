@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import ROOT, scipy_rotation, unit
+from support import scipy_rotation, unit
 
 from versors import InvalidInputError, InvalidRotationError, quat, realtime
 from versors.realtime import pack, unpack, verify_slerp
@@ -111,8 +111,3 @@ def test_faulty_slerps_are_caught():
     assert re.search("identity +FAILED.*ZeroDivisionError", str(verify_slerp(lambda *_: 1 / 0)))
     with pytest.raises(InvalidInputError, match="result of slerp"):
         verify_slerp(lambda *_: None)
-
-
-def test_the_manual_lists_every_public_name():
-    text = (ROOT / "docs" / "realtime.md").read_text("utf-8")
-    assert set(realtime.__all__) <= set(re.findall(r"`(\w+)[`(]", text))

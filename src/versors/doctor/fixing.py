@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
@@ -101,7 +101,7 @@ def fix(
     scale: bool = True,
     clips: Iterable[Character | Clip] = (),
     driven: bool = False,
-    progress: Progress = lambda fraction: None,
+    progress: Callable[[float], None] = lambda fraction: None,
 ) -> Fixed:
     """Add helper bones where they help most, give them weight, and bake them into the clips.
 
