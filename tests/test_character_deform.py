@@ -96,8 +96,7 @@ def test_meshes_of_one_skin_take_one_call(monkeypatch):
     assert Character(character.skeleton).deform(character.pose()) == []
 
 
-def test_tensors_and_learned_skins_get_gradients(rng, avatar):
-    torch = pytest.importorskip("torch")
+def test_tensors_and_learned_skins_get_gradients(rng, avatar, torch):
     first = next(mesh for mesh in avatar.meshes if len(mesh.skin))
     learned = torch.tensor(first.skin.positions, requires_grad=True)
     extra = first.replace(skin=first.skin.replace(positions=learned))

@@ -44,6 +44,13 @@ def case(request, tmp_path_factory):
     return request.param, original, reloaded(result.character, path), path, result.size
 
 
+def test_a_pinched_elbow_comes_before_the_last_of_a_hip():
+    library = load("Universal")
+    sintel = versors.load(SHARED / "characters" / "sintel.glb")
+    fixed = versors.fix(sintel, clips=clips_for(sintel, library)).character
+    assert {"lowerarm_l", "lowerarm_r"} <= {fixed.names[rule.source] for rule in fixed.helpers}
+
+
 def test_the_error_left_in_the_clips(case):
     name, original, fixed, _, _ = case
     target = HARDEST.get((name, "16 bones"), TARGETS["16 bones"])

@@ -9,7 +9,10 @@ from versors.doctor.fitting.sites import Sites
 from versors.doctor.fitting.solver import Solver, Trial
 
 _TRIALS_EACH = 4
-_MOST_FOR_A_JOINT = 4  # more would only cancel each other in the clips, and not in other poses
+# What a helper's gain counts for, by how many already follow its joint. A joint left wholly pinched
+# shows more than the last of the error at a mended one. More than four would only cancel each other
+# in the clips, and not in other poses.
+_PRIORITY = np.array([1, 0.7, 0.5, 0.35, 0])
 _LEAST_GAIN = 2e-4  # of the squared error at the start
 
 
@@ -27,7 +30,7 @@ def added_helpers(
     sources = np.array([(body, min(site.source for site in sites)) for body, sites in listed])
     least = _LEAST_GAIN * sum(float(solvers[body].squares.sum()) for body in reaches)
     # What each gained when it was last tried, as a share of the error that it could reach.
-    yields, followers, count = np.ones(len(listed)), np.zeros(len(listed)), 0
+    yields, followers, count = np.ones(len(listed)), np.zeros(len(listed), int), 0
 
     def stakes_of(body: int) -> Floats:
         solver = solvers[body]
@@ -36,18 +39,19 @@ def added_helpers(
     by_body = {body: stakes_of(body) for body in reaches}
     while listed and count < most:
         stakes = np.concatenate(list(by_body.values())) / bones
-        expected = yields * stakes * (bones <= most - count) * (followers < _MOST_FOR_A_JOINT)
+        priority = _PRIORITY[followers]
+        expected = yields * stakes * priority * (bones <= most - count)
         if expected.max() <= least:
             return
         best: tuple[int, Trial] | None = None
         for k in np.argsort(-expected, kind="stable")[: _TRIALS_EACH * (1 if count else 2)]:
-            to_beat = best[1].gain if best else least
+            to_beat = best[1].gain * priority[best[0]] if best else least
             if expected[k] <= to_beat:
                 break
             body, sites = listed[k]
             trial = solvers[body].trial(sites)
             yields[k] = trial.gain / stakes[k] if trial and trial.gain > least else 0
-            if trial and trial.gain > to_beat:
+            if trial and trial.gain * priority[k] > to_beat:
                 best = k, trial
         if best:
             body, sites = listed[best[0]]
