@@ -264,7 +264,8 @@ class Character(Immutable):
             >>> [part.positions.tolist() for part in robot.deform(pose)]
             [[[1.0, 1.0, 0.0]], [[1.0, 3.0, 0.0]]]
         """
-        checks.instance(pose, "pose", Pose)
+        if not isinstance(pose, Pose):  # the check itself is slow beside a small call
+            checks.instance(pose, "pose", Pose)
         checked_method(method, mix)
         if mix is not None and not tensors.among(mix):
             checks.as_floats(mix, "mix", ())

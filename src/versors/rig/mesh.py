@@ -117,6 +117,8 @@ class Mesh(Immutable):
             checks.finite_floats(weights, "morph_weights", (skin.morph_count,), skin.dtype)
         )
         self._listed_weights = self.morph_weights.tolist()
+        # Learned targets get a gradient of zero, rather than none.
+        self._needs_default_weights = any(self._listed_weights) or bool(geometry_of(skin).live)
         self.last_node = max(self.node, int(self.joint_nodes.max()))
         bound = BoundGeometry(
             geometry_of(skin),
@@ -221,7 +223,8 @@ class Mesh(Immutable):
         deformer, world, weights = self._deformer, pose.world, None
         if self.skin.morph_count:
             weights = pose.morph_weights.get(self.node)
-            if weights is None:  # `torch.compile` would make an array writable
+            if weights is None and self._needs_default_weights:
+                # `torch.compile` would make an array writable
                 weights = self._listed_weights if tensors.is_compiling() else self.morph_weights
         plain = mix is None and weights is None and out is None
         if plain and (result := deformer.repeat(world, pose.skeleton, method, normals, tangents)):
