@@ -9,6 +9,7 @@ from versors.arrays import CACHE_LINE
 from versors.engine.cpu.flow import either
 from versors.engine.cpu.lanes import Lanes, concatenate, intrinsic, shuffle
 from versors.engine.cpu.memory import Buffer
+from versors.engine.cpu.processor import target
 from versors.formulas.primitives import Vector, precision
 
 
@@ -53,6 +54,13 @@ def store_interleaved(rows: Buffer, components: Vector, count: Lanes) -> None:
     size, width = len(components), rows.width
     joined = concatenate(components)
     order = [component * width + lane for lane in range(width) for component in range(size)]
+    rotated = _rotated_triples(components) if size == 3 and _has_only_permutes(rows) else None
+
+    def interleaved(start: int) -> Lanes:
+        if rotated is None:
+            return shuffle(joined, joined, order[start : start + width])
+        return shuffle(rotated, rotated, [(start + k) % 3 * width + k for k in range(width)])
+
     for whole in either(count >= width):
         if whole and size > 4:  # transposing takes fewer shuffles; the last four may overlap
             targets = [rows.view(size)[lane] for lane in range(width)]
@@ -61,11 +69,26 @@ def store_interleaved(rows: Buffer, components: Vector, count: Lanes) -> None:
                 scatter(targets, components[-4:], size - 4)
             continue
         for start in range(0, size * width, width):
-            register = shuffle(joined, joined, order[start : start + width])
+            register = interleaved(start)
             if whole:
                 rows.view()[start] = register
             else:
                 rows.view(offset=start).store_first(register, count * size - start)
+
+
+def _has_only_permutes(rows: Buffer) -> bool:
+    """AVX2 moves lanes anywhere within one register, but cannot pick them from two."""
+    return rows.width * rows.itemsize == 32 and "avx2" in target.get().features
+
+
+def _rotated_triples(components: Vector) -> Lanes:
+    """The three joined, with each number in the lane from which it will be stored, so that only
+    blends remain. The fences keep LLVM from going back to a permute for each blend."""
+    width, moved = components[0].width, []
+    for k, component in enumerate(components):
+        picks = sorted(range(width), key=lambda lane: (3 * lane + k) % width)
+        moved.append(intrinsic("arithmetic.fence", shuffle(component, component, picks)))
+    return concatenate(moved)
 
 
 def load(rows: Sequence[Buffer], count: int, first: int = 0) -> Vector:
