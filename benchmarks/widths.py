@@ -3,9 +3,8 @@
 import os
 
 from llvmlite import binding
-from numba.core.registry import cpu_target
 
-from versors.engine.cpu.processor import Processor
+from versors.engine.cpu.kernel import register_bytes
 
 # The x86 extensions to turn off for each width, as prefixes of LLVM's names.
 _WIDER_THAN = {
@@ -17,8 +16,7 @@ _WIDER_THAN = {
 
 def current():
     """The bits in a register of this process's kernels."""
-    compiler = cpu_target.target_context.codegen()
-    return 8 * Processor.from_llvm(*compiler.magic_tuple()).register_bytes
+    return 8 * register_bytes()
 
 
 def available():

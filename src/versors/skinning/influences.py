@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from versors.formulas import vector
+from versors.formulas import matrix, vector
 from versors.formulas.primitives import Mask, Real, Vector
 
 LookUp = Callable[[Any, int], Vector]
 """Gives the first so many components of each vertex's row in one of the palette's `Tables`."""
 Step = Callable[[Vector, Real, LookUp], Vector]
 """Adds an influence, given its weight, to a running total."""
+Fold = Callable[[int, Step], Vector]
 
 
 class Influences:
@@ -18,6 +19,16 @@ class Influences:
     def fold(self, size: int, step: Step) -> Vector:
         """A total of `size` components, from zeros, after a step for each influence."""
         raise NotImplementedError
+
+    def aligned_fold(self) -> Fold | None:
+        """A `fold` whose weights have the signs that put all rotations on the side of each other,
+        if the backend has found such signs and no joint is collapsed."""
+        return None
+
+    def weighted_image(self, table: Any, point: Vector) -> tuple[Vector, Real]:
+        """The sum of where the rows' affine transforms send `point`, and the sum of the weights."""
+        affine, weight = self.weighted_sum(table)
+        return matrix.transform_point(affine, point), weight
 
     def weighted_sum(self, table: Any) -> tuple[Vector, Real]:
         """The first 12 components of the sum of rows, and the sum of the weights."""

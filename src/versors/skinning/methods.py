@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple, Protocol, get_args
 
 from versors.formulas import matrix, quaternion, vector
-from versors.formulas.primitives import Mask, Real, Vector
+from versors.formulas.primitives import Real, Vector
 from versors.skinning import formulas
 from versors.skinning.influences import Influences, LookUp
-from versors.skinning.palette import COLLAPSED, RigidPart, Tables
+from versors.skinning.palette import RigidPart, Tables, is_regular
 
 Method = Literal["dqs", "lbs", "natural"]
 """A skinning method: dual quaternions, linear blending, or turning about centres on the bones."""
@@ -25,7 +25,7 @@ class Vertices(NamedTuple):
     palette: Tables[Any]
     influences: Influences
     rest: Attributes  # after morphing
-    rigid: bool  # whether every joint is
+    rigid: bool  # whether all their joints are
     own_input: Vector  # each vertex's centre or share, if the method takes one
 
 
@@ -152,6 +152,9 @@ def _handedness(vertices: Vertices) -> Real:
 def _weighted_sums(vertices: Vertices) -> tuple[Attributes, Real]:
     """The weighted sums of each attribute's images, and the factor that makes them means."""
     palette, influences, rest, rigid, _ = vertices
+    if len(rest) == 1:
+        image, weight = influences.weighted_image(palette.affines, rest["positions"])
+        return {"positions": image}, 1.0 / weight
     affine, weight = influences.weighted_sum(palette.affines)
     normal_matrix = affine
     if "normals" in rest and not rigid:
@@ -166,15 +169,19 @@ def _rigid_sums(
     """The blended rotation, and the sum of the four components of `term(row, weight, aligned
     weight)`. An aligned weight has the sign that puts its rotation on the side of the heaviest."""
     table, influences = vertices.palette.rigid_rows, vertices.influences
-    pivot = influences.heaviest(lambda look_up: look_up(table, 8)[:4], quaternion.IDENTITY)
+    signed = influences.aligned_fold()
+    if not signed:
+        pivot = influences.heaviest(lambda look_up: look_up(table, 8)[:4], quaternion.IDENTITY)
 
     def add(total: Vector, weight: Real, look_up: LookUp) -> Vector:
         row, aligned = look_up(table, 8), weight
-        if not isinstance(total[0], float):  # else this is the pivot itself
+        if signed:
+            weight = abs(weight)
+        elif not isinstance(total[0], float):  # else this is the pivot itself
             aligned = formulas.aligned_weight(weight, row[:4], pivot)
         return vector.add(total, vector.scale(row[:4], aligned) + term(row, weight, aligned))
 
-    sums = influences.fold(8, add)
+    sums = (signed or influences.fold)(8, add)
     return sums[:4], sums[4:]
 
 
@@ -195,15 +202,20 @@ def _general_dual(
     """`rest` by dual quaternions. For a `point`, also its images' weighted sum, then the weight."""
     palette, influences = vertices.palette, vertices.influences
     table, size = palette.affines, 4 + 4 * len(rest)
-    pivot = influences.heaviest(
-        lambda look_up: look_up(table, 16)[12:], quaternion.IDENTITY, _is_regular
-    )
+    signed = influences.aligned_fold()
+    if not signed:
+        pivot = influences.heaviest(
+            lambda look_up: look_up(table, 16)[12:], quaternion.IDENTITY, is_regular
+        )
 
     def add(total: Vector, weight: Real, look_up: LookUp) -> Vector:
         """The blended rotation, then a numerator for each attribute."""
         row = look_up(table, 16)
-        rotation = vector.choose(_is_regular(row[12:]), row[12:], pivot)
-        weighted = vector.scale(rotation, formulas.aligned_weight(weight, rotation, pivot))
+        if signed:
+            weighted, weight = vector.scale(row[12:], weight), abs(weight)
+        else:
+            rotation = vector.choose(is_regular(row[12:]), row[12:], pivot)
+            weighted = vector.scale(rotation, formulas.aligned_weight(weight, rotation, pivot))
         normal_matrix = look_up(palette.normal_matrices, 12)[:9] if "normals" in rest else ()
         sums = vector.add(total[:4], weighted)
         for name, value in rest.items():
@@ -214,15 +226,11 @@ def _general_dual(
             sums += vector.add(total[size:], (*vector.scale(image, weight), weight))
         return sums
 
-    sums = influences.fold(size + (4 if point else 0), add)
+    sums = (signed or influences.fold)(size + (4 if point else 0), add)
     blends = {
         name: formulas.quotient(sums[4 * k :][:4], sums[:4]) for k, name in enumerate(rest, 1)
     }
     return blends, sums[size:]
-
-
-def _is_regular(rotation: Vector) -> Mask:
-    return rotation[0] < COLLAPSED
 
 
 def _image(name: str, value: Vector, affine: Vector, normal_matrix: Vector) -> Vector:

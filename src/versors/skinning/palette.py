@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
 from versors.formulas import conversions, matrix, vector
-from versors.formulas.primitives import Mask, Vector, flip_sign, precision, select
+from versors.formulas.primitives import Mask, Real, Vector, flip_sign, precision, select, sqrt
 
 T = TypeVar("T")
 RigidPart = Callable[[Vector, Vector], Vector]
@@ -14,6 +14,7 @@ COLLAPSED = 2.0
 """In place of each component of the rotation of a joint that is scaled to zero."""
 _RIGID_NOISE = 48.0
 """How many rounding errors from a rotation a joint may be, and still count as rigid."""
+_SLIGHT_STRETCH = 0.05
 
 
 class Binding(NamedTuple, Generic[T]):
@@ -27,8 +28,8 @@ class Tables(NamedTuple, Generic[T]):
     """The palette of one pose, with a row for each joint."""
 
     affines: T  # `bind`, then `rotation` if the method reads it
-    normal_matrices: T  # `normal_row`; only where the pose is not rigid
-    rigid_rows: T  # `rigid_row`; all that a method with a `RigidPart` reads in a rigid pose
+    normal_matrices: T  # `normal_row`; only for joints that are not taken as rigid
+    rigid_rows: T  # `rigid_row`; all that a method with a `RigidPart` reads of a rigid joint
 
 
 def bind(world: Vector, inverse_bind: Vector) -> Vector:
@@ -40,6 +41,22 @@ def bind(world: Vector, inverse_bind: Vector) -> Vector:
 def is_rigid(affine: Vector) -> Mask:
     noise = _RIGID_NOISE * float(precision(affine[0]).eps)
     return matrix.is_near_rotation(matrix.linear_part(affine), noise)
+
+
+def mean_scale(affine: Vector) -> Real:
+    linear = matrix.linear_part(affine)
+    return sqrt(vector.dot(linear, linear) * (1.0 / 3.0))
+
+
+def without_scale(affine: Vector, scale: Real) -> Vector:
+    """What is left to do after a point has been multiplied by `scale`."""
+    linear = vector.divide(matrix.linear_part(affine), scale)
+    return matrix.to_affine(linear, matrix.translation_part(affine))
+
+
+def is_regular(turn: Vector) -> Mask:
+    """Whether a result of `rotation` is not `COLLAPSED`."""
+    return turn[0] < COLLAPSED
 
 
 def has_rotation(affine: Vector) -> Mask:
@@ -59,6 +76,14 @@ def rotation(affine: Vector) -> Vector:
 def rigid_rotation(affine: Vector) -> Vector:
     """`rotation`, more quickly, for a joint that `is_rigid`."""
     return conversions.from_matrix(matrix.linear_part(affine))
+
+
+def near_rotation(affine: Vector) -> tuple[Mask, Vector]:
+    """Whether a joint is only slightly stretched, and if so its `rotation`, more quickly."""
+    linear = vector.divide(matrix.linear_part(affine), mean_scale(affine))
+    refinements = 5 if precision(affine[0]).bits == 32 else 12  # each gains over a digit
+    turn = conversions.from_matrix(linear, refinements)
+    return matrix.is_near_rotation(linear, _SLIGHT_STRETCH), turn
 
 
 def normal_row(affine: Vector) -> Vector:

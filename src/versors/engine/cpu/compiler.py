@@ -52,6 +52,11 @@ def _unbox_pointer(kind: Any, value: Any, unboxer: Any) -> Any:
     return NativeValue(unboxer.builder.bitcast(value, unboxer.context.get_value_type(kind)))
 
 
+def host() -> Processor:
+    """What Numba compiles for: this machine, unless its settings name another."""
+    return Processor.from_llvm(*cpu_target.target_context.codegen().magic_tuple())
+
+
 def build(
     body: Callable[..., None],
     options: dict[str, Hashable],
@@ -60,7 +65,7 @@ def build(
 ) -> Any:
     """A function that runs `body` on arguments of the same types as these."""
     context = cpu_target.target_context
-    processor = Processor.from_llvm(*context.codegen().magic_tuple())
+    processor = host()
     if how is not Arguments.CHECKED:
         require_known_layout()
     signature = tuple(_type_of(argument, how) for argument in arguments)

@@ -37,6 +37,15 @@ class Kernel:
         return self.run(*arguments)
 
 
+@cache
+def register_bytes() -> int:
+    """The width of the kernels' vector registers, for data that is laid out to suit them."""
+    with fork_lock:
+        from versors.engine.cpu.compiler import host
+
+        return host().register_bytes
+
+
 def kernel(body: Callable[..., None], how: Arguments = Arguments.CHECKED) -> Callable[..., Kernel]:
     """Turn `body(*arguments, **options)` into `build(dtype, **options)`.
 

@@ -15,13 +15,13 @@ from versors.engine.cpu.flow import DONE
 from versors.engine.cpu.kernel import Kernel
 from versors.errors import InvalidInputError
 from versors.skinning.cpu import kernel, packing
-from versors.skinning.cpu.kernel import BLOCK, PackedMesh
+from versors.skinning.cpu.kernel import PackedMesh
 from versors.skinning.cpu.palette import ASK, NEEDS_UNSCALED, NEIGHBOUR, SCRATCH_PER_JOINT, UNSCALED
 from versors.skinning.geometry import BoundGeometry, Geometry
 from versors.skinning.methods import NEED_CENTRES
 from versors.skinning.request import Deformed, Request, chosen_method, require_mix_shape
 
-_BLOCK_NS = 20.0
+_VERTEX_NS = 1.25
 _NO_OUTPUTS = Deformed(None)  # type: ignore[arg-type]
 _packed: WeakKeyDictionary[Geometry, PackedMesh[NDArray[Any]]] = WeakKeyDictionary()
 
@@ -32,6 +32,7 @@ class _Plan(NamedTuple):
     kernel: Kernel
     mesh_and_binding: tuple[NDArray[Any], ...]
     scratch_bytes: int
+    block: int  # its vertices
     own_input: Floats
     nothing: Floats  # for an argument that the kernel does not read
     normals: bool
@@ -65,10 +66,10 @@ class CpuDeformer:
         plan = self._plans.get(key) if type(method) is str else None
         if plan is None:
             plan = self._plans.setdefault(key, self._plan(request))
-        build, fixed, scratch_bytes, own_input, nothing, normals, tangents = plan
+        build, fixed, scratch_bytes, block, own_input, nothing, normals, tangents = plan
         leading = world.shape[:-3]
         if mix is not None:
-            own_input = self._shares(mix)
+            own_input = self._shares(mix, block)
         if weights is not None:
             weights, leading = self._morph_weights(weights, leading)
 
@@ -83,22 +84,22 @@ class CpuDeformer:
             result.tangents = checks.output(given.tangents, "out.tangents", (*shape[:-1], 4), dtype)
             flat[2] = result.tangents.ravel()
 
-        blocks = math.prod(leading) * -(-count // BLOCK)
+        blocks, block_ns = math.prod(leading) * -(-count // block), block * _VERTEX_NS
         poses = (arrays.as_items(world, leading, 3) if leading else world).ravel()
         stride = 16 * world.shape[-3] if poses.size > 16 * world.shape[-3] else 0
         rule = NEIGHBOUR if unscaled is None else ASK
         inputs = nothing if weights is None else weights, own_input, count
         arguments = *fixed, poses, poses, stride, rule, *inputs, *flat
-        status = threads.run(build, blocks, _BLOCK_NS, scratch_bytes, arguments) if blocks else DONE
+        status = threads.run(build, blocks, block_ns, scratch_bytes, arguments) if blocks else DONE
         if status == NEEDS_UNSCALED:
             spare = arrays.as_items(request.unscaled_world().astype(dtype), leading, 3).ravel()
             arguments = *fixed, poses, spare, stride, UNSCALED, *inputs, *flat
-            status = threads.run(build, blocks, _BLOCK_NS, scratch_bytes, arguments)
+            status = threads.run(build, blocks, block_ns, scratch_bytes, arguments)
         if status != DONE:
             raise self._bad_matrix(world)
 
         plain = mix is None and weights is None and out is None and not leading
-        small = plain and 0 < blocks * _BLOCK_NS < threads.LEAST_SHARED_NS
+        small = plain and 0 < blocks * block_ns < threads.LEAST_SHARED_NS
         if small and world.flags.c_contiguous and self.fast_paths.is_due(key[:3]):
             self.fast_paths[key[:3]] = _fast_path(plan, blocks, world, (0, rule, *inputs), result)
         return result
@@ -113,7 +114,8 @@ class CpuDeformer:
         return _Plan(
             kernel=kernel.deform(self._dtype.name, method=method, morphs=morphs, layout=layout),
             mesh_and_binding=_packed[geometry] + binding,
-            scratch_bytes=(len(binding.nodes) + 2) * SCRATCH_PER_JOINT * self._dtype.itemsize,
+            scratch_bytes=(len(binding.nodes) + 3) * SCRATCH_PER_JOINT * self._dtype.itemsize,
+            block=packing.vertices_per_block(self._dtype),
             own_input=self._centres if method in NEED_CENTRES else nothing,
             nothing=nothing,
             normals="normals" in wanted,
@@ -133,11 +135,11 @@ class CpuDeformer:
             leading = checks.broadcast_shapes(matrices=leading, morph_weights=given.shape[:-1])
         return arrays.as_items(given, leading, 1), leading
 
-    def _shares(self, mix: ArrayLike) -> Floats:
+    def _shares(self, mix: ArrayLike, block: int) -> Floats:
         geometry, shares = self._bound.geometry, checks.as_floats(mix, "mix", (...,), self._dtype)
         require_mix_shape(geometry, shares.shape)
         checks.require((shares >= 0) & (shares <= 1), shares, "mix", "from 0 to 1")
-        padded = np.zeros(geometry.count + BLOCK, self._dtype)
+        padded = np.zeros(geometry.count + block, self._dtype)
         padded[: geometry.count] = shares
         return padded
 

@@ -1,57 +1,110 @@
-"""The two ways that a block can store its influences.
+"""The ways in which a block reads its influences.
 
 Weights are relative to each vertex's heaviest, which saves storing that one.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from operator import mul
+from typing import Any, NamedTuple
 
 from versors.engine.cpu import rows
 from versors.engine.cpu.flow import Variable, loop, when
 from versors.engine.cpu.lanes import Lanes, Operand
 from versors.engine.cpu.memory import Buffer
-from versors.formulas import vector
+from versors.formulas import matrix, vector
 from versors.formulas.primitives import Mask, Real, Vector
-from versors.skinning.influences import Influences, LookUp, Step
+from versors.skinning.influences import Fold, Influences, LookUp, Step
 
 
-class Stored(Influences):
-    """The influences of a register of vertices."""
+def shared_rows(joint: Lanes) -> LookUp:
+    """A row that every lane wants needs no shuffling."""
+    return lambda table, count: tuple(
+        table.constant(0.0).like(table[joint, k]) for k in range(count)
+    )
+
+
+def held_rows(tables: Iterable[Buffer], joint: Lanes) -> LookUp:
+    """Like `shared_rows`, but read here, once for a whole run. LLVM drops what goes unused."""
+    read = {table: shared_rows(joint)(table, table.shape[-1]) for table in tables}
+    return lambda table, count: read[table][:count]
+
+
+class JointList(NamedTuple):
+    """The joints, in rising order, that all the vertices of a run share."""
+
+    joints: Buffer
+    length: Lanes | int
+    signs: Any  # one for each joint, from `Palette.settle`; None if it found none
+    rows: tuple[LookUp, ...] = ()  # if they are held
+
+    def slots(self, first: int) -> Iterable[Any]:
+        length = self.length
+        return range(first, length) if isinstance(length, int) else loop(first, length)
+
+    def held(self, tables: Iterable[Buffer]) -> "JointList":
+        """The same with its rows read here, for a length that is known when compiling."""
+        return self._replace(
+            signs=self.signs and [self.signs[slot] for slot in self.slots(0)],
+            rows=tuple(held_rows(tables, self.joints[slot]) for slot in self.slots(0)),
+        )
+
+    def look_up(self, slot: Any) -> LookUp:
+        return self.rows[slot] if self.rows else shared_rows(self.joints[slot])
+
+
+class Single(Influences):
+    """One joint holds all the vertices."""
+
+    def __init__(self, look_up: LookUp) -> None:
+        self._look_up = look_up
+
+    def weighted_sum(self, table: Buffer) -> tuple[Vector, Real]:
+        return self._look_up(table, 12), 1.0
+
+    def heaviest(self, value_of: Callable[[LookUp], Vector], *_: Any, **__: Any) -> Vector:
+        return value_of(self._look_up)
+
+
+class Shared(Influences):
+    """A short list of joints, with a row of weights for each. Real meshes are mostly like this."""
+
+    def __init__(self, listed: JointList, weights: Buffer) -> None:
+        self._listed, self._weights = listed, weights
+
+    def _slots(self, first: int, signs: Any = None) -> Iterator[tuple[Real, LookUp]]:
+        for slot in self._listed.slots(first):
+            weight = self._weights[slot].load()
+            yield weight if signs is None else weight * signs[slot], self._listed.look_up(slot)
+
+    def fold(self, size: int, step: Step) -> Vector:
+        return _fold((self._weights.constant(0.0),) * size, step, self._slots(0))
+
+    def _fold_from_first(self, size: int, step: Step, signs: Any = None) -> Vector:
+        """A `fold` with no zeros to start from, at the cost of compiling the step twice."""
+        start = step((0.0,) * size, self._weights[0].load(), self._listed.look_up(0))
+        return _fold(start, step, self._slots(1, signs))
+
+    def aligned_fold(self) -> Fold | None:
+        signs = self._listed.signs
+        return None if signs is None else partial(self._fold_from_first, signs=signs)
+
+    def weighted_image(self, table: Buffer, point: Vector) -> tuple[Vector, Real]:
+        """Sums points: the 13 sums of a matrix would not fit in 16 registers with the rest."""
+
+        def step(total: Vector, weight: Real, look_up: LookUp) -> Vector:
+            image = matrix.transform_point(look_up(table, 12), point)
+            return vector.add(total, (*vector.scale(image, weight), weight))
+
+        total = self._fold_from_first(4, step)
+        return total[:3], total[3]
+
+
+class Scattered(Influences):
+    """Each vertex has its own joints, heaviest first. The cost does not depend on which."""
 
     def __init__(self, joints: Buffer, weights: Buffer, weight_rows: Lanes) -> None:
         self._joints, self._weights, self._weight_rows = joints, weights, weight_rows
-
-    def _slots(self) -> Iterator[tuple[Real, LookUp]]:
-        """Loop over the stored weights."""
-        raise NotImplementedError
-
-    def _start(self, size: int, step: Step) -> Vector:
-        """The total before the stored weights."""
-        return (self._weights.constant(0.0),) * size
-
-    def fold(self, size: int, step: Step) -> Vector:
-        total = Variable(*self._start(size, step))
-        for weight, look_up in self._slots():
-            total.set(*step(total.get(), weight, look_up))
-        return total.get()
-
-
-class Shared(Stored):
-    """A short list of joints, in rising order, that all the vertices share. Real meshes are
-    mostly like this, and a row that every lane wants needs no shuffling."""
-
-    def _slots(self) -> Iterator[tuple[Real, LookUp]]:
-        for slot in loop(0, self._weight_rows):
-            self._weights[slot].prefetch()
-            yield self._weights[slot].load(), self._look_up(self._joints.view()[slot])
-
-    def _look_up(self, joint: Lanes) -> LookUp:
-        model = self._weights.constant(0.0)
-        return lambda table, count: tuple(model.like(table[joint, k]) for k in range(count))
-
-
-class Scattered(Stored):
-    """Each vertex has its own joints, heaviest first. The cost does not depend on which."""
 
     def _rows(self, table: Buffer, slot: Operand) -> list[Buffer]:
         return [table[joint] for joint in self._joints[slot].load_indices(table.width)]
@@ -70,11 +123,9 @@ class Scattered(Stored):
             self._weights[row].prefetch()
             yield self._weights[row].load(), row + 1
 
-    def _slots(self) -> Iterator[tuple[Real, LookUp]]:
-        return ((weight, self._look_up(slot)) for weight, slot in self._lighter())
-
-    def _start(self, size: int, step: Step) -> Vector:
-        return step((0.0,) * size, self._weights.constant(1.0), self._look_up(0))
+    def fold(self, size: int, step: Step) -> Vector:
+        start = step((0.0,) * size, self._weights.constant(1.0), self._look_up(0))
+        return _fold(start, step, ((w, self._look_up(slot)) for w, slot in self._lighter()))
 
     def weighted_sum(self, table: Buffer) -> tuple[Vector, Real]:
         """Sums whole rows, and transposes only the result."""
@@ -96,3 +147,10 @@ class Scattered(Stored):
             with when((~usable(found.get())).any()):
                 found.set(*super().heaviest(value_of, fallback, usable))
         return found.get()
+
+
+def _fold(start: Vector, step: Step, slots: Iterable[tuple[Real, LookUp]]) -> Vector:
+    total = Variable(*start)
+    for weight, look_up in slots:
+        total.set(*step(total.get(), weight, look_up))
+    return total.get()

@@ -1,20 +1,22 @@
 """Filling the palette of a pose, a register of joints at a time."""
 
+import math
+from collections.abc import Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from versors.engine.cpu.flow import Variable, leave, loop, when
-from versors.engine.cpu.lanes import Lanes
+from versors.engine.cpu.flow import Variable, leave, loop, loop_while, when
+from versors.engine.cpu.lanes import Lanes, Operand, as_lanes
 from versors.engine.cpu.memory import Buffer
 from versors.engine.cpu.rows import gather, scatter
-from versors.formulas import transforms, vector
-from versors.formulas.primitives import Vector
+from versors.formulas import matrix, transforms, vector
+from versors.formulas.primitives import Vector, flip_sign, select, shortcut
 from versors.skinning import palette
 from versors.skinning.methods import Blending
 from versors.skinning.palette import Binding, Tables
 
 T = TypeVar("T")
 
-SCRATCH_PER_JOINT = 12 + 16 + 16
+SCRATCH_PER_JOINT = 12 + 16 + 16 + 8 + 2
 NEEDS_UNSCALED = 2**62
 """A status: a joint is scaled to zero, and `ASK` was given. Lower ones are bad poses."""
 
@@ -22,6 +24,10 @@ NEEDS_UNSCALED = 2**62
 NEIGHBOUR = 0  # from each vertex's heaviest regular joint
 ASK = 1  # stop, so that the caller can come back with the unscaled pose
 UNSCALED = 2
+
+_MOST_SCALE = 1e6  # a common scale beyond this could take squared lengths out of range
+_CONE = 0.71  # quaternions within 45 degrees of one are within 90 of each other
+_LEAST_DOT = 1e-5  # below this, rounding could decide a sign
 
 
 class Posing(NamedTuple, Generic[T]):
@@ -32,7 +38,13 @@ class Posing(NamedTuple, Generic[T]):
 
 
 class Palette:
-    """`tables` in scratch memory, for a binding that is padded to whole registers."""
+    """`tables` in scratch memory, for a binding that is padded to whole registers.
+
+    Attributes:
+        scale: what the pose's joints have in common. One counts as rigid if it has no other.
+        all_rigid: whether all do.
+        signs: what `settle` found for each joint of its list.
+    """
 
     def __init__(self, scratch: Buffer, binding: Binding[Buffer], posing: Posing[Buffer]) -> None:
         self._binding, self._posing = binding, posing
@@ -42,36 +54,92 @@ class Palette:
         bound, scratch = scratch.carve(element, self._count, 12)
         self._bound_affines = bound.view(12, self._width)
         affines, scratch = scratch.carve(element, self._count, 16)
-        normal_matrices, _ = scratch.carve(element, self._count, 16)
-        self.tables = Tables(affines, normal_matrices, rigid_rows=affines.view(8))
+        normal_matrices, scratch = scratch.carve(element, self._count, 16)
+        rigid_rows, scratch = scratch.carve(element, self._count, 8)
+        self.tables = Tables(affines, normal_matrices, rigid_rows)
+        numbers, _ = scratch.carve(element, 2, self._count)
+        self._not_rigid, self.signs = numbers[0], numbers[1]
+        self._one = posing.world.constant(1.0)[0]
+        self.scale, self.all_rigid = self._one, as_lanes(False)
 
-    def bind(self, pose: Lanes) -> Lanes:
-        """Work out each joint's transform from bind to `pose`, and whether all are rigid."""
-        rigid = Variable(True)
-        for group in loop(0, self._count // self._width):
+    def fill(self, pose: Lanes, blending: Blending, *, directions: bool) -> None:
+        """Fill what `blending` reads for positions, or for normals and tangents too."""
+        for group in self._groups():
             bound = self._bound(self._posing.world, pose, group)
             with when((~transforms.is_usable(bound)).any()):
                 leave(pose)
             self._bound_affines[group].store_components(bound[:12])
-            with when((~palette.is_rigid(bound)).any()):
-                rigid.set(False)
-        return rigid.get()[0]  # type: ignore[no-any-return]
-
-    def fill(self, pose: Lanes, blending: Blending, *, rigid: bool) -> None:
-        tables = self.tables
-        for group in loop(0, self._count // self._width):
+        if blending.rotations or directions:
+            self._find_scale()
+        for group in self._groups():
             affine = self._bound_affines[group].load_components(12)
-            if rigid and blending.rigid_part:
-                turn = palette.rigid_rotation(affine)
+            if directions:
+                row = _padded(self._normal_row(affine))
+                scatter(self._rows(self.tables.normal_matrices, group), row)
+            turn = self._rotation(affine, pose, group) if blending.rotations else ()
+            scatter(self._rows(self.tables.affines, group), _padded(affine + turn))
+            if blending.rigid_part:
                 row = palette.rigid_row(affine, turn, blending.rigid_part)
-                scatter(self._rows(tables.rigid_rows, group), row)
-                continue
-            if not rigid:
-                row = _padded(palette.normal_row(affine))
-                scatter(self._rows(tables.normal_matrices, group), row)
-            if blending.rotations:
-                affine += self._rotation(affine, pose, group)
-            scatter(self._rows(tables.affines, group), _padded(affine))
+                scatter(self._rows(self.tables.rigid_rows, group), row)
+
+    def are_rigid(self, joints: Buffer, count: Operand) -> Lanes:
+        total = Variable(self._one.like(0.0))
+        with when(~self.all_rigid):
+            for slot in loop(0, count):
+                total.set(total.get()[0] + self._not_rigid[joints[slot]])
+        return total.get()[0] == 0.0  # type: ignore[no-any-return]
+
+    def settle(self, joints: Buffer, count: Lanes) -> Lanes:
+        """Find `signs` that put a list's rotations on the side of the first, and tell whether each
+        is then on the side of every other. If so, the heaviest would have given the same blend."""
+
+        def turn(slot: Operand) -> Vector:
+            return tuple(self.tables.affines[joints[slot], k] for k in range(12, 16))
+
+        first, facts = turn(0), Variable(palette.is_regular(turn(0)), True)
+        for slot in loop(1, count):
+            (regular, near), own = facts.get(), turn(slot)
+            along = vector.dot(own, first)
+            self.signs[slot] = flip_sign(self._one, along)
+            facts.set(regular & palette.is_regular(own), near & (abs(along) > _CONE))
+        regular, near = facts.get()
+        self.signs[0], agree = self._one, Variable(regular)
+        with when(~near):
+            for slot in loop(1, count):
+                own = vector.scale(turn(slot), self.signs[slot])
+                for other in loop(0, slot):
+                    along = vector.dot(own, turn(other)) * self.signs[other]
+                    agree.set(agree.get()[0] & (along > _LEAST_DOT))
+        return agree.get()[0]  # type: ignore[no-any-return]
+
+    def _find_scale(self) -> None:
+        """Choose 1 or the first joint's, whichever more joints have."""
+        first = palette.mean_scale(self._bound_affines[0].load_components(12))[0]
+        usable = (first < _MOST_SCALE) & (first > 1.0 / _MOST_SCALE)
+        # A loop, so that the test is compiled once. A third round goes back to 1.
+        state = Variable(self._one, self._one.like(math.inf), 0)
+        for _ in loop_while(lambda: state.get()[2] < 3):
+            scale, before, tried = state.get()
+            others = self._mark_not_rigid(scale)
+            done = (others == 0.0) | ~usable | (tried == 2) | (tried == 1) & (others < before)
+            following = select(tried == 0, first, 1.0)
+            state.set(select(done, scale, following), others, select(done, 3, tried + 1))
+        self.scale, others, _ = state.get()
+        self.all_rigid = others == 0.0
+
+    def _mark_not_rigid(self, scale: Lanes) -> Lanes:
+        """Count them too."""
+        total = Variable(self._not_rigid.constant(0.0))
+        for group in self._groups():
+            affine = palette.without_scale(self._bound_affines[group].load_components(12), scale)
+            marks = select(palette.is_rigid(affine), self._not_rigid.constant(0.0), 1.0)
+            self._not_rigid[group * self._width] = marks
+            total.set(total.get()[0] + marks)
+        (counts,) = total.get()
+        return sum(counts[lane] for lane in range(self._width))  # type: ignore[return-value]
+
+    def _groups(self) -> Iterator[Lanes]:
+        return loop(0, self._count // self._width)
 
     def _rows(self, table: Buffer, group: Lanes) -> list[Buffer]:
         return [table[group * self._width + lane] for lane in range(self._width)]
@@ -84,7 +152,21 @@ class Palette:
             world, gather(self._rows(self._binding.inverse_bind.view(16), group), 16)
         )
 
+    def _normal_row(self, affine: Vector) -> Vector:
+        turn = matrix.linear_part(palette.without_scale(affine, self.scale))
+        quick = (*turn, turn[0].like(1.0))
+        return shortcut(self.all_rigid, quick, lambda: palette.normal_row(affine))
+
     def _rotation(self, affine: Vector, pose: Lanes, group: Lanes) -> Vector:
+        def stretched() -> Vector:
+            slight, turn = palette.near_rotation(affine)
+            return shortcut(slight, turn, lambda: self._any_rotation(affine, pose, group))
+
+        rigid = self._not_rigid.load(group * self._width) == 0.0
+        turn = palette.rigid_rotation(palette.without_scale(affine, self.scale))
+        return shortcut(rigid, turn, stretched)
+
+    def _any_rotation(self, affine: Vector, pose: Lanes, group: Lanes) -> Vector:
         source, regular = Variable(*affine), palette.has_rotation(affine)
         with when((~regular).any() & (self._posing.collapsed != NEIGHBOUR)):
             with when(self._posing.collapsed == ASK):

@@ -6,7 +6,6 @@ from versors.engine.cpu.lanes import INDEX, Lanes, shuffle
 from versors.engine.cpu.memory import Buffer
 from versors.formulas import vector
 from versors.formulas.primitives import maximum, minimum, select
-from versors.skinning.cpu.kernel import BLOCK
 from versors.skinning.geometry import NO_JOINT
 
 SHARED_PER_SLOT = 2.5
@@ -16,7 +15,7 @@ _NONE_LEFT = 2.0**62
 
 
 def _slot(block: Buffer, slot: Lanes | int) -> tuple[Lanes, Lanes]:
-    return block[slot, 0].load(0, BLOCK), block[slot, 1].load(0, BLOCK)
+    return block[slot, 0].load(0, block.shape[-1]), block[slot, 1].load(0, block.shape[-1])
 
 
 def _set_slot(block: Buffer, slot: Lanes | int, joint: Lanes, weight: Lanes) -> None:
@@ -24,15 +23,15 @@ def _set_slot(block: Buffer, slot: Lanes | int, joint: Lanes, weight: Lanes) -> 
 
 
 @kernel
-def rank(joints: Buffer, weights: Buffer, ranked: Buffer) -> None:
-    """Fill `ranked` (blocks, influences, 2, BLOCK), which starts as zeros, with each vertex's
+def rank(joints: Buffer, weights: Buffer, ranked: Buffer, *, size: int) -> None:
+    """Fill `ranked` (blocks, influences, 2, size), which starts as zeros, with each vertex's
     distinct joints and their weights relative to its heaviest. That comes first, or the lowest on a
     tie, and also fills the slots with no weight. The last vertex is repeated to fill its block."""
     vertices, influences = joints.shape
     for index in loop(0, ranked.shape[0]):
-        block, needed = ranked.view(influences, 2, BLOCK)[index], Variable(1)
-        for lane in loop(0, BLOCK):
-            vertex, count = minimum(index * BLOCK + lane, vertices - 1), Variable(0)
+        block, needed = ranked.view(influences, 2, size)[index], Variable(1)
+        for lane in loop(0, size):
+            vertex, count = minimum(index * size + lane, vertices - 1), Variable(0)
             for k in loop(0, influences):
                 (slot,), weight = count.get(), maximum(weights[vertex, k], 0.0)
                 block[slot, 0, lane], block[slot, 1, lane] = joints[vertex, k], weight
@@ -68,17 +67,17 @@ def _least(x: Lanes) -> Lanes:
 
 
 @kernel
-def store(ranked: Buffer, sizes: Buffer, joints: Buffer, weights: Buffer) -> None:
+def store(ranked: Buffer, sizes: Buffer, joints: Buffer, weights: Buffer, *, size: int) -> None:
     """Each ranked block as `cpu.influences` reads it, and in `sizes` (blocks, 2) its numbers
     of joints and of rows of weights. For each block, `joints` has room for all its slots, and
     `weights` for as many rows as it may share."""
     influences, place = ranked.shape[1], Variable(0, 0)
     for index in loop(0, ranked.shape[0]):
-        block, used = ranked.view(influences, 2, BLOCK)[index], Variable(1)
+        block, used = ranked.view(influences, 2, size)[index], Variable(1)
         for slot in loop(1, influences):
             used.set(select((_slot(block, slot)[1] > 0.0).any(), slot + 1, *used.get()))
         (slots,), (first_joint, first_row) = used.get(), place.get()
-        rows, most = weights.view(BLOCK), slots.astype(ranked.element) * SHARED_PER_SLOT + 1.0
+        rows, most = weights.view(size), slots.astype(ranked.element) * SHARED_PER_SLOT + 1.0
 
         def after(joint: Lanes, block: Buffer = block, slots: Lanes = slots) -> Lanes:
             least = Variable(_slot(block, 0)[0].like(_NONE_LEFT))
@@ -99,11 +98,11 @@ def store(ranked: Buffer, sizes: Buffer, joints: Buffer, weights: Buffer) -> Non
             listed.set(count + 1, after(joint))
         count, left = listed.get()
         for shared in either(left == _NONE_LEFT):
-            size = (count, count) if shared else (slots * BLOCK, slots - 1)
+            taken = (count, count) if shared else (slots * size, slots - 1)
             for slot in () if shared else loop(0, slots):
-                for lane in range(BLOCK):
-                    joints[first_joint + slot * BLOCK + lane] = block[slot, 0, lane].astype(INDEX)
+                for lane in range(size):
+                    joints[first_joint + slot * size + lane] = block[slot, 0, lane].astype(INDEX)
             for slot in () if shared else loop(1, slots):
                 rows[first_row + slot - 1, 0] = _slot(block, slot)[1].astype(weights.element)
-            sizes[index, 0], sizes[index, 1] = size
-            place.set(first_joint + size[0], first_row + size[1])
+            sizes[index, 0], sizes[index, 1] = taken
+            place.set(first_joint + taken[0], first_row + taken[1])

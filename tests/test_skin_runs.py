@@ -1,0 +1,89 @@
+"""Meshes whose neighbouring vertices share their joints, as real ones do."""
+
+import numpy as np
+import pytest
+import reference
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.transform import Rotation
+from support import affine, random_mesh, rigid_matrices, stretched_matrices, z_matrix
+
+import versors
+from versors import Skin
+
+JOINTS = 21
+METHODS = pytest.mark.parametrize("method", ["dqs", "lbs", "natural"])
+
+
+def patchy_mesh(rng, dtype, vertices=803):
+    """Patches on one to four joints. Each list comes back several times."""
+    mesh = random_mesh(rng, vertices, JOINTS, dtype=dtype)
+    lists = np.array([rng.permutation(JOINTS)[:4] for _ in range(12)])
+    chosen = np.repeat(rng.integers(0, 12, vertices), rng.integers(10, 40, vertices))[:vertices]
+    mesh["joints"] = lists[chosen]
+    mesh["weights"] *= np.arange(4) <= chosen[:, None] % 4
+    return mesh
+
+
+def poses(rng):
+    rigid = rigid_matrices(rng, JOINTS)
+    small = Rotation.from_rotvec(rng.normal(0, 0.3, (JOINTS, 3))).as_matrix()
+    # About half a turn, where the quaternions of near rotations come with either sign.
+    near = z_matrix(-90) @ affine(small, rng.normal(size=(JOINTS, 3)))
+
+    def stretched(amount):
+        return near @ affine(np.eye(3) + rng.uniform(-amount, amount, (JOINTS, 3, 3)))
+
+    yield from (rigid, near, stretched_matrices(rng, JOINTS))
+    yield from map(stretched, (1e-5, 0.01, 0.02, 0.04))
+    yield from (affine(scale * np.eye(3)) @ near for scale in (0.01, -1.0, 1e-9))
+    for scale, joint in ((1.0, 0), (100.0, 0), (100.0, 5)):
+        one = affine(scale * np.eye(3)) @ near
+        one[joint] = one[joint] @ np.diag([1.3, 1.0, 0.8, 1.0])
+        yield one
+
+
+@METHODS
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-6), (np.float64, 1e-13)])
+def test_runs_match_the_literal_rules(rng, method, dtype, tolerance):
+    mesh = patchy_mesh(rng, dtype)
+    skin, some = Skin(**mesh), {name: array[::23] for name, array in mesh.items()}
+    noise = 1e-15 * abs(mesh["positions"]).max()  # the reference subtracts points of this size
+    for matrices in poses(rng):
+        expected = getattr(reference, method)(some, matrices)
+        bound = tolerance * abs(expected).max() + noise
+        for directions in (True, False):
+            result = skin.deform(matrices, method, normals=directions, tangents=directions)
+            assert_allclose(result.positions[::23], expected, rtol=0, atol=bound)
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "dqs"}, {"method": "lbs"}, {"method": "natural"}, {"mix": 0.4}], ids=str
+)
+def test_a_vertex_does_not_depend_on_its_neighbours(rng, options):
+    mesh = patchy_mesh(rng, np.float64)
+    order = rng.permutation(len(mesh["joints"]))
+    shuffled = Skin(**{name: array[order] for name, array in mesh.items()})
+    matrices = np.array(list(poses(rng)))
+    matrices[1, 3, :3, :3] = 0
+    ours, theirs = Skin(**mesh).deform(matrices, **options), shuffled.deform(matrices, **options)
+    for name in ("positions", "normals", "tangents"):
+        assert_allclose(getattr(ours, name)[:, order], getattr(theirs, name), atol=1e-10)
+
+
+def test_signs_follow_the_heaviest_joint_where_pairs_disagree():
+    """Three turns a third of a circle apart have no signs that suit every pair."""
+    weights = np.repeat(0.25 + 0.25 * np.eye(3), 16, axis=0)
+    skin = Skin([[1.0, 0, 0]] * 48, [[0, 1, 2]] * 48, weights)
+    matrices = np.array([z_matrix(degrees) for degrees in (0, 120, 240)])
+    expected = np.repeat(matrices[:, :3, 0], 16, axis=0)  # the lighter two cancel
+    assert_allclose(skin.deform(matrices).positions, expected, atol=1e-14)
+
+
+def test_threads_that_split_a_run_give_the_same_bits(rng):
+    skin, matrices = Skin(**patchy_mesh(rng, np.float32, 15_001)), np.array(list(poses(rng)))
+    try:
+        versors.set_threads(3)
+        together = skin.deform(matrices)
+    finally:
+        versors.set_threads(None)
+    assert_array_equal(together.positions, [skin.deform(each).positions for each in matrices])
