@@ -52,6 +52,7 @@ class Scene:
         self._nodes: dict[str, _Node] = {}
         if self.space != Space():
             self._nodes[_STAGE] = _Node("", "stage", self.space.matrix())
+        self._rests: dict[tuple[str, ...], tuple[Floats, Floats, Floats]] = {}
         self._prims: list[str] = []
         joints = {path: self._add_skeleton(stage.GetPrimAtPath(path)) for path in self.bound}
         for prim, _ in self.meshes:
@@ -84,8 +85,12 @@ class Scene:
 
     def rests(self, rig: str, tokens: list[str]) -> tuple[Floats, Floats, Floats]:
         """Joints' translations, rotations and scales: the identity for one that `rig` lacks."""
-        nodes = (self._nodes.get(joint_address(rig, token)) for token in tokens)
-        return split(np.array([node.local if node else np.eye(4) for node in nodes]))[:3]
+        if (key := (rig, *tokens)) not in self._rests:  # a library's clips share their joints
+            nodes = (self._nodes.get(joint_address(rig, token)) for token in tokens)
+            found = split(np.array([node.local if node else np.eye(4) for node in nodes]))
+            self._rests[key] = found[:3]
+        translations, rotations, scales = self._rests[key]
+        return translations.copy(), rotations.copy(), scales.copy()
 
     def _traverse(self) -> None:
         inherited: dict[Any, Bindings] = {}
