@@ -19,9 +19,9 @@ def read_obj(path):
     return positions, np.array(faces)
 
 
-def all_positions(character, pose, method="dqs"):
+def all_positions(character, pose, method="dqs", **options):
     return np.concatenate(
-        [mesh.deform(pose, method).positions for mesh in character.meshes], axis=-2
+        [mesh.deform(pose, method, **options).positions for mesh in character.meshes], axis=-2
     )
 
 
@@ -90,7 +90,8 @@ def test_skin_a_humanoid_to_every_format(cli, gltf_data, tmp_path, method):
         clip = character.clip(5)
         assert_allclose(archive["times"], np.linspace(clip.start, clip.end, 15), atol=1e-6)
         pose = character.pose(5, archive["times"])
-        assert_array_equal(archive["positions"], all_positions(character, pose, method))
+        alone = all_positions(character, pose, method, normals=False, tangents=False)
+        assert_array_equal(archive["positions"], alone)
         assert_array_equal(
             archive["normals"][:, :9310], character.meshes[0].deform(pose, method).normals
         )
