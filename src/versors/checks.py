@@ -300,12 +300,6 @@ def function(value: F, name: str) -> F:
     return value
 
 
-def optional_text(value: object, name: str) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    raise InvalidInputError(f"{name} must be a string or None, got {type(value).__name__}")
-
-
 def as_shape(value: object) -> tuple[int, ...]:
     sizes = value if isinstance(value, tuple | list) else (value,)
     return tuple(as_index(size, "each size in shape") for size in sizes)

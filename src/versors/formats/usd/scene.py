@@ -89,8 +89,7 @@ class Scene:
             nodes = (self._nodes.get(joint_address(rig, token)) for token in tokens)
             found = split(np.array([node.local if node else np.eye(4) for node in nodes]))
             self._rests[key] = found[:3]
-        translations, rotations, scales = self._rests[key]
-        return translations.copy(), rotations.copy(), scales.copy()
+        return self._rests[key]
 
     def _traverse(self) -> None:
         inherited: dict[Any, Bindings] = {}
