@@ -1,8 +1,9 @@
 """ozz-animation as a peer, if OZZ_LIBRARY names a shared library with these C functions:
 
-int ozz_skin(int vertices, int influences, int joints, float *matrices, uint16_t *indices,
-             float *weights, float *positions, float *out)
-    One SkinningJob. Matrices are column-major; each vertex's last weight is left out.
+int ozz_skin_all(int count, int64_t *jobs)
+    A SkinningJob for each row of 8: the numbers of vertices, influences and joints, then the
+    addresses of the matrices, uint16 indices, weights, positions and output. Matrices are
+    column-major; each vertex's last weight is left out.
 void *ozz_prepare(int nodes, int *parents, int count, float *keys, float duration, int *order)
     Builds a skeleton and an animation, and fills `order` with the node of each ozz joint.
     A key is 7 floats: node, part (translation, rotation, scale), time, value (w first).
@@ -33,33 +34,41 @@ def _pointers(*arrays):
     return [array.ctypes.data_as(ctypes.c_void_p) for array in arrays]
 
 
-def skinner(skin, matrices):
-    """Vertices are grouped by their number of influences, a job each, as ozz intends. Given the
-    matrices of several poses, each call takes the next."""
-    poses = matrices.reshape(-1, *matrices.shape[-3:])
-    tables = cycle(_pointers(*aligned_copy(poses.swapaxes(2, 3).astype(np.float32))))
-    order = np.argsort(-skin.weights, axis=1)
-    joints, weights = (np.take_along_axis(a, order, 1) for a in (skin.joints, skin.weights))
-    weights = weights / weights.sum(1, keepdims=True)
-    counts, jobs, outputs = (weights > 0).sum(1), [], []
-    for count in np.unique(counts).tolist():
-        part = counts == count
-        outputs.append(np.empty((part.sum(), 3), np.float32))
-        arrays = (
-            joints[part, :count].astype(np.uint16),
-            weights[part, : count - 1].astype(np.float32),
-        )
-        pointers = _pointers(*arrays, skin.positions[part], outputs[-1])
-        jobs.append((int(part.sum()), count, poses.shape[1], *pointers))
+def skinner(parts, instances):
+    """`parts` are skins, each with its matrices in all the poses. Each call takes the next
+    `instances` poses. It is one call from Python, so that ozz pays for no more than we do."""
+    jobs, kept, results = [], [], []
+    for skin, matrices in parts:
+        poses = matrices.reshape(-1, instances, *matrices.shape[-3:])
+        tables = aligned_copy(poses.swapaxes(3, 4).astype(np.float32))
+        order = np.argsort(-skin.weights, axis=1)
+        joints, weights = (np.take_along_axis(a, order, 1) for a in (skin.joints, skin.weights))
+        weights = weights / weights.sum(1, keepdims=True)
+        counts = (weights > 0).sum(1)
+        for count in np.unique(counts).tolist():  # a job for each, as ozz intends
+            part = counts == count
+            shares = weights[part, : count - 1].astype(np.float32)
+            given = joints[part, :count].astype(np.uint16), shares, skin.positions[part]
+            out = np.empty((instances, part.sum(), 3), np.float32)
+            job = np.empty((len(poses), instances, 8), np.int64)
+            job[..., :3], job[..., 4:7] = (
+                (part.sum(), count, poses.shape[2]),
+                [array.ctypes.data for array in given],
+            )
+            job[..., 3] = [[table.ctypes.data for table in call] for call in tables]
+            job[..., 7] = [each.ctypes.data for each in out]
+            jobs.append(job)
+            kept.append((tables, given))
+            results.append((out, skin.deform(poses[0], "lbs").positions[:, part]))
+    rows = np.stack(jobs, axis=2)
+    calls, count, skin_all = cycle(_pointers(*rows)), instances * len(jobs), LIBRARY.ozz_skin_all
 
-    def run():
-        table = next(tables)
-        for vertices, count, joints, indices, shares, positions, out in jobs:
-            assert LIBRARY.ozz_skin(vertices, count, joints, table, indices, shares, positions, out)
+    def run(_memory=(kept, results)):
+        assert skin_all(count, next(calls))
 
     run()
-    expected = skin.deform(poses[0], "lbs").positions[np.argsort(counts, kind="stable")]
-    np.testing.assert_allclose(np.concatenate(outputs), expected, atol=1e-4 * abs(expected).max())
+    for out, expected in results:
+        np.testing.assert_allclose(out, expected, atol=1e-4 * abs(expected).max())
     return run
 
 

@@ -80,7 +80,7 @@ def compare(label, case, *, rigid, targets=(25, 10), brief=False):
             for ours, theirs in zip(found, map(np.array, calls[1]()), strict=True):
                 np.testing.assert_allclose(ours.positions, theirs, atol=1e-4 * abs(theirs).max())
         if ozz.LIBRARY and not normals:
-            calls.append(case.peer(ozz.skinner))
+            calls.append(ozz.skinner(case.parts, case.instances))
         ours, *theirs = race(*calls)
         wanted = targets[method == "lbs"], 2
         for peer, seconds, target in zip(("UsdSkel", "ozz LBS"), theirs, wanted, strict=False):

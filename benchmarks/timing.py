@@ -66,10 +66,12 @@ def race(*calls, rounds=9, batch_seconds=0.02):
             call()
         return (time.perf_counter() - start) / repeats
 
-    for call in calls:
-        if timed(call, 1) < 1:  # the first compiles, and the second may prepare a shorter way
-            call()
-    repeats = [max(int(batch_seconds / timed(call, 1)), 1) for call in calls]
+    def warm_time(call):
+        call()  # compiles
+        second = timed(call, 1)  # may prepare a shorter way
+        return second if second > 1 else min(timed(call, 1) for _ in range(2))
+
+    repeats = [max(int(batch_seconds / warm_time(call)), 1) for call in calls]
     samples = [[timed(*pair) for pair in zip(calls, repeats, strict=True)] for _ in range(rounds)]
     medians = [Seconds(statistics.median(column)) for column in zip(*samples, strict=True)]
     for median, call in zip(medians, calls, strict=True):
