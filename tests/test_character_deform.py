@@ -128,3 +128,23 @@ def test_bad_calls(call, message):
     skin = Skin.rigid([[1.0, 0, 0]])
     with pytest.raises(InvalidInputError, match=message):
         call(Character(Skeleton([-1, 0]), [Mesh(skin, 0), Mesh(skin, 1)]))
+
+
+@pytest.mark.parametrize("method", ["dqs", "lbs", "natural", "file"])
+def test_repeated_calls_follow_morph_weights_that_come_and_go(rng, avatar, method):
+    avatar = avatar.replace(meshes=[mesh for mesh in avatar.meshes if len(mesh.skin)])
+    for morphing in (False, False, False, False, True, True, True, False):
+        pose = random_pose(rng, avatar.skeleton)
+        pose = pose if morphing else pose.replace(morph_weights={})
+        results = avatar.deform(pose, method)
+        fresh = pickle.loads(pickle.dumps(avatar))
+        assert_like_each_mesh(results, fresh, pose, method=method)
+    assert avatar._batches.fast_paths
+
+
+def test_a_repeated_call_still_refuses_bad_morph_weights(rng):
+    skin = Skin.rigid(rng.normal(size=(5, 3)), morphs=MorphTargets(np.zeros((2, 5, 3))))
+    for _ in range(3):
+        skin.deform(np.eye(4)[None], morph_weights=rng.random(2))
+    with pytest.raises(InvalidInputError, match=r"morph_weights\[1\] must be finite"):
+        skin.deform(np.eye(4)[None], morph_weights=np.array([0, np.nan]))

@@ -224,3 +224,19 @@ def test_repeated_single_times_give_what_a_batch_gives(rng, nodes):
     assert np.array_equal(copied_clip.pose(copied_skeleton, 0.5).world, out)
     with pytest.raises(InvalidInputError, match="time must be a number"):
         clip.pose(skeleton, np.nan)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_one_pose_has_the_bits_of_many(rng, dtype):
+    """A repeated call for one time runs a kernel of its own."""
+    shears = rng.normal(size=(6, 3)) * (np.arange(6) == 2)[:, None]
+    skeleton = Skeleton([-1, 0, 1, 1, 3, -1], shears=shears.astype(dtype))
+    channels = [
+        Channel(node, path, np.arange(4) + node / 8, rng.normal(size=(4, size)), kind, tangents)
+        for node, kind in enumerate(["linear", "step", "cubic"] * 2)
+        for path, size in (("translation", 3), ("rotation", 4), ("scale", 3))[: 3 - node // 4]
+        for tangents in [rng.normal(size=(4, 2, size)) if kind == "cubic" else None]
+    ]
+    clip, times = Clip(channels), rng.uniform(-1, 5, 20)
+    singly = [clip.pose(skeleton, time).world for time in times.tolist()]
+    assert np.array_equal(singly, clip.pose(skeleton, times).world)

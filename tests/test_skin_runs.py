@@ -122,3 +122,43 @@ def test_threads_that_split_a_run_give_the_same_bits(rng):
     finally:
         versors.set_threads(None)
     assert_array_equal(together.positions, [skin.deform(each).positions for each in matrices])
+
+
+def two_joint_mesh(rng):
+    """In each block, vertices on the first joint alone, on the second alone, and on both."""
+    mesh = random_mesh(rng, 96, 2, influences=2, dtype=np.float32)
+    mesh["joints"] = np.tile([0, 1], (96, 1))
+    mesh["weights"][0::4], mesh["weights"][1::4] = (1, 0), (0, 1)
+    return mesh
+
+
+@METHODS
+@pytest.mark.parametrize("far", [0, 1])
+@pytest.mark.parametrize("away", [affine(translation=(1e6, 0, 0)), affine(1e5 * np.eye(3))])
+def test_a_far_joint_leaves_its_neighbours_vertices_exact(rng, method, far, away):
+    """Games hide a part by sending its joint far off."""
+    mesh, matrices = two_joint_mesh(rng), rigid_matrices(rng, 2)
+    matrices[far] = away @ matrices[far]
+    found, expected = Skin(**mesh).deform(matrices, method), reference.lbs(mesh, matrices)
+    near = slice(1 - far, None, 4)
+    assert_allclose(found.positions[near], expected[near], atol=2e-6 * abs(expected[near]).max())
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 179.9, 180.1, 270])
+def test_two_joints_blend_the_short_way(rng, degrees):
+    mesh, first = two_joint_mesh(rng), stretched_matrices(rng, 1)[0]
+    matrices = np.array([first, z_matrix(degrees) @ first])
+    expected = reference.dqs(mesh, matrices)
+    found = Skin(**mesh).deform(matrices).positions
+    assert_allclose(found, expected, atol=2e-6 * abs(expected).max())
+
+
+def test_only_mixed_blocks_are_regrouped(rng):
+    joints = np.repeat(np.arange(16), 256)
+    joints[:1024] = rng.permutation(joints[:1024])
+    skin = Skin(rng.normal(size=(4096, 3)), joints[:, None], np.ones((4096, 1)))
+    packed = packing.pack_mesh(geometry_of(skin))
+    assert_array_equal(np.sort(packed.places[packed.firsts == kernel.APART], None), np.arange(1024))
+    matrices = rigid_matrices(rng, 16)
+    expected = reference.lbs(vars(skin), matrices)
+    assert_allclose(skin.deform(matrices).positions, expected, atol=1e-12)

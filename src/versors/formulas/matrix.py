@@ -40,7 +40,9 @@ def compose(outer: Vector, inner: Vector) -> Vector:
 
 
 def stretch(rotation: Vector, scale: Vector, shear: Vector) -> Vector:
-    """`rotation` times the upper triangle with diagonal `scale` and (xy, xz, yz) `shear`."""
+    """`rotation` times the upper triangle with diagonal `scale` and any (xy, xz, yz) `shear`."""
+    if not shear:
+        return tuple(x * factor for x, factor in zip(rotation, scale * 3, strict=True))
     (sx, sy, sz), (xy, xz, yz) = scale, shear
     return tuple(
         x for a, b, c in rows(rotation) for x in (a * sx, b * sy + a * xy, c * sz + b * yz + a * xz)

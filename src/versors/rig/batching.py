@@ -4,91 +4,137 @@ A call, and the joint table that it fills, cost as much as some thousands of ver
 that can share them are joined into one, whose result is then sliced.
 """
 
-from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from collections.abc import Hashable, Sequence
 from itertools import accumulate, pairwise
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from versors.arrays import Floats, Integers
-from versors.rig.mesh import Mesh, MeshMethod
-from versors.rig.skeleton import Pose
+from versors.engine.cpu.fast_path import FastPath, FastPaths
+from versors.rig.mesh import Mesh, MeshMethod, fast_path_of
+from versors.rig.skeleton import Pose, Skeleton
 from versors.skinning.geometry import MOST_JOINTS
 from versors.skinning.request import Deformed
 from versors.skinning.skin import MorphTargets, Skin, geometry_of
 
 _LARGE = 30_000
 """The vertices of a mesh that gains too little from joining to be worth a copy."""
+_new = object.__new__  # a call of `__init__` would double the cost of a small mesh
 
 
-Deform = Callable[[Pose, MeshMethod, Any, bool, bool], list[Deformed]]
-"""Takes a pose, the method, any mix, and whether normals and tangents are wanted."""
+class Batches:
+    """A character's meshes, deformed in as few calls as can be. A copy starts unprepared.
 
+    Attributes:
+        fast_paths: for small calls like earlier ones, on a pose of `skeleton` with no morph
+            weights: functions of its `world`, by method and what is left out.
+    """
 
-def batched(meshes: Sequence[Mesh]) -> Deform:
-    """A function that deforms the meshes, in as few calls as can be."""
-    groups: dict[Hashable, list[int]] = {}
-    for index, mesh in enumerate(meshes):
-        groups.setdefault(_batch_key(mesh, index), []).append(index)
-    batches: list[Deform] = [_Batch([meshes[k] for k in each]).deform for each in groups.values()]
-    places = np.argsort([index for group in groups.values() for index in group]).tolist()
-    return batches[0] if len(batches) == 1 else partial(_deform_all, batches, places)
+    def __init__(self, meshes: Sequence[Mesh], skeleton: Skeleton) -> None:
+        self._meshes, self._skeleton = meshes, skeleton
+        self._prepared: dict[bool, tuple[list[_Batch], list[int]]] = {}
+        self.fast_paths = FastPaths()
 
-
-def _deform_all(batches: list[Deform], places: list[int], *request: Any) -> list[Deformed]:
-    results = []
-    for deform in batches:
-        results += deform(*request)
-    return [results[k] for k in places]
-
-
-class _Batch:
-    def __init__(self, meshes: Sequence[Mesh]) -> None:
-        self._alone, self._rigid = len(meshes) == 1, not meshes[0].is_skinned
-        self._mesh = meshes[0] if self._alone else joined_meshes(meshes)
-        ends = accumulate((len(mesh.skin) for mesh in meshes), initial=0)
-        slices = [slice(*pair) for pair in pairwise(ends)]
-        self._split_one = itemgetter(*slices)  # much quicker than a loop
-        self._split_many = itemgetter(*((..., each, slice(None)) for each in slices))
-        self._absent = (None,) * len(meshes)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Batches, (self._meshes, self._skeleton)
 
     def deform(
         self, pose: Pose, method: MeshMethod, mix: Any, normals: bool, tangents: bool
     ) -> list[Deformed]:
-        if self._rigid and mix is None:
-            method = "lbs"  # all methods agree, and this is the quickest
-        whole = self._mesh.deform(pose, method, mix=mix, normals=normals, tangents=tangents)
-        if self._alone:
-            return [whole]
-        split = self._split_one if whole.positions.ndim == 2 else self._split_many
-        if whole.normals is None and whole.tangents is None:
-            return list(map(Deformed, split(whole.positions)))
-        return list(
-            map(
-                Deformed,
-                split(whole.positions),
-                self._absent if whole.normals is None else split(whole.normals),
-                self._absent if whole.tangents is None else split(whole.tangents),
+        morphing = bool(pose.morph_weights)
+        batches, places = self._prepared.get(morphing) or self._prepare(morphing)
+        results = []
+        for batch in batches:
+            whole = batch.mesh.deform(
+                pose, batch.method(method, mix), mix=mix, normals=normals, tangents=tangents
             )
-        )
+            results += batch.split(whole.positions, whole.normals, whole.tangents)
+        if not morphing and mix is None and pose.skeleton is self._skeleton:
+            key = method, not normals, not tangents
+            paths = [fast_path_of(b.mesh, pose, b.method(method, mix), *key[1:]) for b in batches]
+            if paths and all(paths):
+                self.fast_paths[key] = _joined_fast_path(paths, batches, places)
+        return [results[k] for k in places]
+
+    def _prepare(self, morphing: bool) -> tuple[list["_Batch"], list[int]]:
+        """The batches, and where each mesh is among their results. Morph targets keep a mesh apart
+        from others, so where none has weight, they are left out."""
+        if morphing and not any(mesh.skin.morph_count for mesh in self._meshes):
+            return self._prepared.setdefault(
+                True, self._prepared.get(False) or self._prepare(False)
+            )
+        groups: dict[Hashable, list[int]] = {}
+        for index, mesh in enumerate(self._meshes):
+            groups.setdefault(_batch_key(mesh, index, morphing), []).append(index)
+        batches = [_Batch([self._meshes[k] for k in each], morphing) for each in groups.values()]
+        places = np.argsort([index for group in groups.values() for index in group]).tolist()
+        return self._prepared.setdefault(morphing, (batches, places))
 
 
-def _batch_key(mesh: Mesh, index: int) -> Hashable:
+class _Batch:
+    def __init__(self, meshes: Sequence[Mesh], morphing: bool) -> None:
+        self.mesh, self._rigid = meshes[0], not meshes[0].is_skinned
+        if len(meshes) > 1:
+            self.mesh = joined_meshes(meshes, morphs=_is_morphed(meshes[0], morphing))
+        ends = accumulate((len(mesh.skin) for mesh in meshes), initial=0)
+        self._in_one = [slice(*pair) for pair in pairwise(ends)]
+        self._in_many = [(..., each, slice(None)) for each in self._in_one]
+
+    def method(self, asked: MeshMethod, mix: Any) -> MeshMethod:
+        """On rigid meshes all methods agree, and LBS is the quickest."""
+        return "lbs" if self._rigid and mix is None else asked
+
+    def split(self, positions: Any, normals: Any, tangents: Any) -> list[Deformed]:
+        if len(self._in_one) == 1:
+            return [Deformed(positions, normals, tangents)]
+        results = []
+        for part in self._in_one if positions.ndim == 2 else self._in_many:
+            own = _new(Deformed)
+            own.positions = positions[part]
+            own.normals = None if normals is None else normals[part]
+            own.tangents = None if tangents is None else tangents[part]
+            results.append(own)
+        return results
+
+
+def _joined_fast_path(paths: list[Any], batches: list[_Batch], places: list[int]) -> FastPath:
+    steps = [(path, batch.split) for path, batch in zip(paths, batches, strict=True)]
+    first, split_first = steps[0]
+
+    def every_batch(world: Any) -> list[Deformed] | None:
+        results = []
+        for path, split in steps:
+            if not (own := path(world, split)):
+                return None
+            results += own
+        return [results[k] for k in places]
+
+    return every_batch if len(steps) > 1 else lambda world: first(world, split_first)
+
+
+def _is_morphed(mesh: Mesh, morphing: bool) -> bool:
+    return mesh.skin.morph_count > 0 and (morphing or bool(mesh.morph_weights.any()))
+
+
+def _batch_key(mesh: Mesh, index: int, morphing: bool) -> Hashable:
     """Equal for meshes that can be joined."""
     geometry = geometry_of(mesh.skin)
     if geometry.live or not 0 < geometry.count < _LARGE or len(mesh.joint_nodes) >= MOST_JOINTS:
         return index
-    layout = geometry.dtype, tuple(part is None for part in geometry.parts)
-    morphs = (mesh.node, mesh.morph_weights.tobytes()) if geometry.morph_count else None
+    parts, morphs = geometry.parts, None
+    if _is_morphed(mesh, morphing):
+        morphs = mesh.node, mesh.morph_weights.tobytes()
+    else:
+        parts = parts._replace(morph_positions=None, morph_normals=None, morph_tangents=None)
+    layout = geometry.dtype, tuple(part is None for part in parts)
     if mesh.is_skinned:
         return layout, morphs, mesh.joint_nodes.tobytes(), mesh.inverse_bind.tobytes()
     return layout, morphs, index // (MOST_JOINTS - 1)  # each becomes a joint
 
 
-def joined_meshes(meshes: Sequence[Mesh]) -> Mesh:
-    """One skinned mesh with the vertices of all, in order."""
+def joined_meshes(meshes: Sequence[Mesh], *, morphs: bool = True) -> Mesh:
+    """One skinned mesh with the vertices of all, in order, and if `morphs`, with their targets."""
     first, skins = meshes[0], [mesh.skin for mesh in meshes]
 
     def joined(owners: Sequence[Any], name: str) -> Any:
@@ -96,7 +142,7 @@ def joined_meshes(meshes: Sequence[Mesh]) -> Mesh:
         return None if parts[0] is None else np.concatenate(parts, axis=-2)
 
     joints, weights = _joined_influences([(skin.joints, skin.weights) for skin in skins])
-    nodes, inverse_bind, original, morphs = first.joint_nodes, None, None, None
+    nodes, inverse_bind, original, targets = first.joint_nodes, None, None, None
     if first.is_skinned:
         inverse_bind = first.inverse_bind
         if any(mesh.original_weights for mesh in meshes):
@@ -106,18 +152,18 @@ def joined_meshes(meshes: Sequence[Mesh]) -> Mesh:
     else:
         nodes = np.array([mesh.node for mesh in meshes])
         joints += np.repeat(np.arange(len(meshes)), list(map(len, skins)))[:, None]
-    if first.skin.morphs:
-        targets = [skin.morphs for skin in skins]
-        morphs = MorphTargets(*(joined(targets, name) for name in MorphTargets._fields[:3]))
+    if morphs and first.skin.morphs:
+        owners = [skin.morphs for skin in skins]
+        targets = MorphTargets(*(joined(owners, name) for name in MorphTargets._fields[:3]))
     positions, normals, tangents, centres = (
         joined(skins, name) for name in ("positions", "normals", "tangents", "centres")
     )
     return Mesh(
-        Skin(positions, joints, weights, normals, tangents, morphs=morphs, centres=centres),
+        Skin(positions, joints, weights, normals, tangents, morphs=targets, centres=centres),
         max(mesh.node for mesh in meshes),
         nodes,
         inverse_bind,
-        morph_weights=first.morph_weights,
+        morph_weights=first.morph_weights if targets else None,
         original_weights=original,
         file_mix=np.concatenate([np.broadcast_to(m.file_mix, len(m.skin)) for m in meshes]),
     )

@@ -18,7 +18,7 @@ from versors.engine import tensors
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
 from versors.rig import helper_names, joint_copies, visibility
-from versors.rig.batching import Deform, batched
+from versors.rig.batching import Batches
 from versors.rig.clip import Clip
 from versors.rig.face import Face
 from versors.rig.helper_names import Look
@@ -147,7 +147,7 @@ class Character(Immutable):
         self.rules_lost = not ruled.issuperset(named) or bool(marked and not correctives)
         self._baked: dict[Clip, Clip] = {}
         self._unfixed: Character | None = None
-        self._deform: Deform | None = None
+        self._batches = Batches(self.meshes, self.skeleton)
         given = checks.instances(clips, "clips", Clip)
         for clip in given:
             clip.require_nodes_of(skeleton)
@@ -272,8 +272,13 @@ class Character(Immutable):
         """
         if not isinstance(pose, Pose):  # the check itself is slow beside a small call
             checks.instance(pose, "pose", Pose)
-        if type(method) is not str or method not in MESH_METHOD_NAMES:
-            checks.one_of(method, "method", MESH_METHOD_NAMES)
+        if type(method) is str and mix is None and pose.skeleton is self.skeleton:
+            world, paths = pose.world, self._batches.fast_paths
+            if type(world) is np.ndarray and not pose.morph_weights:
+                again = paths.get((method, not normals, not tangents))
+                if again and (results := again(world)):
+                    return results  # type: ignore[no-any-return]
+        checks.one_of(method, "method", MESH_METHOD_NAMES)
         if mix is not None:
             if method != "file":  # a mesh refuses that
                 checked_method(method, mix)
@@ -284,9 +289,7 @@ class Character(Immutable):
                 mesh.deform(pose, method, mix=mix, normals=normals, tangents=tangents)
                 for mesh in self.meshes
             ]
-        if self._deform is None:
-            self._deform = batched(self.meshes)
-        return self._deform(pose, method, mix, normals, tangents)
+        return self._batches.deform(pose, method, mix, normals, tangents)
 
     def visible(
         self, clip: str | int | Clip | None = None, time: ArrayLike | None = None

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from versors import arrays, checks
 from versors.arrays import Floats, Integers
 from versors.engine import tensors
+from versors.engine.cpu.fast_path import FastPath
 from versors.errors import InvalidInputError
 from versors.immutable import Immutable
 from versors.rig.segments import bones_in_bind_space
@@ -245,9 +246,10 @@ class Mesh(Immutable):
             if weights is None and self._needs_default_weights:
                 # `torch.compile` would make an array writable
                 weights = self._listed_weights if tensors.is_compiling() else self.morph_weights
-        plain = mix is None and weights is None and out is None
-        if plain and (result := deformer.repeat(world, pose.skeleton, method, normals, tangents)):
-            return result
+        if mix is None and out is None:
+            result = deformer.repeat(world, weights, pose.skeleton, method, normals, tangents)
+            if result:
+                return result
         checks.one_of(method, "method", MESH_METHOD_NAMES)
         unscaled = partial(unscaled_world, pose)
         request = Request(world, method, mix, weights, normals, tangents, out, unscaled)
@@ -334,6 +336,20 @@ class Mesh(Immutable):
         signs = np.where(mirrors, -1.0, 1.0).take(self.skin.joints, mode="clip")
         side = (signs * self.skin.weights).sum(axis=1)[self.triangles].sum(axis=1)
         return np.where(side[:, None] < 0, self.triangles[:, ::-1], self.triangles)
+
+
+def fast_path_of(
+    mesh: Mesh, pose: Pose, method: MeshMethod, no_normals: bool, no_tangents: bool
+) -> FastPath | None:
+    """Any that repeats a call of `deform` on a pose with no morph weights. It takes `world`, and
+    a function of the positions, normals and tangents."""
+    chosen, mix = mesh._as_file_asks(None) if method == "file" else (method, None)
+    weights = mesh.morph_weights if mesh._needs_default_weights else None
+    key = chosen, no_normals, no_tangents, weights is None
+    found = mix is None and mesh._deformer.fast_path(pose.skeleton, key)
+    if found and weights is not None:
+        return lambda world, combine: found(world, weights, combine)
+    return found or None
 
 
 def _checked_mix(given: ArrayLike, skin: Skin) -> float | Floats:

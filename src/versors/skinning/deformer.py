@@ -12,6 +12,7 @@ import numpy as np
 
 from versors.arrays import Floats, Integers
 from versors.engine import tensors
+from versors.engine.cpu.fast_path import FastPath
 from versors.skinning.centres import Bones
 from versors.skinning.cpu.deforming import CpuDeformer
 from versors.skinning.geometry import BoundGeometry
@@ -54,15 +55,22 @@ class Deformer:
         return self._with_bones.setdefault(skeleton, Deformer(replace(self.bound, bones=bones)))
 
     def repeat(
-        self, world: Any, skeleton: Any, method: str, normals: bool, tangents: bool
+        self, world: Any, weights: Any, skeleton: Any, method: str, normals: bool, tangents: bool
     ) -> Deformed | None:
         """The result of a small call with no other options, if it is like earlier ones. Making a
         `Request` would take a good part of its time."""
         if type(world) is np.ndarray and type(method) is str and not self._live:
-            chosen = self.with_bones(skeleton) if method in NEED_CENTRES else self
-            again = chosen._fast_paths.get((method, not normals, not tangents))
-            return again and again(world)
+            key = method, not normals, not tangents, weights is None
+            if again := self._fast_paths.get(key) or self.fast_path(skeleton, key):
+                if weights is None:
+                    return again(world)  # type: ignore[no-any-return]
+                return again(world, weights) if type(weights) is np.ndarray else None
         return None
+
+    def fast_path(self, skeleton: Any, key: tuple[Any, ...]) -> FastPath | None:
+        """One of `CpuDeformer.fast_paths`, for poses of `skeleton`."""
+        chosen = self.with_bones(skeleton) if key[0] in NEED_CENTRES and not self._live else self
+        return chosen._fast_paths.get(key)
 
     def deform(self, request: Request, skeleton: Any = None) -> Deformed:
         """`skeleton` is that of the pose, if there is one."""

@@ -13,10 +13,25 @@ Natural skinning gives each vertex a centre c on its own bones. The centre blend
 arm p - c blends as any direction does above. With joint j's matrix M_j and its linear part A_j,
 
     p' = sum of w_j M_j c + (sum of w_j (A_j (p - c)) r_j) / (sum of w_j r_j).
+
+Two joints have a shorter form. With weights that add up to 1, v = w_0 w_1, d = p_1 - p_0 and
+(k, u) = r_0 r_1*,
+
+    p' = p_0 + ((w_1 + (k - 1) v) d + v u x d) / (1 + 2 (k - 1) v).
 """
 
 from versors.formulas import matrix, quaternion, vector
-from versors.formulas.primitives import Real, Vector, constant, flip_sign, select
+from versors.formulas.primitives import (
+    Real,
+    Vector,
+    constant,
+    flip_sign,
+    precision,
+    rounded,
+    select,
+    shortcut,
+    sqrt,
+)
 from versors.skinning.palette import has_rotation
 
 _ZERO = (0.0, 0.0, 0.0, 0.0)
@@ -80,6 +95,27 @@ def quotient_direction(carried: Vector, rotation: Vector) -> Vector:
 def quotient(carried: Vector, rotation: Vector, scale: Real = 1.0) -> Vector:
     factor = scale / vector.dot(rotation, rotation)
     return vector.scale(quotient_direction(carried, rotation), factor)
+
+
+def pair_factors(weights: Vector, first: Vector, second: Vector) -> tuple[Vector, Vector]:
+    """For two joints with these rotations: the factors of `d` and of `u x d`, and `u`."""
+    turn = quaternion.multiply(first, quaternion.conjugate(second))
+    k, *axis = (flip_sign(x, vector.dot(first, second)) for x in turn)
+    v, bend = rounded(weights[0] * weights[1]), k - 1.0
+    return vector.divide((weights[1] + bend * v, v), 1.0 + (bend + bend) * v), tuple(axis)
+
+
+def pair_blend(factors: Vector, axis: Vector, image: Vector, difference: Vector) -> Vector:
+    """From `pair_factors`, `p_0` and `d`."""
+    between = vector.add(image, vector.scale(difference, factors[0]))
+    return vector.add(between, vector.scale(vector.cross(axis, difference), factors[1]))
+
+
+def unit(v: Vector, fallback: Vector) -> Vector:
+    """`vector.normalize_or` with a shorter wait: the root and the reciprocal run side by side."""
+    squared = vector.dot(v, v)
+    quick = vector.scale(v, sqrt(squared) * (1.0 / squared))
+    return shortcut(squared > float(precision(squared).tiny), quick, lambda: fallback)
 
 
 def regularity(m: Vector) -> Vector:

@@ -18,9 +18,13 @@ class Influences:
     Attributes:
         aligned: whether the rotations that it looks up are on the side of each vertex's heaviest
             already, and none is collapsed. Only then can it look up `Tables.carriers`.
+        pair: the weights and rows of exactly two joints, if that is known when compiling. The
+            weights add up to 1, and neither joint is collapsed. The second's images are found from
+            the first's, so those must not be much larger.
     """
 
     aligned = False
+    pair: tuple[Vector, tuple[LookUp, ...]] | None = None
 
     def fold(self, size: int, step: Step) -> Vector:
         """A total of `size` components, from zeros, after a step for each influence."""

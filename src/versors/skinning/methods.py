@@ -140,7 +140,7 @@ def deformed(
     """Each attribute as it is to be stored. `bind_value(name, count)` reads one before morphing."""
     for name, value in blending.blend(vertices).items():
         if name != "positions":
-            value = vector.normalize_or(value, bind_value(name, 3))
+            value = formulas.unit(value, bind_value(name, 3))
         if name == "tangents":
             sign = bind_value(name, 4)[3]
             value += (sign if vertices.rigid else sign * _handedness(vertices),)
@@ -203,6 +203,9 @@ def _general_dual(
     """`rest` by dual quaternions. For a `point`, also its images' weighted sum, then the weight."""
     palette, influences = vertices.palette, vertices.influences
     table, size = palette.affines, 4 + 4 * len(rest)
+    if influences.pair:
+        image, weight = influences.weighted_image(table, point) if point else ((), 1.0)
+        return _pair_dual(palette, *influences.pair, rest), (*image, weight)
     if not influences.aligned:
         pivot = influences.heaviest(
             lambda look_up: look_up(table, 16)[12:], quaternion.IDENTITY, is_regular
@@ -238,6 +241,21 @@ def _general_dual(
         name: formulas.quotient(sums[4 * k :][:4], sums[:4]) for k, name in enumerate(rest, 1)
     }
     return blends, sums[size:]
+
+
+def _pair_dual(
+    palette: Tables[Any], weights: Vector, look_ups: tuple[LookUp, ...], rest: Attributes
+) -> Attributes:
+    first, second = (look_up(palette.affines, 16) for look_up in look_ups)
+    normals = [look_up(palette.normal_matrices, 12)[:9] for look_up in look_ups]
+    factors, axis = formulas.pair_factors(weights, first[12:], second[12:])
+    apart = vector.subtract(second[:12], first[:12]), vector.subtract(normals[1], normals[0])
+    return {
+        name: formulas.pair_blend(
+            factors, axis, _image(name, value, first[:12], normals[0]), _image(name, value, *apart)
+        )
+        for name, value in rest.items()
+    }
 
 
 def _image(name: str, value: Vector, affine: Vector, normal_matrix: Vector) -> Vector:

@@ -249,9 +249,10 @@ class Skin(Immutable):
             >>> abs(skin.deform([still, half_turn]).positions)
             array([[0., 1., 0.]])
         """
-        plain = mix is None and morph_weights is None and out is None
-        if plain and (result := self._deformer.repeat(matrices, None, method, normals, tangents)):
-            return result
+        if mix is None and out is None:
+            result = self._deformer.repeat(matrices, morph_weights, None, method, normals, tangents)
+            if result:
+                return result
         request = Request(matrices, method, mix, morph_weights, normals, tangents, out, None)
         return self._deformer.deform(request)
 

@@ -6,6 +6,7 @@ that call's in a kernel, allocates the results, and runs the same kernel again.
 """
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,11 @@ from versors.engine.cpu.passing import Arguments
 
 FastPath = Callable[..., Any]
 """Takes any objects as its inputs. Gives the result, or None if the slow path is needed."""
+
+_POOLED_BYTES = 2**18
+_POOLED = object()
+_pool: list[Any] = []
+"""Scratch memory that no call is using. Taking some is quicker than allocating it."""
 
 
 class Input:
@@ -43,7 +49,9 @@ class Output:
 def scratch(size: int) -> Any:
     """The argument for `size` bytes of scratch memory, of which each call needs its own."""
     shape = (size + arrays.CACHE_LINE,)  # a kernel aligns it for itself
-    return Output(shape, np.uint8, aligned=False) if size else np.empty(0, np.uint8)
+    if shape[0] > _POOLED_BYTES:
+        return Output(shape, np.uint8, aligned=False)
+    return _POOLED if size else np.empty(0, np.uint8)
 
 
 class FastPaths(dict[Hashable, FastPath]):
@@ -78,7 +86,7 @@ def prepare(
         build: a kernel that has already run on arguments of these types.
         arguments: `Input`s and `Output`s, which may repeat, among values that stay the same.
         results: what to return: one array (a scalar if it has no axes), or several for `combine`.
-        combine: makes the return value of the results.
+        combine: makes the return value of the results. A call may give another, after the inputs.
         error: what to raise if the kernel leaves with a status. By default the function gives
             None, so that the slow path finds the cause; a kernel that keeps state must not rerun.
     """
@@ -87,8 +95,11 @@ def prepare(
     compare.run(*models, *models)  # compiles
     scope: dict[str, Any] = {"__name__": __name__}  # tracers and warnings read a frame's module
     scope.update(compare=compare.run, run=build.run, combine=combine, error=error)
+    scope.update(pool=_pool, new_scratch=partial(np.empty, _POOLED_BYTES, np.uint8))
     names = {id(each): f"input{k}" for k, each in enumerate(inputs)}
     parameters, allocations = ", ".join(names.values()), []
+    pooled = any(each is _POOLED for each in arguments)
+    names[id(_POOLED)] = "scratch"
 
     def name(value: Any) -> str:
         if id(value) not in names:
@@ -103,10 +114,14 @@ def prepare(
     expected, passed = ", ".join(map(name, models)), ", ".join(map(name, arguments))
     returned = ", ".join(name(x) + ("[()]" if x and not x.shape else "") for x in results)
     # Source text, since loops and unpacking would cost as much as the kernel.
-    source = f"""def fast_path({parameters}):
+    source = f"""def fast_path({parameters}{", combine=combine" if combine else ""}):
         if compare({expected}, {parameters}) == {DONE}:
             {"; ".join(allocations)}
-            if run({passed}) == {DONE}:
+            {"try: scratch = pool.pop()" if pooled else ""}
+            {"except IndexError: scratch = new_scratch()" if pooled else ""}
+            status = run({passed})
+            {"pool.append(scratch)" if pooled else ""}
+            if status == {DONE}:
                 return {"combine" if combine else ""}({returned})
             {"raise error()" if error else ""}"""
     exec(source, scope)

@@ -197,6 +197,12 @@ def concatenate(parts: Sequence[Lanes]) -> Lanes:
     return parts[0]
 
 
+def split(joined: Lanes, count: int) -> tuple[Lanes, ...]:
+    """The reverse of `concatenate`."""
+    width = joined.width // count
+    return tuple(shuffle(joined, joined, range(k * width, (k + 1) * width)) for k in range(count))
+
+
 def call(name: str, result: Any, *arguments: Any) -> Any:
     module = builder.get().module
     signature = ir.FunctionType(result, [argument.type for argument in arguments])

@@ -19,6 +19,7 @@ from versors.engine.cpu.lanes import (
     call,
     constants,
     shaped,
+    spread,
     type_name,
 )
 from versors.engine.cpu.processor import target
@@ -116,7 +117,7 @@ class Buffer:
 
     def constant(self, value: float) -> Lanes:
         """A register of this buffer's type with `value` in every lane."""
-        return constants(self.element, [value] * self.width)
+        return spread(Lanes(self.element(value)), self.width)
 
     def load(self, offset: Operand = 0, width: int | None = None) -> Lanes:
         """Consecutive elements: a register of them by default."""

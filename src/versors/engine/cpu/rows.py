@@ -31,6 +31,9 @@ def gather_triples(rows: Sequence[Buffer]) -> Vector:
 
 def scatter(rows: Sequence[Buffer], components: Vector, first: int = 0) -> None:
     """The reverse of `gather`. Where lanes share a row, the first of them wins."""
+    if len(rows) == 1:
+        rows[0].view(1, offset=first).store_components(components)
+        return
     registers = transpose(components)
     for start, run in _runs(len(components), len(rows)):
         for lane, row in reversed(list(enumerate(rows))):
@@ -120,6 +123,8 @@ def per_row(value: Lanes, count: int) -> Vector:
 
 def transpose(registers: Vector) -> Vector:
     """The second half of `gather`, and its own inverse."""
+    if registers[0].width == 1:
+        return registers
     runs = _runs(len(registers), registers[0].width)
     return tuple(x for start, run in runs for x in _squares(registers[start : start + run]))
 

@@ -96,7 +96,7 @@ def run(
     status of the first chunk that has one. After Ctrl-C, each chunk has run wholly or not at all,
     and no thread is still writing.
     """
-    if count * item_ns < LEAST_SHARED_NS:
+    if count * item_ns < LEAST_SHARED_NS or count == 1 or get_threads() == 1:
         return kernel.run(0, count, np.empty(scratch_bytes + CACHE_LINE, _BYTE), *arguments)
     return _run_parallel(kernel, count, item_ns, scratch_bytes, arguments)
 
@@ -107,7 +107,7 @@ def _run_parallel(
     worthwhile = min(int(count * item_ns / _LEAST_CHUNK_NS), count)
     threads = min(worthwhile, get_threads())
     # Several chunks each let a thread that starts late, or is held up, simply do fewer.
-    chunks = min(worthwhile, 4 * threads) if threads > 1 else 1
+    chunks = min(worthwhile, 4 * threads)
     bounds = deque(enumerate(pairwise(count * chunk // chunks for chunk in range(chunks + 1))))
     statuses = [DONE] * chunks
 

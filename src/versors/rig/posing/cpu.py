@@ -13,6 +13,7 @@ from versors.engine.cpu import fast_path, threads
 from versors.engine.cpu.flow import DONE
 from versors.engine.cpu.kernel import Kernel
 from versors.rig.posing.cpu_kernels import (
+    SCRATCH_BYTES_PER_SAMPLED_NODE,
     SCRATCH_BYTES_PER_SLOT,
     pose_from_arrays,
     pose_from_curves,
@@ -46,8 +47,9 @@ def sample(animation: Animation, time: Any, out: Floats | None = None) -> Posed:
         time = checks.as_seconds(time, "time", (...,))
     times = np.array(time, FLOAT64, order="C")
     fast = out is None and animation.fast_paths.get(times.shape)
-    rows = fast(times.ravel()) if fast else None
-    world = _sample_world(animation, times, out) if rows is None else rows.reshape(-1, 4, 4)
+    world = fast(times) if fast else None
+    if world is None:
+        world = _sample_world(animation, times, out)
     weights = {}
     if animation.columns:
         groups = animation.morphs.count
@@ -58,15 +60,18 @@ def sample(animation: Animation, time: Any, out: Floats | None = None) -> Posed:
 
 def _sample_world(animation: Animation, times: Floats, out: Floats | None) -> Floats:
     tree, curves = animation.tree, animation.transforms
-    kernel, source = pose_from_curves(tree.dtype), (*curves.packed, times.ravel())
-    world, status = _to_world(tree, kernel, times.shape, curves.scratch_bytes, source, out)
+    kernel, source = pose_from_curves(tree.dtype, single=False), (*curves.packed, times.ravel())
+    own_bytes = curves.scratch_bytes + SCRATCH_BYTES_PER_SAMPLED_NODE * (tree.nodes + 1)
+    world, status = _to_world(tree, kernel, times.shape, own_bytes, source, out)
     if status != DONE:
         raise not_a_time(times, status)
     if out is None and times.shape == () and animation.fast_paths.is_due(()):
-        time, rows = fast_path.Input(times.ravel()), fast_path.Output((1, world.size), tree.dtype)
-        scratch = fast_path.scratch(curves.scratch_bytes + _scratch_bytes(tree))
-        arguments = 0, 1, scratch, tree.steps, tree.shears, *curves.packed, time, rows
-        animation.fast_paths[()] = fast_path.prepare(kernel, arguments, [time], [rows])
+        kernel = pose_from_curves(tree.dtype, single=True)
+        _to_world(tree, kernel, (), own_bytes, source, None)  # fixes its types
+        time, result = fast_path.Input(times), fast_path.Output(world.shape, tree.dtype)
+        scratch = fast_path.scratch(own_bytes + _scratch_bytes(tree))
+        arguments = 0, 1, scratch, tree.steps, tree.shears, *curves.packed, time, result
+        animation.fast_paths[()] = fast_path.prepare(kernel, arguments, [time], [result])
     return world
 
 
@@ -87,7 +92,7 @@ def _to_world(
     poses, nodes = math.prod(leading), tree.nodes
     world = checks.output(out, "out", (*leading, nodes, 4, 4), tree.dtype)
     scratch_bytes += _scratch_bytes(tree)
-    arguments = tree.steps, tree.shears, *source, world.reshape(poses, 16 * nodes)
+    arguments = tree.steps, tree.shears, *source, world.reshape(-1)
     return world, threads.run(kernel, poses, nodes * _NODE_NS, scratch_bytes, arguments)
 
 

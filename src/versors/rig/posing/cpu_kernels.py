@@ -9,8 +9,10 @@ from versors.engine.cpu.flow import leave, loop, when
 from versors.engine.cpu.kernel import trusted_kernel
 from versors.engine.cpu.lanes import Lanes
 from versors.engine.cpu.memory import Buffer
+from versors.engine.cpu.processor import target
 from versors.engine.cpu.rows import gather, gather_triples, scatter
 from versors.formulas import matrix
+from versors.formulas.primitives import minimum
 from versors.rig.posing import formulas
 from versors.rig.posing.formulas import Local
 from versors.tracks.kernels.sampling import PackedCurves, Sampler
@@ -19,6 +21,7 @@ from versors.tracks.kernels.search import Timelines
 T = TypeVar("T")
 
 SCRATCH_BYTES_PER_SLOT = 12 * 64
+SCRATCH_BYTES_PER_SAMPLED_NODE = 10 * 64
 
 
 class PackedTree(NamedTuple, Generic[T]):
@@ -32,6 +35,12 @@ class LocalTransforms(NamedTuple, Generic[T]):
     translations: T  # (poses or 1, nodes, 3)
     rotations: T  # (poses or 1, nodes, 4)
     scales: T
+
+
+def _rows(world: Buffer, tree: PackedTree[Buffer], first: Lanes, stop: Lanes) -> list[Buffer]:
+    """Each lane's pose in a flat array. Lanes from `stop` on repeat the last."""
+    poses = world.view(16 * tree.steps.shape[0])
+    return [poses[minimum(first + lane, stop - 1)] for lane in range(world.width)]
 
 
 def _descend(
@@ -66,13 +75,27 @@ def pose_from_curves(
     timelines: Timelines[Buffer],
     times: Buffer,
     world: Buffer,
+    *,
+    single: bool,
 ) -> None:
-    """Leaves with the index of a time that is NaN."""
+    """Leaves with the index of a time that is NaN. A `single` pose gets one lane, and the same
+    bits with nothing to transpose."""
+    if single:
+        target.set(target.get()._replace(register_bytes=world.itemsize))
     sampler = Sampler(scratch, packed, timelines, times)
-    local = partial(formulas.sampled, sampler.sample)
-    for first in loop(start, stop, world.width):
+    nodes, width = tree.steps.shape[0], world.width
+    sampled, scratch = sampler.spare_scratch.carve(world.element, nodes, 10, width)
+
+    def local(node: Lanes) -> Local:
+        parts = sampled[node].load_components(10)
+        return Local(parts[:3], parts[3:7], parts[7:])
+
+    for first in loop(start, stop, width):
         sampler.seek(first, stop)
-        _descend(sampler.spare_scratch, tree, local, world.per_lane(first, stop, world.width))
+        # A slerp is one long chain. In a loop of their own, the processor overlaps several.
+        for node in loop(0, nodes):
+            sampled[node].store_components(sum(formulas.sampled(sampler.sample, node), ()))
+        _descend(scratch, tree, local, _rows(world, tree, first, stop))
 
 
 @trusted_kernel
@@ -97,4 +120,4 @@ def pose_from_arrays(
 
     for first in loop(start, stop, world.width):
         translations, rotations, scales = (a.per_lane(first, stop, world.width) for a in given)
-        _descend(scratch, tree, local, world.per_lane(first, stop, world.width))
+        _descend(scratch, tree, local, _rows(world, tree, first, stop))

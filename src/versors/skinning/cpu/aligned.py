@@ -73,8 +73,8 @@ class AlignedRows:
                 self._store(tables.carriers, joint, formulas.carrier_row(turn, row, normal_row))
 
     def agree(self, joints: Buffer, count: Operand) -> Lanes:
-        """Whether these rows serve for a list of joints."""
-        return are_unmarked(self._doubtful, self._all_agree, joints, count)
+        """Whether these rows serve for a list of joints. Lists of two have no links."""
+        return (as_lanes(count) > 2) & are_unmarked(self._doubtful, self._all_agree, joints, count)
 
     def look_up(self, joint: Lanes) -> LookUp:
         own = {table: rows[joint].pinned() for table, rows in self._rows.items()}

@@ -22,6 +22,7 @@ from versors.skinning.methods import NEED_CENTRES
 from versors.skinning.request import Deformed, Request, chosen_method, require_mix_shape
 
 _VERTEX_NS = 1.25
+_LEAST_ALIGNED = 30_000  # vertices
 _NO_OUTPUTS = Deformed(None)  # type: ignore[arg-type]
 _packed: WeakKeyDictionary[Geometry, PackedMesh[NDArray[Any]]] = WeakKeyDictionary()
 
@@ -46,7 +47,8 @@ class CpuDeformer:
         self._bound, self._dtype = bound, bound.geometry.dtype
         self._plans: dict[tuple[Any, ...], _Plan] = {}
         self.fast_paths = fast_path.FastPaths()
-        """Functions of the matrices, by method and whether normals and tangents are left out."""
+        """Functions of the matrices and any morph weights, by method and by whether normals,
+        tangents and those weights are left out."""
 
     def checked(self, world: Any) -> Floats:
         """The matrices in the geometry's type. The kernel checks their values."""
@@ -62,7 +64,7 @@ class CpuDeformer:
     def deform(self, request: Request) -> Deformed:
         world, method, mix, weights, normals, tangents, out, unscaled = request
         world, dtype, count = self.checked(world), self._dtype, self._bound.geometry.count
-        key = method, not normals, not tangents, mix is None, weights is None
+        key = method, not normals, not tangents, weights is None, mix is None
         plan = self._plans.get(key) if type(method) is str else None
         if plan is None:
             plan = self._plans.setdefault(key, self._plan(request))
@@ -88,7 +90,8 @@ class CpuDeformer:
         poses = (arrays.as_items(world, leading, 3) if leading else world).ravel()
         stride = 16 * world.shape[-3] if poses.size > 16 * world.shape[-3] else 0
         rule = NEIGHBOUR if unscaled is None else ASK
-        inputs = nothing if weights is None else weights, own_input, count
+        step = 0 if weights is None or len(weights) == 1 else weights.shape[1]
+        inputs = nothing if weights is None else weights.ravel(), step, own_input, count
         arguments = *fixed, poses, poses, stride, rule, *inputs, *flat
         status = threads.run(build, blocks, block_ns, scratch_bytes, arguments) if blocks else DONE
         if status == NEEDS_UNSCALED:
@@ -98,10 +101,11 @@ class CpuDeformer:
         if status != DONE:
             raise self._bad_matrix(world)
 
-        plain = mix is None and weights is None and out is None and not leading
+        plain = mix is None and out is None and not leading and world.flags.c_contiguous
         small = plain and 0 < blocks * block_ns < threads.LEAST_SHARED_NS
-        if small and world.flags.c_contiguous and self.fast_paths.is_due(key[:3]):
-            self.fast_paths[key[:3]] = _fast_path(plan, blocks, world, (0, rule, *inputs), result)
+        if small and self.fast_paths.is_due(key[:4]):
+            given_inputs = (world,) if weights is None else (world, weights[0])
+            self.fast_paths[key[:4]] = _fast_path(plan, blocks, given_inputs, rule, result)
         return result
 
     def _plan(self, request: Request) -> _Plan:
@@ -164,12 +168,16 @@ class CpuDeformer:
 
 
 def _fast_path(
-    plan: _Plan, blocks: int, world: Floats, after_poses: tuple[Any, ...], result: Deformed
+    plan: _Plan, blocks: int, given: tuple[Floats, ...], rule: int, result: Deformed
 ) -> fast_path.FastPath:
-    """For one pose that is laid out like `world`, new arrays like those of `result`."""
-    poses, made = fast_path.Input(world), (result.positions, result.normals, result.tangents)
-    wide = register_bytes() == arrays.CACHE_LINE  # narrower stores seldom straddle two lines
+    """For a pose and any morph weights that are laid out as `given`, arrays like `result`'s."""
+    inputs = [fast_path.Input(each) for each in given]
+    poses, weights = (*inputs, plan.nothing)[:2]
+    made = result.positions, result.normals, result.tangents
+    # Aligning takes a microsecond. Only wide stores straddle cache lines often enough to repay it.
+    wide = register_bytes() == arrays.CACHE_LINE and len(result.positions) > _LEAST_ALIGNED
     parts = [None if x is None else fast_path.Output(x.shape, x.dtype, aligned=wide) for x in made]
     start = 0, blocks, fast_path.scratch(plan.scratch_bytes), *plan.mesh_and_binding
-    arguments = *start, poses, poses, *after_poses, *(part or plan.nothing for part in parts)
-    return fast_path.prepare(plan.kernel, arguments, [poses], parts, combine=Deformed)
+    arguments = *start, poses, poses, 0, rule, weights, 0, plan.own_input, len(result.positions)
+    outputs = (part or plan.nothing for part in parts)
+    return fast_path.prepare(plan.kernel, (*arguments, *outputs), inputs, parts, combine=Deformed)

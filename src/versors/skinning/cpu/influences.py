@@ -5,8 +5,8 @@ from operator import mul
 from typing import Any, NamedTuple
 
 from versors.engine.cpu import rows
-from versors.engine.cpu.flow import Variable, loop, when
-from versors.engine.cpu.lanes import Lanes, Operand
+from versors.engine.cpu.flow import Variable, either, loop, when
+from versors.engine.cpu.lanes import Lanes, Operand, as_lanes
 from versors.engine.cpu.memory import Buffer
 from versors.formulas import matrix, vector
 from versors.formulas.primitives import Mask, Real, Vector
@@ -37,10 +37,16 @@ class JointList(NamedTuple):
         length = self.length
         return range(first, length) if isinstance(length, int) else loop(first, length)
 
-    def unrolled(self, length: int) -> "JointList":
-        """The same with its rows found here, for a length that is known when compiling."""
-        found = [self.look_up(slot) for slot in range(length)]
-        return JointList(length, found.__getitem__, self.aligned)
+    def unrolled(self, lengths: tuple[int, ...]) -> Iterator["JointList"]:
+        """A branch for each of `lengths`, with its rows found once; then one for any other."""
+        for fits in either(as_lanes(self.length) == lengths[0]) if lengths else ():
+            if fits:
+                found = [self.look_up(slot) for slot in range(lengths[0])]
+                yield JointList(lengths[0], found.__getitem__, self.aligned)
+            else:
+                yield from self.unrolled(lengths[1:])
+        if not lengths:
+            yield self
 
 
 class Single(Influences):
@@ -56,11 +62,38 @@ class Single(Influences):
         return value_of(self._look_up)
 
 
-class Shared(Influences):
-    """A short list of joints, with a row of weights for each. Real meshes are mostly like this.
+class _Listed(Influences):
+    """Every lane has the same joints, and a vertex's weights add up to 1."""
 
-    A vertex's weights add up to 1.
-    """
+    def weighted_sum(self, table: Buffer) -> tuple[Vector, Real]:
+        return super().weighted_sum(table)[0], 1.0
+
+    def weighted_image(self, table: Buffer, point: Vector) -> tuple[Vector, Real]:
+        """Sums points: the 13 sums of a matrix would not fit in 16 registers with the rest."""
+
+        def step(total: Vector, weight: Real, look_up: LookUp) -> Vector:
+            image = matrix.transform_point(look_up(table, 12), point)
+            return vector.add(total, vector.scale(image, weight))
+
+        return self.fold(3, step), 1.0
+
+
+class Pair(_Listed):
+    """Two joints, which is the commonest blend."""
+
+    def __init__(self, look_ups: tuple[LookUp, ...], weights: Buffer) -> None:
+        self._weights, self._look_ups = weights, look_ups
+        self.pair = weights.load_components(2), look_ups
+
+    def fold(self, size: int, step: Step) -> Vector:
+        total: Vector = (0.0,) * size
+        for slot, look_up in enumerate(self._look_ups):
+            total = step(total, self._weights[slot].load(), look_up)
+        return total
+
+
+class Shared(_Listed):
+    """A short list of joints, with a row of weights for each."""
 
     def __init__(self, listed: JointList, weights: Buffer) -> None:
         self._listed, self._weights, self.aligned = listed, weights, listed.aligned
@@ -74,18 +107,6 @@ class Shared(Influences):
             return _fold((self._weights.constant(0.0),) * size, step, self._slots(0))
         start = step((0.0,) * size, self._weights[0].load(), self._listed.look_up(0))
         return _fold(start, step, self._slots(1))
-
-    def weighted_sum(self, table: Buffer) -> tuple[Vector, Real]:
-        return super().weighted_sum(table)[0], 1.0
-
-    def weighted_image(self, table: Buffer, point: Vector) -> tuple[Vector, Real]:
-        """Sums points: the 13 sums of a matrix would not fit in 16 registers with the rest."""
-
-        def step(total: Vector, weight: Real, look_up: LookUp) -> Vector:
-            image = matrix.transform_point(look_up(table, 12), point)
-            return vector.add(total, vector.scale(image, weight))
-
-        return self.fold(3, step), 1.0
 
 
 class Scattered(Influences):

@@ -5,18 +5,19 @@ from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 from versors.arrays import CACHE_LINE
-from versors.engine.cpu.flow import Variable, either, loop, loop_while, when
+from versors.engine.cpu.flow import Variable, either, leave, loop, loop_while, when
 from versors.engine.cpu.kernel import trusted_kernel
 from versors.engine.cpu.lanes import Lanes, Operand, as_lanes
 from versors.engine.cpu.memory import Buffer
 from versors.engine.cpu.rows import store_interleaved
 from versors.engine.cpu.triples import store_apart
 from versors.formulas import vector
-from versors.formulas.primitives import Vector, maximum, minimum
+from versors.formulas.primitives import Vector, maximum, minimum, select
 from versors.skinning import methods
 from versors.skinning.cpu.aligned import AlignedRows
 from versors.skinning.cpu.influences import (
     JointList,
+    Pair,
     Scattered,
     Shared,
     Single,
@@ -36,6 +37,8 @@ def block_size(width: int) -> int:
     return max(width, 8)
 
 
+REGROUPED = 8192
+"""The consecutive vertices that may change places: few enough to stay in cache."""
 APART = 2**31
 """In place of the first vertex of a block whose vertices are not consecutive."""
 
@@ -66,6 +69,7 @@ class PackedMesh(NamedTuple, Generic[T]):
     morph_targets: T  # (entries,)
     morph_deltas: T  # (components, entries, block size)
     links: T  # see `links.in_walking_order`
+    extent: T  # (1,) the largest coordinate
 
 
 class Outputs(NamedTuple, Generic[T]):
@@ -83,6 +87,7 @@ def deform(
     binding: Binding[Buffer],
     posing: Posing[Buffer],
     morph_weights: Buffer,
+    morph_stride: Lanes,
     own_input: Buffer,
     vertices: Lanes,
     out: Outputs[Buffer],
@@ -99,7 +104,7 @@ def deform(
     blending = methods.METHODS[method]
     blocks, width = mesh.rest.shape[1], mesh.rest.width
     size, directions = block_size(width), len(layout) > 1
-    palette = Palette(scratch, binding, posing)
+    palette = Palette(scratch, binding, posing, mesh.extent[0])
     aligned = AlignedRows(palette, binding.nodes.shape[0], blending, "normals" in dict(layout))
     deltas = mesh.morph_deltas.view(mesh.morph_deltas.shape[1], size)
 
@@ -118,8 +123,7 @@ def deform(
     def morphed(pose: Lanes, block: Lanes, lane: Operand) -> Attributes:
         values = {name: Variable(*read(at_rest(name, block), lane, 3)) for name, _ in layout}
         for entry in loop(row_of(block).morphs, row_of(block + 1).morphs) if morphs else ():
-            weights = morph_weights[minimum(pose, morph_weights.shape[0] - 1)]
-            weight = weights[mesh.morph_targets[entry]]
+            weight = morph_weights[pose * morph_stride + mesh.morph_targets[entry]]
             with when(weight != 0.0):
                 for name, first in layout:
                     delta = tuple(deltas[first + k, entry].load(lane) for k in range(3))
@@ -151,6 +155,10 @@ def deform(
             rows, first = getattr(out, name).view(vertices, len(value))[pose], mesh.firsts[block]
             for apart in either(first >= APART):
                 if apart:
+                    # The next group's memory, in order: the processor cannot foresee these stores.
+                    ahead = rows[block * size + lane + REGROUPED]
+                    for k in range(0, len(value) * width, CACHE_LINE // rows.itemsize):
+                        ahead.prefetch(k)
                     store_apart(partial(row_in, rows), value)
                 else:
                     store_interleaved(rows[first + lane].pinned(), value, as_lanes(width))
@@ -173,23 +181,34 @@ def deform(
         deform_run(pose, run, lambda *_: single, False, methods.METHODS["lbs"])  # all agree
 
     def deform_listed(
-        pose: Lanes, run: tuple[Lanes, Lanes], listed: JointList, rigid: bool
+        pose: Lanes,
+        run: tuple[Lanes, Lanes],
+        length: Lanes | int,
+        with_weights: Callable[[Buffer], Influences],
+        rigid: bool,
     ) -> None:
-        weights = mesh.weights.view(listed.length * size, offset=row_of(run[0]).weights * size)
+        weights = mesh.weights.view(length * size, offset=row_of(run[0]).weights * size)
 
-        def shared(block: Lanes, lane: Operand) -> Influences:
-            return Shared(listed, weights[block - run[0]].view(size, offset=lane))
+        def listed(block: Lanes, lane: Operand) -> Influences:
+            return with_weights(weights[block - run[0]].view(size, offset=lane))
 
-        deform_run(pose, run, shared, rigid)
+        deform_run(pose, run, listed, rigid)
+
+    def deform_pair(pose: Lanes, run: tuple[Lanes, Lanes], joints: Buffer) -> None:
+        """Its form for dual quaternions is no shorter if they are rigid."""
+        are_rigid = partial(palette.are_rigid, joints, 2)
+        for rigid in (False,) if blending.rotations else rigid_or_not(are_rigid):
+            held = tuple(held_rows(palette.tables[:2], joints[slot]) for slot in range(2))
+            deform_listed(pose, run, 2, partial(Pair, held), rigid)
 
     def deform_shared(pose: Lanes, run: tuple[Lanes, Lanes], joints: Buffer, count: Lanes) -> None:
         for agree in either(aligned.agree(joints, count)) if blending.rotations else (True,):
             rows_of = aligned.look_up if agree else shared_rows
             listed = JointList(count, lambda slot: rows_of(joints[slot]), agree)  # noqa: B023
             for rigid in rigid_or_not(partial(palette.are_rigid, joints, count)):
-                # Two joints are the commonest blend, and worth a loop of their own.
-                for pair in either(count == 2) if agree and blending.has_rigid_path else (False,):
-                    deform_listed(pose, run, listed.unrolled(2) if pair else listed, rigid)
+                # Without rotations there is so little to do that the loop over joints counts.
+                for each in listed.unrolled(() if blending.rotations else (3, 4)):
+                    deform_listed(pose, run, each.length, partial(Shared, each), rigid)
 
     def deform_pose(pose: Lanes, first: Lanes, last: Lanes) -> None:
         palette.fill(pose, blending, directions=directions)
@@ -207,10 +226,17 @@ def deform(
                 for single in either(own.length == 1):
                     if single:
                         deform_single(pose, run, joints[0])
-                    else:
-                        deform_shared(pose, run, joints, own.length)
+                        continue
+                    for pair in either((own.length == 2) & palette.make_a_pair(joints, blending)):
+                        if pair:
+                            deform_pair(pose, run, joints)
+                        else:
+                            deform_shared(pose, run, joints, own.length)
             place.set(run[1])
 
+    for target in loop(0, select(morph_stride > 0, 0, morph_weights.shape[0])) if morphs else ():
+        with when(~vector.is_finite((morph_weights[target],))):  # a fast path has not looked
+            leave(0)
     for pose in loop(start // blocks, (stop + blocks - 1) // blocks):
         before = pose * blocks
         deform_pose(pose, maximum(start - before, 0), minimum(stop - before, blocks))

@@ -10,17 +10,15 @@ from versors import arrays
 from versors.arrays import FLOAT32, Floats, Integers, aligned_copy, aligned_empty
 from versors.engine.cpu.kernel import register_bytes
 from versors.skinning.cpu import links, ranking
-from versors.skinning.cpu.kernel import APART, BlockRow, PackedMesh, block_size
+from versors.skinning.cpu.kernel import APART, REGROUPED, BlockRow, PackedMesh, block_size
 from versors.skinning.cpu.ranking import SHARED_PER_SLOT
 from versors.skinning.geometry import NO_JOINT, Geometry
 from versors.skinning.palette import Binding
 
-_CHUNK = 4096  # vertices; keeps the temporary arrays small and in cache
-_WINDOW = 64
+_WINDOW = 256
 """Blocks that are put in order of their joint lists: few enough to stay in cache."""
-_STORING_APART = 1.25
+_STORING_APART = 0.75
 """Shared joints that cost as much as storing a block's vertices one by one."""
-_CLEAR_GAIN = 0.8  # the cost leaves out that short runs and many pairs of joints are slower
 
 
 class _Blocks(NamedTuple):
@@ -38,10 +36,14 @@ class _Blocks(NamedTuple):
         return np.where(self.sizes[:, 0] == self.sizes[:, 1], self.sizes[:, 0], 0)
 
     @property
-    def cost(self) -> float:
-        """Of blending, in shared joints."""
-        scattered = SHARED_PER_SLOT * (self.sizes[:, 1] + 1) + 1
-        return float(np.where(self.lengths > 0, self.lengths, scattered).sum())
+    def costs(self) -> Floats:
+        """Of blending each block, in shared joints."""
+        lengths, scattered = self.lengths, SHARED_PER_SLOT * (self.sizes[:, 1] + 1) + 1
+        return np.where(lengths > 0, lengths, scattered)
+
+    def only(self, kept: NDArray[np.bool_]) -> "_Blocks":
+        joints, rows = (np.repeat(kept, counts) for counts in self.sizes.T)
+        return _Blocks(*(part[kept] for part in self[:3]), self.joints[joints], self.weights[rows])
 
 
 def vertices_per_block(dtype: np.dtype[Any]) -> int:
@@ -66,7 +68,10 @@ def pack_mesh(geometry: Geometry) -> PackedMesh[NDArray[Any]]:
     weights = given.weights.take(moves + np.arange(len(moves)), axis=0)
     ordered = table, given.firsts[order], places, given.joints, weights, targets, deltas
     copies = map(aligned_copy, (*ordered, links.in_walking_order(pairs)))
-    return PackedMesh(pack_attributes(attributes, places), *copies)
+    extent = max(attributes[0].max(initial=0), -attributes[0].min(initial=0))
+    return PackedMesh(
+        pack_attributes(attributes, places), *copies, np.array([extent], geometry.dtype)
+    )
 
 
 def _runs(joints: Integers, starts: Integers, lengths: Integers) -> tuple[Integers, Integers]:
@@ -114,7 +119,7 @@ def _ranked(joints: NDArray[Any], weights: Floats, size: int) -> Floats:
 
 
 def _pack_influences(geometry: Geometry) -> tuple[_Blocks, Integers]:
-    """Also the pairs of joints that are blended in blocks with a joint list."""
+    """Also the pairs of joints that are blended in blocks with a list of three or more."""
     used, size = geometry.used, vertices_per_block(geometry.dtype)
     numbering = np.zeros(int(used.max(initial=0)) + 2)
     numbering[used] = np.arange(len(used))
@@ -133,18 +138,22 @@ def _pack_influences(geometry: Geometry) -> tuple[_Blocks, Integers]:
         return _Blocks(places.reshape(-1, size), firsts, *stored), sets, pairs
 
     parts, linked = [], []
-    for start in range(0, max(geometry.count, 1), _CHUNK):
-        vertices = np.arange(start, min(start + _CHUNK, geometry.count), dtype=np.uint32)
-        blocks, (counts, sets), pairs = in_blocks(vertices, slice(start, start + _CHUNK))
-        most = _CLEAR_GAIN * blocks.cost - _STORING_APART * len(sets)
-        if counts.sum() < most * size and _often_repeats(sets):
-            # Some exporters mix up the vertices of different joints.
-            vertices = vertices[np.argsort(sets.ravel()[: len(vertices)], kind="stable")]
+    for start in range(0, max(geometry.count, 1), REGROUPED):
+        vertices = np.arange(start, min(start + REGROUPED, geometry.count), dtype=np.uint32)
+        blocks, (counts, sets), pairs = in_blocks(vertices, slice(start, start + REGROUPED))
+        # Some exporters mix up the vertices of different joints, and all do here and there.
+        costs = blocks.costs
+        mixed, groups = costs > counts.mean(axis=1) + _STORING_APART, [(blocks, pairs)]
+        if np.count_nonzero(mixed) > 1 and _often_repeats(sets[mixed]):
+            chosen = np.repeat(mixed, size)[: len(vertices)]
+            order = np.argsort(sets.ravel()[: len(vertices)][chosen], kind="stable")
+            vertices = vertices[chosen][order]
             regrouped, _, regrouped_pairs = in_blocks(vertices, vertices)
-            if regrouped.cost < most:
-                blocks, pairs = regrouped, regrouped_pairs
-        parts.append(blocks)
-        linked.append(links.distinct(pairs[blocks.lengths > 1]))
+            if (regrouped.costs + _STORING_APART).sum() < costs[mixed].sum():
+                groups = [(blocks.only(~mixed), pairs[~mixed]), (regrouped, regrouped_pairs)]
+        for blocks, pairs in groups:
+            parts.append(blocks)
+            linked.append(links.distinct(pairs[blocks.lengths > 2]))
     return _Blocks(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(linked)
 
 

@@ -9,14 +9,14 @@ from versors.engine.cpu.lanes import Lanes, Operand, as_lanes
 from versors.engine.cpu.memory import Buffer
 from versors.engine.cpu.rows import gather, scatter
 from versors.formulas import matrix, transforms, vector
-from versors.formulas.primitives import Vector, select, shortcut
+from versors.formulas.primitives import Vector, precision, select, shortcut
 from versors.skinning import palette
 from versors.skinning.methods import Blending
 from versors.skinning.palette import Binding, Tables
 
 T = TypeVar("T")
 
-SCRATCH_PER_JOINT = 12 + 16 + 16 + 8 + 1
+SCRATCH_PER_JOINT = 12 + 16 + 16 + 8 + 2
 NEEDS_UNSCALED = 2**62
 """A status: a joint is scaled to zero, and `ASK` was given. Lower ones are bad poses."""
 
@@ -26,6 +26,7 @@ ASK = 1  # stop, so that the caller can come back with the unscaled pose
 UNSCALED = 2
 
 _MOST_SCALE = 1e6  # a common scale beyond this could take squared lengths out of range
+_MOST_PAIR_RATIO = 8.0  # by which the first joint of a pair may magnify the rounding errors
 
 
 class Posing(NamedTuple, Generic[T]):
@@ -44,8 +45,10 @@ class Palette:
         spare_scratch: what follows the tables.
     """
 
-    def __init__(self, scratch: Buffer, binding: Binding[Buffer], posing: Posing[Buffer]) -> None:
-        self._binding, self._posing = binding, posing
+    def __init__(
+        self, scratch: Buffer, binding: Binding[Buffer], posing: Posing[Buffer], extent: Lanes
+    ) -> None:
+        self._binding, self._posing, self._extent = binding, posing, extent
         self._width = posing.world.width
         self._count = binding.nodes.shape[0]
         element = posing.world.element
@@ -55,6 +58,7 @@ class Palette:
         normal_matrices, scratch = scratch.carve(element, self._count, 16)
         rigid_rows, scratch = scratch.carve(element, self._count, 8)
         self.tables = Tables(affines, normal_matrices, rigid_rows)
+        self._reaches, scratch = scratch.carve(element, self._count)
         self._not_rigid, self.spare_scratch = scratch.carve(element, self._count)
         self._one = posing.world.constant(1.0)[0]
         self.scale, self.all_rigid = self._one, as_lanes(False)
@@ -75,6 +79,8 @@ class Palette:
                 scatter(self._rows(self.tables.normal_matrices, group), row)
             turn = self._rotation(affine, pose, group) if blending.rotations else ()
             scatter(self._rows(self.tables.affines, group), _padded(affine + turn))
+            if blending.rotations:
+                self._reaches[group * self._width] = self._reach(affine, turn)
             if blending.rigid_part:
                 row = palette.rigid_row(affine, turn, blending.rigid_part, self.scale)
                 scatter(self._rows(self.tables.rigid_rows, group), row)
@@ -82,10 +88,23 @@ class Palette:
     def are_rigid(self, joints: Buffer, count: Operand) -> Lanes:
         return are_unmarked(self._not_rigid, self.all_rigid, joints, count)
 
+    def make_a_pair(self, joints: Buffer, blending: Blending) -> Lanes:
+        """Whether the first two of `joints` can be blended as `Influences.pair`."""
+        if not blending.rotations:
+            return as_lanes(True)
+        return self._reaches[joints[0]] <= _MOST_PAIR_RATIO * self._reaches[joints[1]]  # type: ignore[no-any-return]
+
+    def _reach(self, affine: Vector, turn: Vector) -> Lanes:
+        """About how far a joint sends the mesh's points. NaN if it is collapsed."""
+        linear = vector.largest_magnitude(matrix.linear_part(affine)) * self._extent
+        reach = linear + vector.largest_magnitude(matrix.translation_part(affine))
+        return select(palette.is_regular(turn), reach, math.nan)  # type: ignore[no-any-return]
+
     def _find_scale(self) -> None:
         """Choose 1 or the first joint's, whichever more joints have."""
         first = palette.mean_scale(self._bound_affines[0].load_components(12))[0]
         usable = (first < _MOST_SCALE) & (first > 1.0 / _MOST_SCALE)
+        usable &= abs(first - 1.0) > 4.0 * float(precision(first).eps)
         # A loop, so that the test is compiled once. A third round goes back to 1.
         state = Variable(self._one, self._one.like(math.inf), 0)
         for _ in loop_while(lambda: state.get()[2] < 3):

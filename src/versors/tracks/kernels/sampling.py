@@ -4,10 +4,10 @@ from typing import Generic, NamedTuple, TypeVar
 
 from versors.engine.cpu.flow import Variable, leave, loop, when
 from versors.engine.cpu.kernel import kernel
-from versors.engine.cpu.lanes import INDEX, INT32, Lanes
+from versors.engine.cpu.lanes import INDEX, INT32, Lanes, concatenate, split
 from versors.engine.cpu.memory import Buffer
-from versors.engine.cpu.rows import gather, scatter
-from versors.formulas.primitives import Vector, maximum, minimum
+from versors.engine.cpu.rows import gather, load, per_row, scatter, transpose
+from versors.formulas.primitives import Real, Vector, maximum, minimum
 from versors.tracks.kernels.keyframes import interpolate
 from versors.tracks.kernels.search import Search, Timelines
 
@@ -61,20 +61,25 @@ class Sampler:
         mode, timeline, first_row = (self._packed.curves.view(3)[curve, k] for k in range(3))
         values = self._packed.values.view(4, offset=4 * first_row)
 
+        # Only a rotation's components act on each other. Others are blended as they lie in memory,
+        # so that only the result is transposed.
+        in_lanes = rotation or self._width == 1
+
         def rows_from_key(rows_per_key: int, count: int) -> list[Vector]:
             found = [values[self._keys[timeline, k] * rows_per_key] for k in range(self._width)]
-            components = gather(found, 4 * count)
-            return [components[4 * k : 4 * k + 4] for k in range(count)]
+            if in_lanes:
+                return [gather(found, 4, 4 * k) for k in range(count)]
+            return [(concatenate(load(found, 4, 4 * k)),) for k in range(count)]
+
+        def fraction() -> Real:
+            fractions = self._fractions[timeline].load()
+            return fractions if in_lanes else concatenate(per_row(fractions, 4))
+
+        def assign(*value: Lanes) -> None:
+            result.set(*(value if in_lanes else transpose(split(value[0], 4))))
 
         result = Variable(*(values.constant(0.0).like(values[0, k]) for k in range(4)))
-        interpolate(
-            mode,
-            rows_from_key,
-            lambda: self._fractions[timeline].load(),
-            rotation=rotation,
-            when=when,
-            assign=result.set,
-        )
+        interpolate(mode, rows_from_key, fraction, rotation=rotation, when=when, assign=assign)
         return result.get()
 
 
