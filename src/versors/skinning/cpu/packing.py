@@ -98,10 +98,12 @@ def pack_attributes(attributes: Sequence[Floats], places: Integers) -> Floats:
 
 
 def pad_binding(binding: Binding[NDArray[Any]]) -> Binding[NDArray[Any]]:
-    """Its joints repeated to fill whole blocks."""
+    """Its joints repeated to fill whole blocks, and the matrices of each register by component."""
     count, size = len(binding.nodes), vertices_per_block(binding.inverse_bind.dtype)
     joints = np.resize(np.arange(count), -(-count // size) * size)
-    return Binding(binding.nodes[joints], binding.inverse_bind[joints])
+    width = register_bytes() // binding.inverse_bind.itemsize
+    matrices = binding.inverse_bind.reshape(-1, 16)[joints.reshape(-1, width)]
+    return Binding(binding.nodes[joints], aligned_copy(matrices.swapaxes(1, 2)))
 
 
 def by_weight(joints: Integers, weights: Floats) -> tuple[Integers, Floats]:

@@ -137,9 +137,8 @@ class Palette:
         matrices = poses.view(offset=pose * self._posing.stride)
         nodes = self._binding.nodes.view(self._width)[group]
         world = gather([matrices.view(16)[nodes[lane]] for lane in range(self._width)], 16)
-        return palette.bind(
-            world, gather(self._rows(self._binding.inverse_bind.view(16), group), 16)
-        )
+        inverse_bind = self._binding.inverse_bind.view(16, self._width)[group]
+        return palette.bind(world, inverse_bind.load_components(13))
 
     def _normal_row(self, affine: Vector) -> Vector:
         turn = matrix.linear_part(palette.without_scale(affine, self.scale))
