@@ -75,3 +75,9 @@ def as_rows(array: NDArray[Any], leading: tuple[int, ...], item_axes: int) -> ND
         array = array[(0,) * own]
     items = as_items(array, leading, item_axes)
     return items.reshape(len(items), math.prod(items.shape[1:]))
+
+
+def moved_axis(array: NDArray[Any], source: int, destination: int) -> NDArray[Any]:
+    """`np.moveaxis`, which takes two microseconds even where nothing moves."""
+    stays = (source - destination) % array.ndim == 0
+    return array if stays else np.moveaxis(array, source, destination)

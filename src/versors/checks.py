@@ -124,7 +124,7 @@ def require(
     error: type[Exception] = InvalidInputError,
 ) -> None:
     """Raise for the first place where `holds`, a mask over the leading axes of `array`, fails."""
-    if not holds.all():
+    if np.count_nonzero(holds) < holds.size:  # several times quicker than `all` for a few
         index = np.unravel_index(np.argmin(holds), holds.shape)
         found = array[index] if array.dtype.kind in "mM" else array[index].tolist()
         raise error(f"{place(name, index)} must be {what}, got {found}")
@@ -306,11 +306,11 @@ def as_shape(value: object) -> tuple[int, ...]:
 
 
 def instance(value: object, name: str, kind: type[T]) -> T:
-    return instances([value], name, kind)[0]
+    return value if isinstance(value, kind) else instances([value], name, kind)[0]
 
 
 def instances(values: Iterable[object], name: str, kind: type[T]) -> tuple[T, ...]:
-    found = tuple(values) if isinstance(values, Iterable) else (values,)
+    found = tuple(values) if isinstance(values, (list, tuple, Iterable)) else (values,)
     for value in found:
         if not isinstance(value, kind):
             raise InvalidInputError(f"{name} takes a {kind.__name__}, got {type(value).__name__}")

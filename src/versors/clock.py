@@ -28,17 +28,11 @@ class Clock(Immutable):
         self.seconds_per_tick = 1.0 if self._kind == "f" else 1e-9
         self._origin = 0 if self._kind == "f" else int(self._nanoseconds(given[:1], "times")[0])
         self.ticks = self.to_ticks(self.times, "times")
-        rising = np.append(np.isfinite(self.ticks[0]), self.ticks[1:] > self.ticks[:-1])
-        checks.require(
-            rising & np.isfinite(self.ticks),
-            given,
-            "times",
-            "finite, and later than the key before",
-        )
+        _require_rising(self.ticks, given)
 
     def steps(self) -> Floats:
         """The seconds from each key to the next."""
-        return np.diff(self.ticks) * self.seconds_per_tick
+        return (self.ticks[1:] - self.ticks[:-1]) * self.seconds_per_tick
 
     def to_ticks(self, value: ArrayLike, name: str) -> NDArray[Any]:
         """Other times on the same axis. Exact ones are counted from the first key."""
@@ -76,3 +70,17 @@ class Clock(Immutable):
             raise InvalidInputError(f"{name} must be {what}: {error}") from None
         checks.require(exact.astype(given.dtype, copy=False) == given, given, name, what)
         return exact.view(np.int64)
+
+
+def steps_between(times: NDArray[Any]) -> Floats:
+    """`Clock(times).steps()`, without the cost of a clock where they are float64 seconds."""
+    if times.dtype is not arrays.FLOAT64 or times.ndim != 1 or not len(times):
+        return Clock(times).steps()
+    _require_rising(times, times)
+    return times[1:] - times[:-1]  # type: ignore[no-any-return]
+
+
+def _require_rising(ticks: NDArray[Any], given: NDArray[Any]) -> None:
+    usable = np.isfinite(ticks)
+    usable[1:] &= ticks[1:] > ticks[:-1]
+    checks.require(usable, given, "times", "finite, and later than the key before")

@@ -238,4 +238,8 @@ def _layout(
         elif size > 1:
             axes.append([size, *steps])
     axes += [[1] + [0] * len(given)] * max(2 - len(axes), 0)
+    for k, (array, item) in enumerate(zip(given, items, strict=True)):
+        one_run = axes[1][0] == 1 and header[k][0] == broadcast.STRIDED
+        if one_run and array.size and array[(0,) * (array.ndim - len(item))].flags.c_contiguous:
+            header[k][0] = broadcast.SPACED
     return np.array([*zip([len(axes), 0, 0], *header, strict=True), *axes], np.int64)

@@ -79,6 +79,16 @@ def gimbal_margin(q: Vector, *, axes: Axes, intrinsic: bool) -> Vector:
     return (2.0 * elementary.atan2(select(closer, near, far), select(closer, far, near)),)
 
 
+def other_set(angles: Vector, pole: Real) -> Vector:
+    """The other three angles of the same rotation. `pole` is the middle one at gimbal lock."""
+    return angles[0] + math.pi, 2.0 * pole - angles[1], angles[2] + math.pi
+
+
+def is_locked(angles: Vector, pole: Vector, noise: Vector) -> Vector:
+    """Above zero if the middle angle is within `noise` of gimbal lock."""
+    return (noise[0] - abs(elementary.cos_and_sin(angles[1] - pole[0])[1]),)
+
+
 def other_set_is_nearer(a: Vector, b: Vector, pole: Vector) -> Vector:
     """Above zero if the other angles of the rotation `b` are nearer to `a`, whole turns aside."""
 
@@ -86,4 +96,4 @@ def other_set_is_nearer(a: Vector, b: Vector, pole: Vector) -> Vector:
         turns = vector.scale(vector.subtract(angles, a), 0.5 / math.pi)
         return sum(abs(x - nearest_integer(x)) for x in turns)
 
-    return (distance(b) - distance((b[0] + math.pi, 2.0 * pole[0] - b[1], b[2] + math.pi)),)
+    return (distance(b) - distance(other_set(b, pole[0])),)

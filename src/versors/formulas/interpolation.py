@@ -2,7 +2,7 @@
 
 import math
 
-from versors.formulas import conversions, elementary, quaternion, series, vector
+from versors.formulas import aiming, conversions, elementary, quaternion, series, vector
 from versors.formulas.primitives import Real, Vector, flip_sign, precision, select, shortcut, sqrt
 
 
@@ -26,6 +26,12 @@ def _slerp_weights(cosine: Real, t: Real) -> Vector:
 def turn_between(q0: Vector, q1: Vector) -> Vector:
     """The rotation vector, in the frame of `q0`, of the short way to `q1`."""
     return conversions.to_rotvec(quaternion.relative(q0, quaternion.align(q1, q0)))
+
+
+def rate_between(q0: Vector, q1: Vector, seconds: Vector, *, local: bool) -> Vector:
+    """The steady angular velocity that goes the short way from `q0` to `q1`."""
+    turn = aiming.relative(q0, q1, local=local)
+    return tuple(x / seconds[0] for x in conversions.to_rotvec(turn))
 
 
 def advance(q: Vector, turn: Vector, t: Real) -> Vector:

@@ -10,16 +10,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versors import checks
+from versors import arrays, checks
 from versors.arrays import Floats, OnInvalid
 from versors.engine import kinds, tensors
 from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
 from versors.formulas import euler
 from versors.formulas.primitives import Vector
+from versors.quat import scans
 from versors.quat.kinds import angle_kind
 
 _swaps = Rowwise(euler.other_set_is_nearer, (), a=kinds.VECTOR, b=kinds.VECTOR, pole=kinds.NUMBER)
+_locks = Rowwise(euler.is_locked, (), angles=kinds.VECTOR, pole=kinds.NUMBER, noise=kinds.NUMBER)
 
 
 def from_euler(
@@ -170,11 +172,13 @@ def unwrap_euler(
     axes, intrinsic = _axes(str(sequence), (3,)), checks.flag(intrinsic, "intrinsic")
     given = checks.finite_floats(angles, "angles", (..., "samples", 3))
     axis = checks.leading_axis(axis, given.ndim - 1)
-    curves = np.moveaxis(given, axis, 0).astype(np.float64) * (np.pi / 180 if degrees else 1)
+    curves = np.array(arrays.moved_axis(given, axis, 0), np.float64, order="C")
+    if degrees:
+        curves *= np.pi / 180
     pole = 0.0 if axes[0] == axes[2] else np.pi / 2
-    locked = np.abs(np.sin(curves[..., 1] - pole)) < 16 * np.finfo(given.dtype).eps
+    locked = _locks("raise", curves, pole, 16 * float(np.finfo(given.dtype).eps)) > 0
 
-    if locked.any():  # the third angle is then free: copy it from the sample before, or after
+    if np.count_nonzero(locked):  # the third angle is free: copy it from a sample before, or after
         steps = np.arange(len(curves)).reshape(-1, *[1] * (locked.ndim - 1))
         source = np.maximum.accumulate(np.where(locked, -1, steps), axis=0)
         source = np.where(source < 0, np.argmin(locked, axis=0), source)
@@ -184,10 +188,12 @@ def unwrap_euler(
         curves[..., 0] -= shift * side
 
     swapped = np.logical_xor.accumulate(_swaps("raise", curves[:-1], curves[1:], pole) > 0)
-    curves[1:][swapped] = curves[1:][swapped] * [1, -1, 1] + [np.pi, 2 * pole, np.pi]
-    turns = np.cumsum(np.rint(np.diff(curves, axis=0) * (0.5 / np.pi)), axis=0)
-    curves[1:] -= 2 * np.pi * turns
-    return np.moveaxis(curves * (180 / np.pi if degrees else 1), 0, axis).astype(given.dtype)
+    if swapped.size:
+        rows = curves.reshape(len(curves), -1, 3)
+        scans.unwrap(None, pole=pole).run(rows, swapped.reshape(len(swapped), -1).view(np.uint8))
+    if degrees:
+        curves *= 180 / np.pi
+    return arrays.moved_axis(curves, 0, axis).astype(given.dtype, copy=False)
 
 
 def _on_tensor(formula: Callable[..., Vector], *arguments: Any) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any
 
@@ -10,13 +11,28 @@ from numpy.typing import ArrayLike
 
 from versors import arrays, checks
 from versors.arrays import Floats, Frame
-from versors.clock import Clock
+from versors.clock import steps_between
 from versors.engine import tensors
+from versors.engine.kinds import QUATERNION, Kind
+from versors.engine.rowwise import Rowwise
 from versors.errors import InvalidInputError
-from versors.quat import on_tensors
+from versors.formulas import interpolation
+from versors.quat import on_tensors, scans
 from versors.quat.algebra import multiply
 from versors.quat.conversions import from_rotvec, to_rotvec
 from versors.quat.rotations import normalize, relative, sign_toward
+
+_rates = {
+    frame: Rowwise(
+        interpolation.rate_between,
+        (3,),
+        options={"local": frame == "local"},
+        a=QUATERNION,
+        b=QUATERNION,
+        seconds=Kind(()),
+    )
+    for frame in arrays.FRAMES
+}
 
 
 def make_continuous(q: ArrayLike, *, axis: int = 0) -> Floats:
@@ -43,10 +59,10 @@ def make_continuous(q: ArrayLike, *, axis: int = 0) -> Floats:
         return tensors.call(on_tensors.make_continuous, None, q, axis)  # type: ignore[no-any-return]
     given = checks.as_floats(q, "q", (..., "samples", 4))
     axis = checks.leading_axis(axis, given.ndim - 1)
-    unit = np.moveaxis(normalize(given), axis, 0)
+    unit = arrays.moved_axis(normalize(given), axis, 0)
     signs = np.ones(unit.shape[:-1], given.dtype)
     np.cumprod(sign_toward("raise", unit[1:], unit[:-1]), axis=0, out=signs[1:])
-    return given * np.moveaxis(signs, 0, axis)[..., None]
+    return given * arrays.moved_axis(signs, 0, axis)[..., None]
 
 
 def angular_velocity(q: ArrayLike, times: ArrayLike, *, frame: Frame = "local") -> Floats:
@@ -76,9 +92,9 @@ def angular_velocity(q: ArrayLike, times: ArrayLike, *, frame: Frame = "local") 
     if tensors.among(q, times):
         return tensors.call(_angular_velocity_of_tensors, None, q, times, frame)  # type: ignore[no-any-return]
     unit = normalize(checks.as_floats(q, "q", (..., "samples", 4)))
-    rotvecs = to_rotvec(relative(unit[:-1], unit[1:], frame=frame))
-    seconds = _steps(times, (len(unit),), rotvecs)
-    return rotvecs / seconds
+    checks.one_of(frame, "frame", arrays.FRAMES)
+    seconds = _steps(times, (len(unit),), unit[..., 0])
+    return _rates[frame]("raise", unit[:-1], unit[1:], seconds)
 
 
 def integrate(
@@ -119,10 +135,11 @@ def integrate(
     # Rounding builds up along the way, so the products are in float64.
     factors = np.empty((len(rates) + 1, *objects, 4))
     factors[0] = first
-    steps = from_rotvec((rates * seconds).astype(np.float64))
-    factors[1:] = np.expand_dims(steps, tuple(range(1, 1 + factors.ndim - steps.ndim)))
-    _accumulate(factors, frame == "local")
-    return normalize(factors).astype(np.result_type(first, rates), copy=False)
+    steps = from_rotvec((rates * seconds).astype(np.float64, copy=False))
+    factors[1:] = steps[(slice(None), *[None] * (factors.ndim - steps.ndim))]
+    scan = scans.running_products(None, later_on_the_right=frame == "local")
+    scan.run(factors.reshape(len(factors), math.prod(objects), 4))
+    return normalize(factors).astype(np.promote_types(first.dtype, rates.dtype), copy=False)
 
 
 def _angular_velocity_of_tensors(backend: Any, _: None, q: Any, times: Any, frame: Frame) -> Any:
@@ -152,25 +169,16 @@ def _compose(later_on_the_right: bool, earlier: Floats, later: Floats) -> Floats
     return multiply(earlier, later) if later_on_the_right else multiply(later, earlier)
 
 
-def _accumulate(factors: Floats, later_on_the_right: bool) -> None:
-    """Running products in place, by pairs: linear work, and rounding that grows as its log."""
-    compose = partial(_compose, later_on_the_right)
-    if len(factors) > 1:
-        pairs = compose(factors[:-1:2], factors[1::2])
-        _accumulate(pairs, later_on_the_right)
-        factors[1::2] = pairs
-        factors[2::2] = compose(factors[1:-1:2], factors[2::2])
-
-
 def _steps(times: ArrayLike, counts: tuple[int, ...], like: Floats) -> Floats:
     """The seconds between `times`, shaped to broadcast along the first axis of `like`."""
-    if checks.as_array(times, "times", (...,), "fiumM", "times").ndim == 0:
+    given = checks.as_array(times, "times", (...,), "fiumM", "times")
+    if given.ndim == 0:
         step = checks.as_seconds(times, "times", ())
         checks.require((step > 0) & (step < np.inf), step, "times", "a step above zero")
         return step.astype(like.dtype)
-    clock = Clock(times)
-    _require_count(len(clock.ticks), counts)
-    return clock.steps().astype(like.dtype).reshape(-1, *[1] * (like.ndim - 1))
+    steps = steps_between(given)
+    _require_count(len(given), counts)
+    return steps.astype(like.dtype, copy=False).reshape(-1, *[1] * (like.ndim - 1))
 
 
 def _steps_as_tensor(backend: Any, times: Any, counts: tuple[int, ...], like: Any) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from versors import checks
+from versors import arrays, checks
 from versors.arrays import Floats
 from versors.engine import tensors
 from versors.errors import InvalidInputError
@@ -44,14 +44,14 @@ def mean(q: ArrayLike, weights: ArrayLike | None = None, *, axis: int = 0) -> Fl
         return tensors.call(on_tensors.mean, None, q, weights, axis)  # type: ignore[no-any-return]
     unit = normalize(checks.as_floats(q, "q", (..., "samples", 4)))
     axis = checks.leading_axis(axis, unit.ndim - 1)
-    samples = np.moveaxis(unit, axis, -2).astype(np.float64, copy=False)
+    weighted = samples = arrays.moved_axis(unit, axis, -2).astype(np.float64, copy=False)
     if weights is not None:
         weights = checks.as_floats(weights, "weights", (...,))
         on_tensors.require_weight_axes(weights.shape, unit.shape[:-1])
         if weights.ndim > 1:
             weights = np.moveaxis(weights, axis, -1)
-    normalized = checks.as_weights(weights, samples.shape[:-1])
-    weighted = samples if weights is None else samples * normalized[..., None]
+    if weights is not None or not samples.size:  # which refuses a mean of nothing
+        weighted = samples * checks.as_weights(weights, samples.shape[:-1])[..., None]
     _, vectors = np.linalg.eigh(weighted.mT @ samples)
     return canonical(vectors[..., -1]).astype(unit.dtype, copy=False)
 

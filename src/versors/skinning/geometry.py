@@ -122,11 +122,10 @@ class BoundGeometry:
 
 def _used_joints(joints: Integers, weights: Floats) -> Integers:
     held = weights > 0
-    counts = np.bincount(
-        (joints if held.all() else joints[held]).ravel().astype(np.intp, copy=False)
-    )
+    all_held = held.all()
+    counts = np.bincount((joints if all_held else joints[held]).ravel().astype(np.intp, copy=False))
     used = np.flatnonzero(counts)
-    if not reduce(np.logical_or, held.T).all():
+    if not all_held and not reduce(np.logical_or, held.T).all():
         used = np.append(used, NO_JOINT)
     if len(used) > MOST_JOINTS:
         raise InvalidInputError(f"a skin may use at most {MOST_JOINTS} joints, got {len(used)}")

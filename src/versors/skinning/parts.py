@@ -64,8 +64,9 @@ def checked_influences(
     if not indices.shape[1]:
         raise InvalidInputError(f"joints must have at least one column, got shape {indices.shape}")
     require_weights(amounts)
-    in_range = (indices >= 0) & (indices < JOINT_INDEX_LIMIT) | (amounts <= 0)
-    checks.require(in_range, indices, "joints", f"from 0 to {JOINT_INDEX_LIMIT - 1}")
+    if indices.size and not 0 <= int(indices.min()) <= int(indices.max()) < JOINT_INDEX_LIMIT:
+        in_range = (indices >= 0) & (indices < JOINT_INDEX_LIMIT) | (amounts <= 0)
+        checks.require(in_range, indices, "joints", f"from 0 to {JOINT_INDEX_LIMIT - 1}")
     return arrays.frozen(indices), arrays.frozen(amounts)
 
 

@@ -11,7 +11,7 @@ from versors.engine.cpu.kernel import flat_kernel
 from versors.engine.cpu.lanes import Lanes, as_lanes
 from versors.engine.cpu.memory import Buffer
 from versors.engine.cpu.processor import target
-from versors.engine.cpu.rows import load_interleaved, store_interleaved
+from versors.engine.cpu.rows import load_interleaved, loads_by_row, store_interleaved
 from versors.formulas import vector
 from versors.formulas.primitives import Vector, minimum, select
 
@@ -20,7 +20,7 @@ CHECKS = 8
 """A status is `row * CHECKS + argument`; one past the last argument is the formula's own check."""
 
 # How an argument's rows lie in memory:
-PACKED, SINGLE, STRIDED = range(3)
+PACKED, SINGLE, STRIDED, SPACED = range(4)  # the last has whole rows, at even steps
 HEADER_ROWS = 3
 
 _CHUNK = 128
@@ -44,6 +44,10 @@ class Layout:
 
     def kind(self, argument: int) -> Any:
         return self._table[0, argument + 1]
+
+    def step(self, argument: int) -> Any:
+        """From row to row along the innermost axis."""
+        return self._table[HEADER_ROWS, argument + 1]
 
     def copy(
         self,
@@ -126,13 +130,18 @@ def apply(
 
     def source(k: int, first: Lanes, count: Lanes) -> tuple[Buffer, Any]:
         """Where this chunk's rows of an argument lie packed, and the step between them."""
-        in_place, single = (layout.kind(k) == PACKED) & (count >= width), layout.kind(k) == SINGLE
+        spaced = (layout.kind(k) == SPACED) & loads_by_row(arrays[k], lengths[k])
+        in_place = ((layout.kind(k) == PACKED) | spaced) & (count >= width)
+        single, step = (
+            layout.kind(k) == SINGLE,
+            select(in_place & spaced, layout.step(k), lengths[k]),
+        )
         with when(~in_place & (~single | (first == start))):
             layout.copy(
                 k, arrays[k], arguments[k].shape, first, select(single, 1, count), stages[k]
             )
-        rows = arrays[k].view(offset=first * lengths[k]).or_else(in_place, stages[k])
-        return rows, select(single, 0, lengths[k])
+        rows = arrays[k].view(offset=first * step).or_else(in_place, stages[k])
+        return rows, select(single, 0, step)
 
     position = Variable(start)
     for _ in loop_while(lambda: position.get()[0] < stop):
@@ -144,7 +153,7 @@ def apply(
             checks.invalid.set(*invalid_fixed)
             values = dict(fixed)
             for k, (rows, step) in sources.items():
-                loaded = load_interleaved(rows.view(offset=offset * step), lengths[k])
+                loaded = load_interleaved(rows.view(offset=offset * step), lengths[k], step)
                 values[k] = checks.accept(k, arguments[k], loaded, first + offset)
             results = formula(*(values[k] for k in range(len(arguments))), **dict(options))
             for defined in results[sum(sizes) :]:

@@ -12,6 +12,8 @@ from versors.engine.cpu.memory import Buffer
 from versors.engine.cpu.processor import target
 from versors.formulas.primitives import Vector, precision
 
+_ROWS_AHEAD = 128
+
 
 def gather(rows: Sequence[Buffer], count: int, first: int = 0) -> Vector:
     """Components `first` to `first + count` (a multiple of 4) of each lane's row."""
@@ -41,16 +43,25 @@ def scatter(rows: Sequence[Buffer], components: Vector, first: int = 0) -> None:
             row.view()[first + start] = shuffle(register, register, range(place, place + run))
 
 
-def load_interleaved(rows: Buffer, size: int) -> Vector:
-    """A register of consecutive rows of `size` components."""
+def loads_by_row(rows: Buffer, size: int) -> bool:
+    """Whether `load_interleaved` loads each row by itself, so that they may lie apart."""
+    return size % 8 == 0 or ((size, rows.itemsize) == (4, 8) and target.get().has_only_avx2)
+
+
+def load_interleaved(rows: Buffer, size: int, step: Lanes | int | None = None) -> Vector:
+    """A register of rows of `size` components. They are consecutive, or if `loads_by_row`, they
+    may start `step` apart."""
     width = rows.width
+    if loads_by_row(rows, size):
+        step = size if step is None else step
+        own = [rows.view(offset=lane * step) for lane in range(width)]
+        for row in own:
+            for start in range(0, size, CACHE_LINE // rows.itemsize):
+                row.prefetch(_ROWS_AHEAD * step + start)
+        # With AVX2, a load fills either half of a register.
+        return gather(own, size) if size % 8 == 0 else gather(own, 2) + gather(own, 2, 2)
     for start in range(0, size * width, CACHE_LINE // rows.itemsize):
         rows.view(offset=start).prefetch()
-    if size % 8 == 0:
-        return gather([rows.view(size)[lane] for lane in range(width)], size)
-    if (size, rows.itemsize) == (4, 8) and target.get().has_only_avx2:  # a load fills either half
-        own = [rows.view(size)[lane] for lane in range(width)]
-        return gather(own, 2) + gather(own, 2, 2)
     joined = concatenate([rows.load(k * width) for k in range(size)])
     return tuple(shuffle(joined, joined, range(k, size * width, size)) for k in range(size))
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +14,7 @@ from versors import arrays, checks, quat
 from versors.arrays import Floats
 from versors.engine import tensors
 from versors.engine.cpu import threads
+from versors.engine.cpu.kernel import Kernel
 from versors.errors import InvalidInputError
 from versors.motion.editing.blending_kernel import weighted_pose, weighted_sum
 from versors.motion.hierarchy import generations, node_index
@@ -103,11 +106,11 @@ def blend(
     """
     poses = checks.instances(poses, "poses", Pose)
     skeleton = _common_skeleton(poses)
-    count, nodes, dtype = len(poses), len(skeleton), skeleton.dtype
-    shares = checks.as_weights(weights, (count,))
+    shares = checks.as_weights(weights, (len(poses),))
     leading = poses[0].shape
-    if masks is None and shares.ndim == 1 and (single := _single(poses, leading, shares)):
-        return single
+    if masks is None and shares.ndim == 1 and (few := _at_once(poses, leading, shares)):
+        return few
+    count, nodes, dtype = len(poses), len(skeleton), skeleton.dtype
     if shares.ndim > 1 or any(pose.shape != leading for pose in poses):
         shapes = {f"poses[{k}]": pose.shape for k, pose in enumerate(poses)}
         leading = checks.broadcast_shapes(weights=shares.shape[:-1], **shapes)
@@ -128,17 +131,28 @@ def blend(
     return _Blended(skeleton, leading, rows, morphs)
 
 
-def _single(poses: Sequence[Pose], leading: tuple[int, ...], shares: Floats) -> Pose | None:
-    """One pose from each layer, as in a game's frame, where the calls cost more than the work."""
-    layers: list[Floats] = []
+def _at_once(poses: Sequence[Pose], leading: tuple[int, ...], shares: Floats) -> Pose | None:
+    """A few poses from each layer, as in a game's frame, where calls cost more than the work."""
+    skeleton, layers = poses[0].skeleton, []
     for pose in poses:
-        if pose.shape != leading or pose.morph_weights or leading not in ((), (1,)):
+        if pose.shape != leading or pose.morph_weights:
             return None
         layers += local_rows(pose, leading)
-    dtype = (skeleton := poses[0].skeleton).dtype
+    count, dtype = math.prod(leading), skeleton.dtype
+    if not 0 < count * len(layers) * layers[1].shape[1] * _NUMBER_NS < threads.LEAST_SHARED_NS:
+        return None
     rows = [np.empty(layer.shape, dtype) for layer in layers[:3]]
-    weighted_pose(dtype, count=len(poses)).run(shares.astype(dtype)[None], *rows, *layers)
+    for k in range(3, len(layers)) if count > 1 else ():
+        if len(layers[k]) > len(rows[k % 3]):  # the first layer has one row for all its poses
+            rows[k % 3] = np.empty(layers[k].shape, dtype)
+    _pose_kernel(dtype, len(poses)).run(shares.astype(dtype)[None], *rows, *layers)
     return _Blended(skeleton, leading, rows, {})
+
+
+@cache
+def _pose_kernel(dtype: np.dtype[Any], count: int) -> Kernel:
+    """Found sooner than by keyword."""
+    return weighted_pose(dtype, count=count)
 
 
 def _blended_rows(
@@ -235,10 +249,13 @@ def _common_skeleton(poses: Sequence[Pose]) -> Skeleton:
     if not poses:
         raise InvalidInputError("expected at least one pose, got none")
     skeleton = poses[0].skeleton
-    if any(tensors.among(vars(pose).get("world")) for pose in poses):
-        raise InvalidInputError("expected poses of NumPy arrays, got one of tensors")
-    for other in (pose.skeleton for pose in poses if pose.skeleton is not skeleton):
-        if other.dtype != skeleton.dtype or not np.array_equal(other.parents, skeleton.parents):
+    for pose in poses:
+        if tensors.among(pose.__dict__.get("world")):
+            raise InvalidInputError("expected poses of NumPy arrays, got one of tensors")
+        other = pose.skeleton
+        if other is not skeleton and (
+            other.dtype != skeleton.dtype or not np.array_equal(other.parents, skeleton.parents)
+        ):
             raise InvalidInputError(
                 f"the poses must be of one skeleton, got {skeleton} and {other}; see `retarget`"
             )

@@ -5,13 +5,13 @@ from collections import defaultdict
 import numpy as np
 
 from versors import arrays
-from versors.arrays import Floats, Integers
+from versors.arrays import Integers
 from versors.skinning.cpu.ranking import JOINT_RADIX
 
 
-def distinct(pairs: Floats) -> Integers:
+def distinct(pairs: Integers) -> Integers:
     """Of those from `ranking.summarize`."""
-    numbers = np.sort(pairs.astype(np.uint32), axis=None)
+    numbers = np.sort(pairs)
     return numbers[arrays.first_of_each(numbers)]
 
 

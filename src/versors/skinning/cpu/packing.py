@@ -1,6 +1,7 @@
 """Rearranging a mesh, once, into the blocks that the skinning kernel reads."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ _WINDOW = 256
 """Blocks that are put in order of their joint lists: few enough to stay in cache."""
 _STORING_APART = 0.75
 """Shared joints that cost as much as storing a block's vertices one by one."""
+_SCATTERED_DISCOUNT = 0.8  # lists that replace scattered blocks are long, and their runs short
 
 
 class _Blocks(NamedTuple):
@@ -39,7 +41,7 @@ class _Blocks(NamedTuple):
     def costs(self) -> Floats:
         """Of blending each block, in shared joints."""
         lengths, scattered = self.lengths, SHARED_PER_SLOT * (self.sizes[:, 1] + 1) + 1
-        return np.where(lengths > 0, lengths, scattered)
+        return np.where(lengths > 0, lengths, _SCATTERED_DISCOUNT * scattered)
 
     def only(self, kept: NDArray[np.bool_]) -> "_Blocks":
         joints, rows = (np.repeat(kept, counts) for counts in self.sizes.T)
@@ -90,17 +92,18 @@ def _runs(joints: Integers, starts: Integers, lengths: Integers) -> tuple[Intege
 
 def pack_attributes(attributes: Sequence[Floats], places: Integers) -> Floats:
     """Arrays (vertices, components), each as (blocks, components, block size), end to end."""
-    (blocks, size), ends = places.shape, np.cumsum([each.shape[1] for each in attributes])
-    packed: Floats = aligned_empty((ends[-1], blocks, size), attributes[0].dtype)
-    for part, values in zip(np.split(packed, ends[:-1]), attributes, strict=True):
-        ranking.arrange(packed.dtype, size=size).run(np.ascontiguousarray(values), places, part)
+    starts = list(accumulate((each.shape[1] for each in attributes), initial=0))
+    packed: Floats = aligned_empty((starts[-1], *places.shape), attributes[0].dtype)
+    arrange = ranking.arrange(packed.dtype, size=places.shape[1])
+    for start, values in zip(starts, attributes, strict=False):
+        arrange.run(np.ascontiguousarray(values), places, packed[start:])
     return packed
 
 
 def pad_binding(binding: Binding[NDArray[Any]]) -> Binding[NDArray[Any]]:
     """Its joints repeated to fill whole blocks, and the matrices of each register by component."""
     count, size = len(binding.nodes), vertices_per_block(binding.inverse_bind.dtype)
-    joints = np.resize(np.arange(count), -(-count // size) * size)
+    joints = np.arange(-(-count // size) * size) % max(count, 1)
     width = register_bytes() // binding.inverse_bind.itemsize
     matrices = binding.inverse_bind.reshape(-1, 16)[joints.reshape(-1, width)]
     return Binding(binding.nodes[joints], aligned_copy(matrices.swapaxes(1, 2)))
@@ -145,7 +148,7 @@ def _pack_influences(geometry: Geometry) -> tuple[_Blocks, Integers]:
         blocks, (counts, sets), pairs = in_blocks(vertices, slice(start, start + REGROUPED))
         # Some exporters mix up the vertices of different joints, and all do here and there.
         costs = blocks.costs
-        mixed, groups = costs > counts.mean(axis=1) + _STORING_APART, [(blocks, pairs)]
+        mixed, groups = costs > counts @ np.full(size, 1 / size) + _STORING_APART, [(blocks, pairs)]
         if np.count_nonzero(mixed) > 1 and _often_repeats(sets[mixed]):
             chosen = np.repeat(mixed, size)[: len(vertices)]
             order = np.argsort(sets.ravel()[: len(vertices)][chosen], kind="stable")
@@ -155,12 +158,15 @@ def _pack_influences(geometry: Geometry) -> tuple[_Blocks, Integers]:
                 groups = [(blocks.only(~mixed), pairs[~mixed]), (regrouped, regrouped_pairs)]
         for blocks, pairs in groups:
             parts.append(blocks)
-            linked.append(links.distinct(pairs[blocks.lengths > 2]))
-    return _Blocks(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(linked)
+            linked.append(pairs[blocks.lengths > 2].astype(np.uint32).ravel())
+    joined = (
+        parts[0] if len(parts) == 1 else _Blocks(*map(np.concatenate, zip(*parts, strict=True)))
+    )
+    return joined, links.distinct(np.concatenate(linked))
 
 
 def _often_repeats(sets: Floats) -> bool:
-    return bool(np.count_nonzero(arrays.first_of_each(np.sort(sets, axis=None))) <= sets.size / 2)
+    return bool(np.count_nonzero(arrays.first_of_each(np.sort(sets, axis=None))) <= sets.size / 4)
 
 
 def _stored(ranked: Floats, dtype: np.dtype[Any]) -> tuple[Integers, Integers, Floats]:
