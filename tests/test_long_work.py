@@ -123,7 +123,7 @@ def test_a_large_archive_holds_what_a_small_one_does(shrink, rng):
 
     def content():
         archive = Archive()
-        text = archive.finish({"arrays": list(map(archive.add, arrays))})
+        text = "".join(archive.finish({"arrays": list(map(archive.add, arrays))}))
         return zlib.decompress(base64.b64decode(text, validate=True))
 
     small = content()

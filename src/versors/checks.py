@@ -243,7 +243,7 @@ def whole_number(value: object, name: str, low: int = 0, high: float = math.inf)
 
 
 def as_index(value: object, name: str) -> int:
-    return whole_number(value, name)
+    return value if type(value) is int and value >= 0 else whole_number(value, name)
 
 
 def number(

@@ -18,6 +18,8 @@ _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 class Fields:
     """One object of a JSON document. A null counts as a missing field."""
 
+    __slots__ = ("json", "place", "root")
+
     def __init__(self, json: Any, place: str = "", root: Fields | None = None) -> None:
         if not isinstance(json, dict):
             raise FileError(f"{place or 'the JSON'} must be an object, got {reprlib.repr(json)}")
@@ -42,6 +44,8 @@ class Fields:
     def integer(self, key: str, default: int | None = None, least: int = 0) -> int:
         value: Any = self.json.get(key)
         value = default if value is None else value
+        if type(value) is int and least <= value < 2**53:
+            return value
         if not _is_whole(value) or not least <= value < 2**53:
             raise self._unexpected(key, f"a whole number from {least} up", value)
         return int(value)
@@ -66,11 +70,12 @@ class Fields:
         return value
 
     def array(self, key: str) -> list[Any]:
-        if (value := self.json.get(key)) is None:
-            return []
-        if not isinstance(value, list):
+        value = self.json.get(key)
+        if isinstance(value, list):
+            return value
+        if value is not None:
             raise self._unexpected(key, "an array", value)
-        return value
+        return []
 
     def numbers(self, key: str, count: int | None = None) -> Floats:
         values = self.array(key)
@@ -91,7 +96,8 @@ class Fields:
         return Fields(self.json[key] if key in self else {}, self._place(key), self.root)
 
     def children(self, key: str) -> list[Fields]:
-        return [self.item(key, index) for index in range(len(self.array(key)))]
+        place, root = self._place(key), self.root
+        return [Fields(each, f"{place}[{k}]", root) for k, each in enumerate(self.array(key))]
 
     def item(self, key: str, index: int) -> Fields:
         return Fields(self.array(key)[index], f"{self._place(key)}[{index}]", self.root)
@@ -110,10 +116,13 @@ class Fields:
         return [self._within(f"{key}[{k}]", x, collection) for k, x in enumerate(self.array(key))]
 
     def follow(self, key: str, collection: str) -> Fields:
-        return self.root.item(collection, self.index(key, collection))
+        index, root = self._within(key, self.json.get(key), collection), self.root
+        return Fields(root.json[collection][index], f"{root._place(collection)}[{index}]", root)
 
     def _within(self, key: str, value: Any, collection: str) -> int:
         count = len(self.root.array(collection))
+        if type(value) is int and 0 <= value < count:
+            return value
         if not _is_whole(value) or not 0 <= value < count:
             raise self._unexpected(key, f"the index of one of the {count} {collection}", value)
         return int(value)

@@ -105,11 +105,11 @@ class Channel(Immutable):
             rest = checks.as_floats(
                 values[1:], "values", (len(nodes) - 1, *channels[0].values.shape)
             )
+            model = vars(channels[0])
             for node, own in zip(nodes[1:], _checked_values(rest, path), strict=True):
                 channels.append(channel := cls.__new__(cls))
-                vars(channel).update(
-                    vars(channels[0]), node=checks.as_index(node, "node"), values=own
-                )
+                (fields := channel.__dict__).update(model)
+                fields["node"], fields["values"] = checks.as_index(node, "node"), own
         return channels
 
     def replace(self, **changes: Any) -> Self:

@@ -77,15 +77,16 @@ class Page:
         )
 
 
-def assemble(archive: str) -> Page:
+def assemble(archive: list[str]) -> Page:
     """`archive` is base64, so no text from a file is ever parsed as HTML."""
     shaders = json.dumps({name: _source(f"{name}.glsl") for name in _SHADERS})
     scripts = [f"const SHADERS = {shaders};", read_script(RULES_MODULE)]
     scripts += [_source(f"{name}.js") for name in _SCRIPTS]
-    template = Template(_source("page.html"))
-    return Page(
-        template.substitute(style=_source("page.css"), script="\n".join(scripts), archive=archive)
+    before, after = (
+        Template(part).substitute(style=_source("page.css"), script="\n".join(scripts))
+        for part in _source("page.html").split("$archive")
     )
+    return Page("".join([before, *archive, after]))
 
 
 def _source(name: str) -> str:

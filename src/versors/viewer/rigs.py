@@ -145,7 +145,7 @@ class RigPacker:
         }
 
     def _channel_index(self, channel: Json) -> int:
-        key = tuple(tuple(x["$array"]) if type(x) is dict else x for x in channel.values())
+        key = tuple([x["$array"] if type(x) is dict else x for x in channel.values()])
         index = self._channels.setdefault(key, len(self.channels))
         if index == len(self.channels):
             self.channels.append(channel)

@@ -15,7 +15,7 @@ from versors.viewer.rigs import RigPacker
 from versors.viewer.subjects import Subject, has_nodes_of
 
 
-def pack_scene(subjects: Sequence[Subject], titles: Sequence[str]) -> str:
+def pack_scene(subjects: Sequence[Subject], titles: Sequence[str]) -> list[str]:
     archive, menu = Archive(), Menu(subjects)
     (first_character, first_original, _), last = subjects[0], subjects[-1].character
     versions = has_nodes_of(last, first_original or first_character)
@@ -66,7 +66,6 @@ def pack_scene(subjects: Sequence[Subject], titles: Sequence[str]) -> str:
             ],
             "results": result_groups(subjects, menu, versions),
         },
-        has_meshes=any(subject.character.meshes for subject in subjects),
     )
 
 

@@ -33,8 +33,8 @@ class Data(NamedTuple):
         values = self.rows.astype(np.float32, copy=False)
         if self.normalized:
             return np.maximum(values / np.iinfo(self.rows.dtype).max, -1)
-        if not np.isfinite(values).all():
-            row = int(np.argmin(np.isfinite(values).all(axis=1)))
+        if np.count_nonzero(finite := np.isfinite(values)) < finite.size:
+            row = int(np.argmin(finite.all(axis=1)))
             raise self.accessor.error(f"element {row} must be finite, got {values[row].tolist()}")
         return values
 
@@ -73,9 +73,9 @@ class Accessors:
         return self.decoded(owner.follow(key, "accessors"))
 
     def decoded(self, accessor: Fields) -> Data:
-        if accessor.place not in self._decoded:
-            self._decoded[accessor.place] = Data(self._decode(accessor), accessor)
-        return self._decoded[accessor.place]
+        if (found := self._decoded.get(accessor.place)) is None:
+            found = self._decoded[accessor.place] = Data(self._decode(accessor), accessor)
+        return found
 
     def geometry(self, primitive: Fields) -> Geometry:
         attributes = primitive.child("attributes")

@@ -1,5 +1,6 @@
 """The accessors of new animation keys."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,8 @@ class KeyWriter:
 
     def _add(self, rows: NDArray[Any], pooled: bool, bounds: bool) -> int:
         data, normalized = rows.tobytes(), rows.dtype.kind == "i"
-        key = rows.dtype.str, rows.shape, data, pooled, bounds
+        digest = hashlib.sha256(data).digest()  # keeping the data would double a long clip
+        key = rows.dtype.str, rows.shape, digest, pooled, bounds
         if key in self._known:
             return self._known[key]
         if pooled:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +34,15 @@ class _Keys(NamedTuple):
     """A channel, whose `times` are None if its one value holds at all times."""
 
     node: int
+    path: ChannelPath
+    times: Floats | None
+    values: Floats
+
+
+class _JointKeys(NamedTuple):
+    """`_Keys` for several nodes at once, with `values` (nodes, keys, components)."""
+
+    nodes: list[int]
     path: ChannelPath
     times: Floats | None
     values: Floats
@@ -108,37 +116,37 @@ class ClipReader:
     def _clip(
         self, prims: dict[str, Any], moves: list[_Keys], plays: bool
     ) -> tuple[Clip, dict[str, str]]:
-        found = moves + [keys for rig, prim in prims.items() for keys in self._animation(rig, prim)]
-        found = self._with_geometry(found, plays)
-        if plays and all(keys.times is None and keys.path == "weights" for keys in found):
-            found = []  # those are the meshes' default weights
+        animations = [self._animation(rig, prim) for rig, prim in prims.items()]
+        weights = self._with_geometry([keys for _, own in animations for keys in own], plays)
+        found = [*map(_alone, moves), *(keys for joints, _ in animations for keys in joints)]
+        # Weights that are alone and never change are the meshes' defaults.
+        if found or not plays or any(keys.times is not None for keys in weights):
+            found += map(_alone, weights)
         start = min((keys.times[0] for keys in found if keys.times is not None), default=0.0)
-        channels = []
-        for _, run in groupby(found, lambda keys: (keys.path, id(keys.times), keys.values.shape)):
-            channels += _channels(list(run), start)
+        channels = [channel for keys in found for channel in _channels(keys, start)]
         name = next(map(name_of, prims.values()), "Stage")
         return Clip(channels, name), {rig: str(prim.GetPath()) for rig, prim in prims.items()}
 
-    def _animation(self, path: str, prim: Any) -> list[_Keys]:
-        rig, found = self._scene.rigs[path], []
+    def _animation(self, path: str, prim: Any) -> tuple[list[_JointKeys], list[_Keys]]:
+        """The keys of joints, and of morph weights."""
+        rig, found, morphs = self._scene.rigs[path], [], list[_Keys]()
         nodes = dict(zip(rig.tokens, rig.nodes, strict=True))
         with naming_prim(prim.GetPath()):
             joints = library.tokens(prim.GetAttribute("joints"))
             played = self._joint_samples(path, prim, joints) if joints else []
+            known = [k for k, token in enumerate(joints) if token in nodes]
+            moved = [nodes[joints[k]] for k in known]
             for part, (times, values) in zip(ATTRIBUTES, played, strict=False):
                 if part == "rotation":
                     values = values[..., XYZW_TO_WXYZ]
                     checks.require_rotations(values, "rotations")
-                found += [
-                    _Keys(nodes[token], part, times, values[:, k])
-                    for k, token in enumerate(joints)
-                    if token in nodes
-                ]
+                if moved:
+                    found.append(_JointKeys(moved, part, times, values.swapaxes(0, 1)[known]))
             if names := library.tokens(prim.GetAttribute("blendShapes")):
                 weights = prim.GetAttribute("blendShapeWeights")
                 for samples in read_together([weights], [np.zeros(len(names))], self._rate):
-                    found += self._morphs(path, names, *samples)
-        return found
+                    morphs += self._morphs(path, names, *samples)
+        return found, morphs
 
     def _joint_samples(self, rig: str, prim: Any, joints: list[str]) -> list[Samples]:
         attributes = [prim.GetAttribute(name) for name in ATTRIBUTES.values()]
@@ -153,8 +161,8 @@ class ClipReader:
     def _with_geometry(self, found: list[_Keys], plays: bool) -> list[_Keys]:
         """Weights get those of their mesh's own samples, which move only when the stage plays."""
         sampled = {node: s for node, s in self._surfaces.items() if s.sampled}
-        shaped = {keys.node: keys for keys in found if keys.path == "weights"}
-        found = [keys for keys in found if keys.path != "weights" or keys.node not in sampled]
+        shaped = {keys.node: keys for keys in found}
+        found = [keys for keys in found if keys.node not in sampled]
         for node, surface in sampled.items():
             keys = shaped.get(
                 node, _Keys(node, "weights", None, np.zeros((1, len(surface.targets))))
@@ -236,14 +244,14 @@ def _target_weights(
     return times, np.stack(columns, axis=1).astype(np.float32)
 
 
-def _channels(alike: list[_Keys], start: float) -> list[Channel]:
+def _alone(keys: _Keys) -> _JointKeys:
+    return _JointKeys([keys.node], keys.path, keys.times, keys.values[None])
+
+
+def _channels(keys: _JointKeys, start: float) -> list[Channel]:
     """In the same order. One that never changes keeps only its first and last key."""
-    _, path, given, _ = alike[0]
+    nodes, (_, path, given, values) = np.array(keys.nodes), keys
     times = np.array([start]) if given is None else given
-    nodes, values = (
-        np.array([keys.node for keys in alike]),
-        np.array([keys.values for keys in alike]),
-    )
     still = (values == values[:, :1]).all(axis=(1, 2)) & (len(times) > 2)
     moving = iter(Channel.many(nodes[~still].tolist(), path, times, values[~still]))
     held = iter(Channel.many(nodes[still].tolist(), path, times[[0, -1]], values[still, :2]))
