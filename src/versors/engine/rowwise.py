@@ -108,7 +108,7 @@ class Rowwise(ArrayFunction):
             raise self._error(status, plan.leading, values)
         if plan.uses >= _USES_BEFORE_FAST_PATH:
             plan.uses = 0
-            plan.fast = plan.fast or _fast_path(plan, values)
+            plan.fast = plan.fast or _fast_path(plan, values, self._row_ns)
             self._fast_path = plan.fast or self._fast_path
         return result if plan.shapes[0] or len(plan.shapes) > 1 else result[()]  # type: ignore[no-any-return]
 
@@ -175,14 +175,14 @@ class Rowwise(ArrayFunction):
         )
 
 
-def _fast_path(plan: _Plan, values: Sequence[Any]) -> fast_path.FastPath | None:
+def _fast_path(plan: _Plan, values: Sequence[Any], row_ns: float) -> fast_path.FastPath | None:
     """None if an argument needs converting. A float64 kernel takes a float as it is."""
     if not all(plan.dtype is arrays.FLOAT64 and type(values[k]) is float for k in plan.to_convert):
         return None
     inputs = [fast_path.Input(value) for value in values]
     result = fast_path.Output(plan.shapes[0], plan.dtype)
     arguments = 0, plan.rows, _NO_SCRATCH, plan.table, POLICIES[_RAISE], *inputs, result
-    return fast_path.prepare(plan.kernel, arguments, inputs, [result])
+    return fast_path.prepare(plan.kernel, arguments, inputs, [result], ns=plan.rows * row_ns)
 
 
 def _on_tensors(function: Rowwise, on_invalid: str, values: Sequence[Any]) -> Any:

@@ -62,8 +62,9 @@ def build(
     options: dict[str, Hashable],
     how: Arguments,
     arguments: Sequence[Any],
-) -> Any:
-    """A function that runs `body` on arguments of the same types as these."""
+) -> tuple[Any, int]:
+    """A function that runs `body` on arguments of the same types as these, and the address of its
+    machine code."""
     context = cpu_target.target_context
     processor = host()
     if how is not Arguments.CHECKED:
@@ -76,7 +77,7 @@ def build(
 
     entry = _entry_point(name, len(signature), body, options, processor)
     dispatcher = CPUDispatcher(
-        entry, targetoptions=_OPTIONS | {"nogil": how is not Arguments.OBJECTS}
+        entry, targetoptions=_OPTIONS | {"nogil": how is not Arguments.BRIEF}
     )
     if stored := cache.read(name):
         dispatcher.add_overload(CompileResult._rebuild(context, *stored))
@@ -86,11 +87,13 @@ def build(
         cache.write(name, serialize.dumps(dispatcher.overloads[signature]._reduce()))
     dispatcher.disable_compile()
     _loaded.append(dispatcher)
-    return dispatcher if how is Arguments.CHECKED else dispatcher.overloads[signature].entry_point
+    compiled = dispatcher.overloads[signature]
+    address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    return dispatcher if how is Arguments.CHECKED else compiled.entry_point, address
 
 
 def _type_of(argument: Any, how: Arguments) -> Any:
-    if how is Arguments.OBJECTS:
+    if how in (Arguments.OBJECTS, Arguments.BRIEF):
         return Pointer(types.uint8, _ANY_OBJECT)
     if not isinstance(argument, np.ndarray):
         return numba.typeof(argument)

@@ -1,10 +1,12 @@
 """Loops, branches and variables that act when the kernel runs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from versors.engine.cpu.lanes import INDEX, Lanes, Operand, as_lanes, builder
+from llvmlite import ir
+
+from versors.engine.cpu.lanes import INDEX, INT32, Lanes, Operand, as_lanes, builder
 from versors.formulas.primitives import Vector
 
 DONE = -1
@@ -72,6 +74,18 @@ def either(condition: Lanes) -> Iterator[bool]:
         for flag, branch in zip((True, False), branches, strict=True):
             with branch:
                 yield flag
+
+
+def call_kernel(address: Lanes, words: Sequence[Lanes]) -> Lanes:
+    """The status of a kernel whose arguments are all integers, or objects given by address. Numba's
+    convention puts two pointers before them: for the result, and for an exception."""
+    code = builder.get()
+    with code.goto_entry_block():
+        status, exception = code.alloca(INDEX), code.alloca(INDEX)
+    kind = ir.FunctionType(INT32, [status.type, exception.type, *[INDEX] * len(words)])
+    function = code.inttoptr(address.ir, kind.as_pointer())
+    code.call(function, [status, exception, *(word.ir for word in words)])
+    return Lanes(code.load(status))
 
 
 def leave(status: Operand) -> None:

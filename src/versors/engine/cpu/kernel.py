@@ -22,7 +22,10 @@ if hasattr(os, "register_at_fork"):
 
 
 class Kernel:
-    """One build of a kernel. The first call fixes the types of its arguments."""
+    """One build of a kernel. The first call fixes the types of its arguments, and finds the
+    `address` that `flow.call_kernel` takes."""
+
+    address: int
 
     def __init__(self, body: Callable[..., None], options: dict[str, Hashable], how: Arguments):
         self._definition = body, options, how
@@ -33,7 +36,8 @@ class Kernel:
             if self.run == self._compile_and_run:
                 from versors.engine.cpu.compiler import build  # Numba is slow to import
 
-                self.run = build(*self._definition, arguments)
+                run, self.address = build(*self._definition, arguments)
+                self.run = run
         return self.run(*arguments)
 
 

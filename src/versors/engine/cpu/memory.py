@@ -50,6 +50,10 @@ class Buffer:
         """How many elements fill one of this processor's vector registers."""
         return target.get().register_bytes // self.itemsize
 
+    @property
+    def address(self) -> Lanes:
+        return Lanes(builder.get().ptrtoint(self._pointer, INDEX))
+
     def view(self, *item_shape: Any, offset: Operand = 0) -> Buffer:
         """The same memory as items of `item_shape`. Sizes known now make faster code."""
         pointer = builder.get().gep(self._pointer, [as_lanes(offset).ir], inbounds=True)
@@ -69,8 +73,7 @@ class Buffer:
 
     def carve(self, element: Any, *shape: Any) -> tuple[Buffer, Buffer]:
         """Split scratch bytes into an array that starts on a cache line, and what is left."""
-        address = Lanes(builder.get().ptrtoint(self._pointer, INDEX))
-        aligned = self.view(offset=-address & (CACHE_LINE - 1))
+        aligned = self.view(offset=-self.address & (CACHE_LINE - 1))
         pointer = builder.get().bitcast(aligned._pointer, element.as_pointer())
         array = Buffer(pointer, element, shape)
         return array, aligned.view(offset=prod(shape) * array.itemsize)

@@ -30,6 +30,14 @@ class ArrayObject:
     def __init__(self, pointer: Any) -> None:
         self._words = Buffer(builder.get().bitcast(pointer, INDEX.as_pointer()), INDEX, [None])
 
+    @classmethod
+    def at(cls, address: Lanes) -> "ArrayObject":
+        return cls(builder.get().inttoptr(address.ir, INDEX.as_pointer()))
+
+    @property
+    def address(self) -> Lanes:
+        return self._words.address
+
     @property
     def type(self) -> Lanes:
         return self._words.load(_TYPE, 1)

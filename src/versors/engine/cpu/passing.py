@@ -10,3 +10,4 @@ class Arguments(Enum):
     TRUSTED = auto()  # the same, but unchecked, which makes a call very cheap
     FLAT = auto()  # only the first element's address, whatever the shape and strides
     OBJECTS = auto()  # every argument as an `ArrayObject`
+    BRIEF = auto()  # the same, for work too short to be worth releasing the interpreter's lock

@@ -22,7 +22,7 @@ from versors.rig.posing.formulas import CURVES_PER_NODE, ROTATION
 from versors.rig.posing.prepared import PARTS, Animation, Posed, Tree, require_transforms
 from versors.tracks.curves import Curves, not_a_time
 
-_NODE_NS = 3.0
+_NODE_NS, _SINGLE_NODE_NS = 3.0, 15.0
 
 
 def pose(tree: Tree, *given: Any, out: Floats | None = None) -> tuple[Floats, Sequence[Floats]]:
@@ -71,7 +71,9 @@ def _sample_world(animation: Animation, times: Floats, out: Floats | None) -> Fl
         time, result = fast_path.Input(times), fast_path.Output(world.shape, tree.dtype)
         scratch = fast_path.scratch(own_bytes + _scratch_bytes(tree))
         arguments = 0, 1, scratch, tree.steps, tree.shears, *curves.packed, time, result
-        animation.fast_paths[()] = fast_path.prepare(kernel, arguments, [time], [result])
+        animation.fast_paths[()] = fast_path.prepare(
+            kernel, arguments, [time], [result], ns=tree.nodes * _SINGLE_NODE_NS
+        )
     return world
 
 

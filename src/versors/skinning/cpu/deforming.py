@@ -179,5 +179,6 @@ def _fast_path(
     parts = [None if x is None else fast_path.Output(x.shape, x.dtype, aligned=wide) for x in made]
     start = 0, blocks, fast_path.scratch(plan.scratch_bytes), *plan.mesh_and_binding
     arguments = *start, poses, poses, 0, rule, weights, 0, plan.own_input, len(result.positions)
-    outputs = (part or plan.nothing for part in parts)
-    return fast_path.prepare(plan.kernel, (*arguments, *outputs), inputs, parts, combine=Deformed)
+    arguments += tuple(part or plan.nothing for part in parts)
+    ns = len(result.positions) * _VERTEX_NS
+    return fast_path.prepare(plan.kernel, arguments, inputs, parts, ns=ns, combine=Deformed)
