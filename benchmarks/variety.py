@@ -26,7 +26,8 @@ def _layouts(rng, count):
     }.items():
         # The peer is charged for a conversion only where it cannot view the array as it is.
         views = x.dtype == float and x.strides[-1] == 8
-        own = (npq.as_quat_array(x), npq.as_quat_array(y)) if views else None
+        # Not by `as_quat_array`, which would give it a contiguous copy.
+        own = [each.view(np.quaternion)[..., 0] for each in (x, y)] if views else None
 
         def peer(function, *rest, own=own, x=x, y=y):
             return function(*(own or map(npq.as_quat_array, (x, y))), *rest)

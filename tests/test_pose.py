@@ -227,9 +227,10 @@ def test_repeated_single_times_give_what_a_batch_gives(rng, nodes):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_one_pose_has_the_bits_of_many(rng, dtype):
+@pytest.mark.parametrize("sheared", [2, None])
+def test_one_pose_has_the_bits_of_many(rng, dtype, sheared):
     """A repeated call for one time runs a kernel of its own."""
-    shears = rng.normal(size=(6, 3)) * (np.arange(6) == 2)[:, None]
+    shears = rng.normal(size=(6, 3)) * (np.arange(6) == sheared)[:, None]
     skeleton = Skeleton([-1, 0, 1, 1, 3, -1], shears=shears.astype(dtype))
     channels = [
         Channel(node, path, np.arange(4) + node / 8, rng.normal(size=(4, size)), kind, tangents)

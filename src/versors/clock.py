@@ -32,7 +32,7 @@ class Clock(Immutable):
 
     def steps(self) -> Floats:
         """The seconds from each key to the next."""
-        return (self.ticks[1:] - self.ticks[:-1]) * self.seconds_per_tick
+        return np.diff(self.ticks) * self.seconds_per_tick
 
     def to_ticks(self, value: ArrayLike, name: str) -> NDArray[Any]:
         """Other times on the same axis. Exact ones are counted from the first key."""

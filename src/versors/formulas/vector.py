@@ -52,6 +52,12 @@ def normalize(v: Vector) -> Vector:
     return scale(v, 1.0 / sqrt(dot(v, v)))
 
 
+def normalize_soon(v: Vector) -> Vector:
+    """`normalize` with one more rounding and a shorter wait: the root and the reciprocal overlap."""
+    squared = dot(v, v)
+    return scale(v, sqrt(squared) * (1.0 / squared))
+
+
 def length(v: Vector) -> Real:
     """Right even where the squares of the components would overflow or vanish."""
     squared = dot(v, v)

@@ -62,7 +62,7 @@ def make_continuous(q: ArrayLike, *, axis: int = 0) -> Floats:
     unit = arrays.moved_axis(normalize(given), axis, 0)
     signs = np.ones(unit.shape[:-1], given.dtype)
     np.cumprod(sign_toward("raise", unit[1:], unit[:-1]), axis=0, out=signs[1:])
-    return given * arrays.moved_axis(signs, 0, axis)[..., None]
+    return given * arrays.moved_axis(signs, 0, axis)[..., None]  # type: ignore[no-any-return]
 
 
 def angular_velocity(q: ArrayLike, times: ArrayLike, *, frame: Frame = "local") -> Floats:

@@ -277,7 +277,7 @@ class Character(Immutable):
             if type(world) is np.ndarray and not pose.morph_weights:
                 again = paths.get((method, not normals, not tangents))
                 if again and (results := again(world)):
-                    return results  # type: ignore[no-any-return]
+                    return results
         checks.one_of(method, "method", MESH_METHOD_NAMES)
         if mix is not None:
             if method != "file":  # a mesh refuses that

@@ -331,9 +331,10 @@ def with_world(pose: Pose, world: Floats) -> Pose:
     return Pose(pose.skeleton, world, pose._local, pose.morph_weights)
 
 
-def local_rows(pose: Pose, leading: tuple[int, ...]) -> list[Floats]:
-    """Each of `PARTS` in C order, with a row for each of `leading`, or one if all are alike."""
-    return pose._rows if pose.shape == leading else _as_rows(pose, leading)
+def local_rows(pose: Pose, leading: tuple[int, ...] | None = None) -> list[Floats]:
+    """Each of `PARTS` in C order, with a row for each of `leading`, or one if all are alike. By
+    default those are the pose's own axes."""
+    return pose._rows if leading is None or pose.shape == leading else _as_rows(pose, leading)
 
 
 def _as_rows(pose: Pose, leading: tuple[int, ...]) -> list[Floats]:

@@ -30,7 +30,6 @@ from versors.formulas.primitives import (
     rounded,
     select,
     shortcut,
-    sqrt,
 )
 from versors.skinning.palette import has_rotation
 
@@ -112,10 +111,9 @@ def pair_blend(factors: Vector, axis: Vector, image: Vector, difference: Vector)
 
 
 def unit(v: Vector, fallback: Vector) -> Vector:
-    """`vector.normalize_or` with a shorter wait: the root and the reciprocal run side by side."""
-    squared = vector.dot(v, v)
-    quick = vector.scale(v, sqrt(squared) * (1.0 / squared))
-    return shortcut(squared > float(precision(squared).tiny), quick, lambda: fallback)
+    """`vector.normalize_or` for kernels, which can afford a NaN in a lane that they replace."""
+    usable = vector.dot(v, v) > float(precision(v[0]).tiny)
+    return shortcut(usable, vector.normalize_soon(v), lambda: fallback)
 
 
 def regularity(m: Vector) -> Vector:

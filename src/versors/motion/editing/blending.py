@@ -137,7 +137,7 @@ def _at_once(poses: Sequence[Pose], leading: tuple[int, ...], shares: Floats) ->
     for pose in poses:
         if pose.shape != leading or pose.morph_weights:
             return None
-        layers += local_rows(pose, leading)
+        layers += local_rows(pose)
     count, dtype = math.prod(leading), skeleton.dtype
     if not 0 < count * len(layers) * layers[1].shape[1] * _NUMBER_NS < threads.LEAST_SHARED_NS:
         return None

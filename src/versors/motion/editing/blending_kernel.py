@@ -1,14 +1,15 @@
 """Weighted sums of poses. Translations and scales stay as they lie in memory."""
 
 from functools import reduce
+from operator import mul, truediv
 
-from versors.engine.cpu.flow import loop, when
+from versors.engine.cpu.flow import either, loop
 from versors.engine.cpu.kernel import trusted_kernel
 from versors.engine.cpu.lanes import Lanes
 from versors.engine.cpu.memory import Buffer
 from versors.engine.cpu.rows import transpose
 from versors.formulas import vector
-from versors.formulas.primitives import Vector, flip_sign, maximum
+from versors.formulas.primitives import Vector, flip_sign, maximum, minimum, select
 
 
 @trusted_kernel
@@ -52,11 +53,12 @@ def _sum(
     turns: bool,
     masked: bool,
 ) -> None:
-    width, length, size = max(out.width, 4), out.shape[1], 4 if turns else 1
+    width, length = max(out.width, 4), out.shape[1]
+    step = 4 * width
 
-    def blend(pose: Lanes, first: Lanes, shares: Buffer, rows: list[Buffer], whole: bool) -> None:
-        """`size` registers of numbers. A rotation's components then each get one."""
-        starts = [first + k * width for k in range(size)]
+    def blend(pose: Lanes, first: Lanes, shares: Vector, rows: list[Buffer], whole: bool) -> None:
+        """Four registers of numbers. A rotation's components then each get one."""
+        starts = [first + k * width for k in range(4)]
 
         def load(row: Buffer) -> Vector:
             found = tuple(
@@ -66,12 +68,18 @@ def _sum(
             return transpose(found) if turns else found
 
         values = [load(row) for row in rows]
-        parts = [values[0][0].like(shares[k]) for k in range(count)]
+        parts = [(values[0][0].like(share),) * 4 for share in shares]
         if masked:
-            parts = [part * load(masks[k])[0] for k, part in enumerate(parts)]
-        result = (_turned if turns else _moved)(values, parts, masked)
+            parts = [tuple(map(mul, part, load(masks[k]))) for k, part in enumerate(parts)]
+        totals = reduce(vector.add, parts)
+        if turns:
+            result = _turned(values, [part[0] for part in parts])
+        else:
+            terms = (tuple(map(mul, *pair)) for pair in zip(values, parts, strict=True))
+            result = reduce(vector.add, terms)
+            result = tuple(map(truediv, result, totals)) if masked else result
         if masked:
-            result = vector.choose(sum(parts) > 0.0, result, load(rest[0]))
+            result = tuple(map(select, (total > 0.0 for total in totals), result, load(rest[0])))
         for at, register in zip(starts, transpose(result) if turns else result, strict=True):
             if whole:
                 out[pose, at] = register
@@ -79,20 +87,15 @@ def _sum(
                 out[pose].view(offset=at).store_first(register, length - at)
 
     for pose in loop(start, stop):
-        shares, *rows = (array.per_lane(pose, stop, 1)[0] for array in (weights, *layers))
-        whole = length & -(size * width)
-        for first in loop(0, whole, size * width):
-            blend(pose, first, shares, rows, True)
-        with when(whole < length):
-            blend(pose, whole, shares, rows, False)
+        own, *rows = (array.per_lane(pose, stop, 1)[0] for array in (weights, *layers))
+        shares = tuple(own[k] for k in range(count))
+        # The last step goes over some numbers again, which is quicker than masking them.
+        for whole in either(length >= step):
+            for first in loop(0, length, step):
+                blend(pose, minimum(first, length - step) if whole else first, shares, rows, whole)
 
 
-def _moved(values: list[Vector], parts: list[Lanes], masked: bool) -> Vector:
-    total = reduce(vector.add, map(vector.scale, values, parts))
-    return tuple(x / sum(parts) for x in total) if masked else total
-
-
-def _turned(values: list[Vector], parts: list[Lanes], masked: bool) -> Vector:
+def _turned(values: list[Vector], parts: list[Lanes]) -> Vector:
     """Each takes the side of the heaviest, so that their order does not matter."""
     pivot, heaviest = values[0], parts[0]
     if len(values) > 2:
@@ -102,4 +105,4 @@ def _turned(values: list[Vector], parts: list[Lanes], masked: bool) -> Vector:
         part if value is pivot else flip_sign(part, vector.dot(value, pivot))
         for value, part in zip(values, parts, strict=True)
     ]
-    return vector.normalize(_moved(values, signed, False))
+    return vector.normalize_soon(reduce(vector.add, map(vector.scale, values, signed)))

@@ -35,7 +35,8 @@ def pose(tree: Tree, *given: Any, out: Floats | None = None) -> tuple[Floats, Se
         shapes[name] = part.shape[:-2]
     leading = checks.broadcast_shapes(**shapes)
     items = [arrays.as_items(part, leading, 2) for part in local]
-    world, status = _to_world(tree, pose_from_arrays(tree.dtype), leading, 0, items, out)
+    kernel = pose_from_arrays(tree.dtype, sheared=tree.sheared)
+    world, status = _to_world(tree, kernel, leading, 0, items, out)
     if status != DONE:
         require_transforms(*local)
         raise checks.borderline_rotation("rotations")
@@ -45,7 +46,7 @@ def pose(tree: Tree, *given: Any, out: Floats | None = None) -> tuple[Floats, Se
 def sample(animation: Animation, time: Any, out: Floats | None = None) -> Posed:
     if type(time) is not float:
         time = checks.as_seconds(time, "time", (...,))
-    times = np.array(time, FLOAT64, order="C")
+    times = np.array(time) if type(time) is float else np.array(time, FLOAT64, order="C")
     fast = out is None and animation.fast_paths.get(times.shape)
     world = fast(times) if fast else None
     if world is None:
@@ -60,13 +61,14 @@ def sample(animation: Animation, time: Any, out: Floats | None = None) -> Posed:
 
 def _sample_world(animation: Animation, times: Floats, out: Floats | None) -> Floats:
     tree, curves = animation.tree, animation.transforms
-    kernel, source = pose_from_curves(tree.dtype, single=False), (*curves.packed, times.ravel())
+    build = partial(pose_from_curves, tree.dtype, sheared=tree.sheared)
+    kernel, source = build(single=False), (*curves.packed, times.ravel())
     own_bytes = curves.scratch_bytes + SCRATCH_BYTES_PER_SAMPLED_NODE * (tree.nodes + 1)
     world, status = _to_world(tree, kernel, times.shape, own_bytes, source, out)
     if status != DONE:
         raise not_a_time(times, status)
     if out is None and times.shape == () and animation.fast_paths.is_due(()):
-        kernel = pose_from_curves(tree.dtype, single=True)
+        kernel = build(single=True)
         _to_world(tree, kernel, (), own_bytes, source, None)  # fixes its types
         time, result = fast_path.Input(times), fast_path.Output(world.shape, tree.dtype)
         scratch = fast_path.scratch(own_bytes + _scratch_bytes(tree))

@@ -48,6 +48,7 @@ def _descend(
     tree: PackedTree[Buffer],
     local: Callable[[Lanes], Local],
     poses: list[Buffer],
+    sheared: bool,
 ) -> None:
     model = tree.shears
     slots = scratch.carve(model.element, 0)[0].view(12, model.width)
@@ -58,7 +59,7 @@ def _descend(
         for first in range(0, 16 * model.width, CACHE_LINE // model.itemsize):
             poses[-1].prefetch(16 * (tree.steps.shape[0] + step * model.width) + first)
         own_transform = local(node)
-        shear = tuple(tree.shears.view(3)[node, k] for k in range(3))
+        shear = tuple(tree.shears.view(3)[node, k] for k in range(3)) if sheared else ()
         world = formulas.to_world(own_transform, shear, partial(slots[parent].load_components, 12))
         slots[own].store_components(world[:12])
         last_row = tuple(map(model.constant, world[12:]))
@@ -77,6 +78,7 @@ def pose_from_curves(
     world: Buffer,
     *,
     single: bool,
+    sheared: bool,
 ) -> None:
     """Leaves with the index of a time that is NaN. A `single` pose gets one lane, and the same
     bits with nothing to transpose."""
@@ -95,7 +97,7 @@ def pose_from_curves(
         # A slerp is one long chain. In a loop of their own, the processor overlaps several.
         for node in loop(0, nodes):
             sampled[node].store_components(sum(formulas.sampled(sampler.sample, node), ()))
-        _descend(scratch, tree, local, _rows(world, tree, first, stop))
+        _descend(scratch, tree, local, _rows(world, tree, first, stop), sheared)
 
 
 @trusted_kernel
@@ -106,6 +108,8 @@ def pose_from_arrays(
     tree: PackedTree[Buffer],
     given: LocalTransforms[Buffer],
     world: Buffer,
+    *,
+    sheared: bool,
 ) -> None:
     """Leaves with status 0 at a value that is not finite or not a rotation."""
 
@@ -120,4 +124,4 @@ def pose_from_arrays(
 
     for first in loop(start, stop, world.width):
         translations, rotations, scales = (a.per_lane(first, stop, world.width) for a in given)
-        _descend(scratch, tree, local, _rows(world, tree, first, stop))
+        _descend(scratch, tree, local, _rows(world, tree, first, stop), sheared)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from versors.formulas import quaternion, transforms, vector
-from versors.formulas.primitives import Mask, Real, Vector, shortcut
+from versors.formulas.primitives import Mask, Real, Vector
 
 CURVES_PER_NODE = 3
 ROTATION = 1
@@ -38,7 +38,5 @@ def normalized(given: Local) -> Local:
 
 def to_world(local: Local, shear: Vector, load_parent: Callable[[], Vector]) -> Vector:
     """The node's 4x4 matrix. Its parent's 12 components are loaded last, to spare registers."""
-    own = transforms.local(*local, ())[:12]
-    none = vector.largest_magnitude(shear) == 0.0
-    own = shortcut(none, own, lambda: transforms.local(*local, shear)[:12])
+    own = transforms.local(*local, shear)
     return transforms.compose(load_parent(), own)

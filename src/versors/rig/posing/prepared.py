@@ -42,6 +42,7 @@ class Tree:
     def __init__(self, parents: Integers, names: Sequence[str], rest: Rest, shears: Floats) -> None:
         self.parents, self.rest, self.shears = parents, rest, shears
         self.nodes, self.dtype = len(parents), shears.dtype
+        self.sheared = bool(shears.any())
         self.steps = _depth_first(parents, names)
         self.slots = int(self.steps[:, 2].max(initial=0)) + 1
 

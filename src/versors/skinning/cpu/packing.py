@@ -45,7 +45,8 @@ class _Blocks(NamedTuple):
 
     def only(self, kept: NDArray[np.bool_]) -> "_Blocks":
         joints, rows = (np.repeat(kept, counts) for counts in self.sizes.T)
-        return _Blocks(*(part[kept] for part in self[:3]), self.joints[joints], self.weights[rows])
+        per_block = self.places[kept], self.firsts[kept], self.sizes[kept]
+        return _Blocks(*per_block, self.joints[joints], self.weights[rows])
 
 
 def vertices_per_block(dtype: np.dtype[Any]) -> int:
@@ -69,11 +70,10 @@ def pack_mesh(geometry: Geometry) -> PackedMesh[NDArray[Any]]:
     moves = np.repeat(weight_starts[order] - columns.weights[:-1], rows)
     weights = given.weights.take(moves + np.arange(len(moves)), axis=0)
     ordered = table, given.firsts[order], places, given.joints, weights, targets, deltas
-    copies = map(aligned_copy, (*ordered, links.in_walking_order(pairs)))
     extent = max(attributes[0].max(initial=0), -attributes[0].min(initial=0))
-    return PackedMesh(
-        pack_attributes(attributes, places), *copies, np.array([extent], geometry.dtype)
-    )
+    for_palette = links.in_walking_order(pairs), np.array([extent], geometry.dtype)
+    copies = map(aligned_copy, (*ordered, *for_palette))
+    return PackedMesh(pack_attributes(attributes, places), *copies)
 
 
 def _runs(joints: Integers, starts: Integers, lengths: Integers) -> tuple[Integers, Integers]:

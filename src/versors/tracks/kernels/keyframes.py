@@ -36,10 +36,15 @@ def interpolate(
     with when(mode == Mode.STEP.value):
         assign(*rows_from_key(1, 1)[0])
     with when(mode == Mode.LINEAR.value):
-        between = interpolation.slerp_aligned if rotation else vector.lerp
+        between = interpolation.slerp_aligned if rotation else _along
         a, b = rows_from_key(1, 2)
         assign(*between(a, b, fraction()))
     with when(mode == Mode.CUBIC.value):
         a, leaving, arriving, b = rows_from_key(3, 4)
         value = vector.hermite(a, leaving, arriving, b, fraction())
         assign(*(vector.normalize_or(value, vector.normalize(a)) if rotation else value))
+
+
+def _along(a: Vector, b: Vector, t: Real) -> Vector:
+    """A step shorter than `vector.lerp`. It need not be exact at `b`, where the next key holds."""
+    return vector.add(a, vector.scale(vector.subtract(b, a), t))
