@@ -44,6 +44,7 @@ def shrink(monkeypatch):
         monkeypatch.setattr("versors.motion.cleaning.channels._MOST_KEYS", 1)
         monkeypatch.setattr("versors.doctor.key_faults._BATCH_KEYS", 1)
         monkeypatch.setattr("versors.viewer.archive._LARGE", 0)
+        monkeypatch.setattr("versors.viewer.archive._CHUNK", 2**16)
         monkeypatch.setattr("versors.formats.text._BLOCK", 2**15)
         monkeypatch.setattr("versors.formats.bvh.reader._BATCH_KEYS", 1)
         monkeypatch.setattr("versors.formats.bvh.writer._TEXT_NUMBERS", 2**12)

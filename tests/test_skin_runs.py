@@ -162,3 +162,17 @@ def test_only_mixed_blocks_are_regrouped(rng):
     matrices = rigid_matrices(rng, 16)
     expected = reference.lbs(vars(skin), matrices)
     assert_allclose(skin.deform(matrices).positions, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("method", ["dqs", "natural"])
+def test_a_stretch_too_slight_to_count_is_left_out_from_the_joint_and_not_the_origin(rng, method):
+    mesh, place = random_mesh(rng, 64, 3, influences=3, dtype=np.float32), (100.0, 0, 0)
+    mesh["joints"] = np.tile([0, 1, 2], (64, 1))
+    for name in "positions", "centres":
+        mesh[name] += np.float32(place)
+    scales = 1 + np.array([[0, 0, 0], [3e-6, 0, 0], [3e-6, 0, 0]])
+    skeleton = versors.Skeleton([-1] * 3, translations=[place] * 3, scales=scales)
+    bound = versors.Mesh(Skin(**mesh), 0, range(3), [affine(translation=np.negative(place))] * 3)
+    pose = skeleton.pose()
+    expected = getattr(reference, method)(mesh, pose.world @ bound.inverse_bind)
+    assert_allclose(bound.deform(pose, method).positions, expected, rtol=0, atol=6e-5)

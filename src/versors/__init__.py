@@ -51,7 +51,7 @@ from versors.skinning.skin import Learnable, Method, MorphTargets, Skin
 from versors.tracks import Move, PoseTrack, RotationTrack, ease
 from versors.viewer import Page, view
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 __all__ = [
     "AnyCorrectives",

@@ -52,10 +52,10 @@ def normalize(v: Vector) -> Vector:
     return scale(v, 1.0 / sqrt(dot(v, v)))
 
 
-def normalize_soon(v: Vector) -> Vector:
-    """`normalize` with one more rounding and a shorter wait: the root and the reciprocal overlap."""
+def inverse_length(v: Vector) -> Real:
+    """The root and the reciprocal overlap, which shortens the wait. NaN if it is out of range."""
     squared = dot(v, v)
-    return scale(v, sqrt(squared) * (1.0 / squared))
+    return sqrt(squared) * (1.0 / squared)
 
 
 def length(v: Vector) -> Real:

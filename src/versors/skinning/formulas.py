@@ -112,8 +112,9 @@ def pair_blend(factors: Vector, axis: Vector, image: Vector, difference: Vector)
 
 def unit(v: Vector, fallback: Vector) -> Vector:
     """`vector.normalize_or` for kernels, which can afford a NaN in a lane that they replace."""
-    usable = vector.dot(v, v) > float(precision(v[0]).tiny)
-    return shortcut(usable, vector.normalize_soon(v), lambda: fallback)
+    factor = vector.inverse_length(v)
+    usable = factor < float(precision(factor).tiny) ** -0.5
+    return shortcut(usable, vector.scale(v, factor), lambda: fallback)
 
 
 def regularity(m: Vector) -> Vector:

@@ -95,7 +95,5 @@ def normal_row(affine: Vector) -> Vector:
     return (*matrix.normal_matrix(linear, handedness), handedness)
 
 
-def rigid_row(affine: Vector, turn: Vector, rigid_part: RigidPart, scale: Real = 1.0) -> Vector:
-    """For the motion that is left to do before a point is multiplied by `scale`."""
-    shift = vector.scale(matrix.translation_part(affine[:12]), 1.0 / scale)
-    return turn + rigid_part(shift, turn)
+def rigid_row(affine: Vector, turn: Vector, rigid_part: RigidPart) -> Vector:
+    return turn + rigid_part(matrix.translation_part(affine[:12]), turn)

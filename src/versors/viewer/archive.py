@@ -67,16 +67,17 @@ def _quickly_deflated(stack: list[bytes]) -> Iterator[bytes]:
     yield _LAST_BLOCK + struct.pack(">I", checksum)
 
 
-def _blocks(data: bytes, strategy: int) -> bytes:
+def _blocks(data: memoryview, strategy: int) -> bytes:
     """Deflate blocks that end on a byte, and that others may follow."""
     compressor = zlib.compressobj(zlib.Z_BEST_SPEED, wbits=-zlib.MAX_WBITS, strategy=strategy)
     return compressor.compress(data) + compressor.flush(zlib.Z_SYNC_FLUSH)
 
 
-def _chunks(stack: list[bytes]) -> Iterator[bytes]:
+def _chunks(stack: list[bytes]) -> Iterator[memoryview]:
     """Each part is let go once it is used."""
     while stack:
         joined = bytearray()
         while stack and len(joined) < _CHUNK:
             joined += stack.pop()
-        yield from (bytes(joined[k : k + 2 * _CHUNK]) for k in range(0, len(joined), 2 * _CHUNK))
+        view = memoryview(joined)
+        yield from (view[k : k + 2 * _CHUNK] for k in range(0, len(view), 2 * _CHUNK))

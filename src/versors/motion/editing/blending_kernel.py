@@ -105,4 +105,5 @@ def _turned(values: list[Vector], parts: list[Lanes]) -> Vector:
         part if value is pivot else flip_sign(part, vector.dot(value, pivot))
         for value, part in zip(values, parts, strict=True)
     ]
-    return vector.normalize_soon(reduce(vector.add, map(vector.scale, values, signed)))
+    total = reduce(vector.add, map(vector.scale, values, signed))
+    return vector.scale(total, vector.inverse_length(total))

@@ -14,7 +14,7 @@ from versors.skinning.cpu.influences import shared_rows
 from versors.skinning.cpu.palette import Palette, are_unmarked
 from versors.skinning.influences import LookUp
 from versors.skinning.methods import Blending
-from versors.skinning.palette import is_regular, rigid_row
+from versors.skinning.palette import is_regular
 
 _LEAST_DOT = 1e-5  # below this, rounding could decide a sign
 _CARRIER, _NORMAL_CARRIER = 20, 12
@@ -66,8 +66,9 @@ class AlignedRows:
             row, sign = self._read(tables.affines, joint, 16), self._signs[joint]
             turn = tuple(flip_sign(x, sign) for x in row[12:])
             if blending.rigid_part:
-                rigid = rigid_row(row, turn, blending.rigid_part, self._palette.scale)
-                self._store(tables.rigid_rows, joint, rigid)
+                shifts = self._palette.rigid_shifts
+                shift = tuple(spread(shifts[k, joint], self._copies) for k in range(3))
+                self._store(tables.rigid_rows, joint, turn + blending.rigid_part(shift, turn))
             with when(~self._palette.all_rigid | (not blending.has_rigid_path)):
                 normal_row = self._read(tables.normal_matrices, joint, 9 * self._normals)
                 self._store(tables.carriers, joint, formulas.carrier_row(turn, row, normal_row))

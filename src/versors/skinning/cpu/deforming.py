@@ -114,7 +114,8 @@ class CpuDeformer:
         layout = tuple((name, 3 * geometry.attributes.index(name)) for name in wanted)
         itemsize = self._dtype.itemsize
         per_joint = SCRATCH_PER_JOINT + aligned.scratch_per_joint(register_bytes(), itemsize)
-        binding, nothing = packing.pad_binding(self._bound.binding()), np.empty(0, self._dtype)
+        binding = packing.pack_binding(self._bound.binding(), self._mesh.extent[0])
+        nothing = np.empty(0, self._dtype)
         return _Plan(
             kernel=kernel.deform(self._dtype.name, method=method, morphs=morphs, layout=layout),
             mesh_and_binding=self._mesh + binding,

@@ -100,12 +100,18 @@ def pack_attributes(attributes: Sequence[Floats], places: Integers) -> Floats:
     return packed
 
 
-def pad_binding(binding: Binding[NDArray[Any]]) -> Binding[NDArray[Any]]:
-    """Its joints repeated to fill whole blocks, and the matrices of each register by component."""
+def pack_binding(binding: Binding[NDArray[Any]], extent: float) -> Binding[NDArray[Any]]:
+    """Its joints repeated to fill whole blocks, and the matrices of each register by component.
+    Their last three are the joint's anchor: about where it was bound, within `extent`."""
+    rows = binding.inverse_bind.reshape(-1, 4, 4).astype(np.float64)
+    linear, shift = rows[:, :3, :3], rows[:, None, :3, 3]
+    with np.errstate(all="ignore"):
+        places = -3 * (shift @ linear)[:, 0] / np.square(linear).sum(axis=(1, 2))[:, None]
+    rows[:, 3, 1:] = np.fmin(np.fmax(places, -extent), extent)
     count, size = len(binding.nodes), vertices_per_block(binding.inverse_bind.dtype)
     joints = np.arange(-(-count // size) * size) % max(count, 1)
     width = register_bytes() // binding.inverse_bind.itemsize
-    matrices = binding.inverse_bind.reshape(-1, 16)[joints.reshape(-1, width)]
+    matrices = rows.astype(binding.inverse_bind.dtype).reshape(-1, 16)[joints.reshape(-1, width)]
     return Binding(binding.nodes[joints], aligned_copy(matrices.swapaxes(1, 2)))
 
 

@@ -8,7 +8,7 @@ from versors.engine.cpu.flow import Variable, leave, loop, loop_while, when
 from versors.engine.cpu.lanes import Lanes, Operand, as_lanes
 from versors.engine.cpu.memory import Buffer
 from versors.engine.cpu.rows import gather, scatter
-from versors.formulas import matrix, transforms, vector
+from versors.formulas import matrix, quaternion, transforms, vector
 from versors.formulas.primitives import Vector, precision, select, shortcut
 from versors.skinning import palette
 from versors.skinning.methods import Blending
@@ -16,7 +16,7 @@ from versors.skinning.palette import Binding, Tables
 
 T = TypeVar("T")
 
-SCRATCH_PER_JOINT = 12 + 16 + 16 + 8 + 2
+SCRATCH_PER_JOINT = 12 + 16 + 16 + 8 + 3 + 2
 NEEDS_UNSCALED = 2**62
 """A status: a joint is scaled to zero, and `ASK` was given. Lower ones are bad poses."""
 
@@ -37,11 +37,12 @@ class Posing(NamedTuple, Generic[T]):
 
 
 class Palette:
-    """`tables` in scratch memory, for a binding that is padded to whole registers.
+    """`tables` in scratch memory, for a binding that is from `packing.pack_binding`.
 
     Attributes:
         scale: what the pose's joints have in common. One counts as rigid if it has no other.
         all_rigid: whether all do.
+        rigid_shifts: (3, joints) the translations of `rigid_rows`.
         spare_scratch: what follows the tables.
     """
 
@@ -58,6 +59,7 @@ class Palette:
         normal_matrices, scratch = scratch.carve(element, self._count, 16)
         rigid_rows, scratch = scratch.carve(element, self._count, 8)
         self.tables = Tables(affines, normal_matrices, rigid_rows)
+        self.rigid_shifts, scratch = scratch.carve(element, 3, self._count)
         self._reaches, scratch = scratch.carve(element, self._count)
         self._not_rigid, self.spare_scratch = scratch.carve(element, self._count)
         self._one = posing.world.constant(1.0)[0]
@@ -82,7 +84,11 @@ class Palette:
             if blending.rotations:
                 self._reaches[group * self._width] = self._reach(affine, turn)
             if blending.rigid_part:
-                row = palette.rigid_row(affine, turn, blending.rigid_part, self.scale)
+                shift = self._rigid_shift(affine, turn, group)
+                self.rigid_shifts.view(self._count, offset=group * self._width).store_components(
+                    shift
+                )
+                row = turn + blending.rigid_part(shift, turn)
                 scatter(self._rows(self.tables.rigid_rows, group), row)
 
     def are_rigid(self, joints: Buffer, count: Operand) -> Lanes:
@@ -93,6 +99,16 @@ class Palette:
         if not blending.rotations:
             return as_lanes(True)
         return self._reaches[joints[0]] <= _MOST_PAIR_RATIO * self._reaches[joints[1]]  # type: ignore[no-any-return]
+
+    def _rigid_shift(self, affine: Vector, turn: Vector, group: Lanes) -> Vector:
+        """The one that is exact at the joint's anchor. What little stretch it leaves out then
+        counts from there, and not from the origin. Points are multiplied by `scale` afterwards."""
+        anchor = self._inverse_bind(group)[13:]
+        image = vector.divide(matrix.transform_point(affine, anchor), self.scale)
+        return vector.subtract(image, quaternion.rotate(turn, anchor))
+
+    def _inverse_bind(self, group: Lanes) -> Vector:
+        return self._binding.inverse_bind.view(16, self._width)[group].load_components(16)  # type: ignore[no-any-return]
 
     def _reach(self, affine: Vector, turn: Vector) -> Lanes:
         """About how far a joint sends the mesh's points. NaN if it is collapsed."""
@@ -137,8 +153,7 @@ class Palette:
         matrices = poses.view(offset=pose * self._posing.stride)
         nodes = self._binding.nodes.view(self._width)[group]
         world = gather([matrices.view(16)[nodes[lane]] for lane in range(self._width)], 16)
-        inverse_bind = self._binding.inverse_bind.view(16, self._width)[group]
-        return palette.bind(world, inverse_bind.load_components(13))
+        return palette.bind(world, self._inverse_bind(group))
 
     def _normal_row(self, affine: Vector) -> Vector:
         turn = matrix.linear_part(palette.without_scale(affine, self.scale))
