@@ -237,3 +237,13 @@ def test_masks_where_there_is_no_nan():
     with pytest.warns(UserWarning, match="masked element to nan"):  # NumPy's own
         assert np.isnan(quat.rotate(TURNS[0], [1.0, np.ma.masked, 0])).all()
     assert np.isnan(quat.slerp(TURNS[0], TURNS[1], np.ma.masked, on_invalid="nan")).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("step", [2, 3, -1, -2])
+def test_rows_at_even_steps_give_the_bits_of_a_copy(rng, dtype, step):
+    table = rng.normal(size=(3 * 2051, 19)).astype(dtype)[::step]
+    for function, size in (quat.multiply, 4), (quat.relative, 4), (dualquat.multiply, 8):
+        a, b = table[:, :size], table[:, -size:]
+        assert np.array_equal(function(a, b), function(a.copy(), b.copy()))
+        assert np.array_equal(function(a, b[0]), function(a.copy(), b[0].copy()))

@@ -270,3 +270,13 @@ def test_integrating_even_steps_and_sampled_rates():
     assert_same_rotation(
         quat.integrate(ONE, np.outer([0, 1, 2], [0, 0, 1]), times)[-1], z(np.degrees(1))
     )
+
+
+@pytest.mark.parametrize("frame", ["local", "world"])
+def test_a_million_steps_of_several_objects_gather_little_error(rng, frame):
+    start, rates = quat.random(2, seed=rng), rng.normal(size=(2, 3))
+    found = quat.integrate(start, np.broadcast_to(rates, (10**6, 2, 3)), 1e-5, frame=frame)
+    for step in 255, 256, 257, 10**6:
+        whole, first = Rotation.from_rotvec(rates * step * 1e-5), quat.to_scipy(start)
+        expected = first * whole if frame == "local" else whole * first
+        assert (quat.to_scipy(found[step]).inv() * expected).magnitude().max() < 1e-11

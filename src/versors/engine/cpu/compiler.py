@@ -71,7 +71,8 @@ def build(
         require_known_layout()
     signature = tuple(_type_of(argument, how) for argument in arguments)
     versions = sys.version, numba.__version__, llvmlite.__version__
-    key = cache.describe((build, body, tuple(options.items()), signature, processor, versions))
+    definition = body, tuple(options.items()), how.name, signature
+    key = cache.describe((build, *definition, processor, versions))
     subject = getattr(options.get("formula"), "__name__", body.__name__).strip("<>")
     name = f"{subject}_{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
