@@ -37,7 +37,7 @@ def block_size(width: int) -> int:
     return max(width, 8)
 
 
-REGROUPED = 8192
+REGROUPED = 16384
 """The consecutive vertices that may change places: few enough to stay in cache."""
 APART = 2**31
 """In place of the first vertex of a block whose vertices are not consecutive."""

@@ -16,8 +16,6 @@ from versors.skinning.cpu.ranking import SHARED_PER_SLOT
 from versors.skinning.geometry import NO_JOINT, Geometry
 from versors.skinning.palette import Binding
 
-_WINDOW = 256
-"""Blocks that are put in order of their joint lists: few enough to stay in cache."""
 _STORING_APART = 0.75
 """Shared joints that cost as much as storing a block's vertices one by one."""
 _SCATTERED_DISCOUNT = 0.8  # lists that replace scattered blocks are long, and their runs short
@@ -58,7 +56,7 @@ def pack_mesh(geometry: Geometry) -> PackedMesh[NDArray[Any]]:
     morphs = [getattr(geometry.parts, f"morph_{name}") for name in geometry.attributes]
     given, pairs = _pack_influences(geometry)
     joint_starts, weight_starts = (given.sizes.cumsum(axis=0) - given.sizes).T
-    order, run_ends = _runs(given.joints, joint_starts, given.lengths)
+    order, run_ends = _runs(given, joint_starts)
     places, rows = given.places.take(order, axis=0), given.sizes[order, 1]
     morph_counts, targets, deltas = _pack_morphs(morphs, places, geometry.dtype)
 
@@ -76,15 +74,15 @@ def pack_mesh(geometry: Geometry) -> PackedMesh[NDArray[Any]]:
     return PackedMesh(pack_attributes(attributes, places), *copies)
 
 
-def _runs(joints: Integers, starts: Integers, lengths: Integers) -> tuple[Integers, Integers]:
+def _runs(blocks: _Blocks, starts: Integers) -> tuple[Integers, Integers]:
     """An order for the blocks, and for each place in it, the end of the run with its joint list.
     Scattered blocks count as having one list, the empty one."""
-    count = len(lengths)
+    (count, size), lengths = blocks.places.shape, blocks.lengths
     if not lengths.any():
         return np.arange(count), np.full(count, count)
     slots = np.arange(lengths.max())[:, None]
-    lists = (joints.take(starts + slots, mode="clip") + 1) * (slots < lengths)
-    order = np.lexsort((*lists, lengths.astype(np.uint16), np.arange(count) // _WINDOW))
+    lists = (blocks.joints.take(starts + slots, mode="clip") + 1) * (slots < lengths)
+    order = np.lexsort((*lists, lengths.astype(np.uint16), np.arange(count) // (REGROUPED // size)))
     lists, last = lists[:, order], np.ones(count, bool)
     last[:-1] = (lists[:, 1:] != lists[:, :-1]).any(axis=0)
     return order, last.nonzero()[0][last.cumsum() - last] + 1
