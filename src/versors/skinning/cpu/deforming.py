@@ -116,8 +116,9 @@ class CpuDeformer:
         per_joint = SCRATCH_PER_JOINT + aligned.scratch_per_joint(register_bytes(), itemsize)
         binding = packing.pack_binding(self._bound.binding(), self._mesh.extent[0])
         nothing = np.empty(0, self._dtype)
+        types = self._dtype, self._mesh.joints.dtype
         return _Plan(
-            kernel=kernel.deform(self._dtype.name, method=method, morphs=morphs, layout=layout),
+            kernel=kernel.deform(types, method=method, morphs=morphs, layout=layout),
             mesh_and_binding=self._mesh + binding,
             scratch_bytes=(len(binding.nodes) + 3) * per_joint * itemsize,
             block=packing.vertices_per_block(self._dtype),

@@ -12,6 +12,9 @@ from versors.formulas import matrix, vector
 from versors.formulas.primitives import Mask, Real, Vector
 from versors.skinning.influences import Influences, LookUp, Step
 
+SHORTEST_ROW = 8
+"""Scattered joints are stored times this, so that an address alone finds a row in any table."""
+
 
 def shared_rows(joint: Lanes) -> LookUp:
     """A row that every lane wants needs no shuffling."""
@@ -119,11 +122,12 @@ class Scattered(Influences):
         self._joints, self._weights, self._weight_rows = joints, weights, weight_rows
 
     def _rows(self, table: Buffer, slot: Operand) -> list[Buffer]:
-        return [table[joint] for joint in self._joints[slot].load_indices(table.width)]
+        return _rows_at(table, self._joints[slot].load_indices(table.width))
 
     def _look_up(self, slot: Operand) -> LookUp:
         def look_up(table: Buffer, count: int) -> Vector:
-            found = self._rows(table, slot)  # eight components at a time fit the registers best
+            # Here loads are to spare. Eight components at a time fit the registers best.
+            found = _rows_at(table, (self._joints[slot, lane] for lane in range(table.width)))
             parts = (rows.gather(found, min(count - k, 8), k) for k in range(0, count, 8))
             return sum(parts, ())
 
@@ -159,6 +163,10 @@ class Scattered(Influences):
             with when((~usable(found.get())).any()):
                 found.set(*super().heaviest(value_of, fallback, usable))
         return found.get()
+
+
+def _rows_at(table: Buffer, stored_joints: Iterable[Lanes]) -> list[Buffer]:
+    return [table.view(offset=each * (table.shape[-1] // SHORTEST_ROW)) for each in stored_joints]
 
 
 def _fold(start: Vector, step: Step, slots: Iterable[tuple[Real, LookUp]]) -> Vector:

@@ -11,6 +11,7 @@ from versors import arrays
 from versors.arrays import FLOAT32, Floats, Integers, aligned_copy, aligned_empty
 from versors.engine.cpu.kernel import register_bytes
 from versors.skinning.cpu import links, ranking
+from versors.skinning.cpu.influences import SHORTEST_ROW
 from versors.skinning.cpu.kernel import APART, REGROUPED, BlockRow, PackedMesh, block_size
 from versors.skinning.cpu.ranking import SHARED_PER_SLOT
 from versors.skinning.geometry import NO_JOINT, Geometry
@@ -132,6 +133,7 @@ def _pack_influences(geometry: Geometry) -> tuple[_Blocks, Integers]:
     used, size = geometry.used, vertices_per_block(geometry.dtype)
     numbering = np.zeros(int(used.max(initial=0)) + 2)
     numbering[used] = np.arange(len(used))
+    joint_type = np.uint16 if SHORTEST_ROW * len(used) <= 2**16 else np.uint32
 
     def in_blocks(vertices: Integers, rows: slice | Integers) -> tuple[_Blocks, Floats, Floats]:
         places = vertices.take(np.arange(-(-len(vertices) // size) * size), mode="clip")
@@ -143,7 +145,7 @@ def _pack_influences(geometry: Geometry) -> tuple[_Blocks, Integers]:
             ranked[:, :, 0][ranked[:, :, 0] == NO_JOINT] = numbering[NO_JOINT]
         sets, pairs = np.empty((2, len(ranked), size)), np.empty_like(ranked[:, 1:, 0])
         ranking.summarize(None, size=size).run(ranked, sets, pairs)
-        stored = _stored(ranked, geometry.dtype)
+        stored = _stored(ranked, geometry.dtype, joint_type)
         return _Blocks(places.reshape(-1, size), firsts, *stored), sets, pairs
 
     parts, linked = [], []
@@ -173,11 +175,13 @@ def _often_repeats(sets: Floats) -> bool:
     return bool(np.count_nonzero(arrays.first_of_each(np.sort(sets, axis=None))) <= sets.size / 4)
 
 
-def _stored(ranked: Floats, dtype: np.dtype[Any]) -> tuple[Integers, Integers, Floats]:
+def _stored(
+    ranked: Floats, dtype: np.dtype[Any], joint_type: type
+) -> tuple[Integers, Integers, Floats]:
     blocks, slots, _, size = ranked.shape
-    sizes, joints = np.empty((blocks, 2), np.int64), np.empty(blocks * slots * size, np.uint16)
+    sizes, joints = np.empty((blocks, 2), np.int64), np.empty(blocks * slots * size, joint_type)
     weights = np.empty((blocks * int(SHARED_PER_SLOT * slots + 1), size), dtype)
-    ranking.store(dtype, size=size).run(ranked, sizes, joints, weights)
+    ranking.store((dtype, joint_type), size=size).run(ranked, sizes, joints, weights)
     joint_count, row_count = sizes.sum(axis=0)
     return sizes, joints[:joint_count].copy(), weights[:row_count].copy()
 

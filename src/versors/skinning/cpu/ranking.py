@@ -6,6 +6,7 @@ from versors.engine.cpu.lanes import INDEX, Lanes, shuffle
 from versors.engine.cpu.memory import Buffer
 from versors.formulas import vector
 from versors.formulas.primitives import maximum, minimum, precision, select
+from versors.skinning.cpu.influences import SHORTEST_ROW
 from versors.skinning.geometry import NO_JOINT
 
 SHARED_PER_SLOT = 2.5
@@ -114,7 +115,8 @@ def store(ranked: Buffer, sizes: Buffer, joints: Buffer, weights: Buffer, *, siz
             taken = (count, count) if shared else (slots * size, slots - 1)
             for slot in () if shared else loop(0, slots):
                 for lane in range(size):
-                    joints[first_joint + slot * size + lane] = block[slot, 0, lane].astype(INDEX)
+                    joint = block[slot, 0, lane].astype(INDEX)
+                    joints[first_joint + slot * size + lane] = joint * SHORTEST_ROW
             for slot in () if shared else loop(1, slots):
                 rows[first_row + slot - 1, 0] = _slot(block, slot)[1].astype(weights.element)
             sizes[index, 0], sizes[index, 1] = taken
