@@ -22,7 +22,8 @@ from versors.rig.posing.formulas import CURVES_PER_NODE, ROTATION
 from versors.rig.posing.prepared import PARTS, Animation, Posed, Tree, require_transforms
 from versors.tracks.curves import Curves, not_a_time
 
-_NODE_NS, _SINGLE_NODE_NS = 3.0, 15.0
+_NODE_NS, _SINGLE_NODE_NS = 3.0, 12.0
+_MOST_CROWD_SIZES = 8  # that get a fast path, for each clip
 
 
 def pose(tree: Tree, *given: Any, out: Floats | None = None) -> tuple[Floats, Sequence[Floats]]:
@@ -67,15 +68,16 @@ def _sample_world(animation: Animation, times: Floats, out: Floats | None) -> Fl
     world, status = _to_world(tree, kernel, times.shape, own_bytes, source, out)
     if status != DONE:
         raise not_a_time(times, status)
-    if out is None and times.shape == () and animation.fast_paths.is_due(()):
-        kernel = build(single=True)
-        _to_world(tree, kernel, (), own_bytes, source, None)  # fixes its types
+    ns, paths = tree.nodes * (_SINGLE_NODE_NS + _NODE_NS * times.size), animation.fast_paths
+    wanted = times.ndim == 0 or (times.ndim == 1 and len(paths) < _MOST_CROWD_SIZES)
+    if out is None and wanted and ns < threads.LEAST_SHARED_NS and paths.is_due(times.shape):
+        if times.ndim == 0:
+            kernel = build(single=True)
+            _to_world(tree, kernel, (), own_bytes, source, None)  # fixes its types
         time, result = fast_path.Input(times), fast_path.Output(world.shape, tree.dtype)
         scratch = fast_path.scratch(own_bytes + _scratch_bytes(tree))
-        arguments = 0, 1, scratch, tree.steps, tree.shears, *curves.packed, time, result
-        animation.fast_paths[()] = fast_path.prepare(
-            kernel, arguments, [time], [result], ns=tree.nodes * _SINGLE_NODE_NS
-        )
+        arguments = 0, times.size, scratch, tree.steps, tree.shears, *curves.packed, time, result
+        paths[times.shape] = fast_path.prepare(kernel, arguments, [time], [result], ns=ns)
     return world
 
 

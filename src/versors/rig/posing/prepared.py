@@ -58,7 +58,7 @@ class Animation:
         transforms: a curve for each part of each node, which is constant if nothing drives it.
         morphs: all the morph weights, in groups of four.
         columns: where each node's weights are among the components of `morphs`.
-        fast_paths: the CPU backend's, for one time.
+        fast_paths: the CPU backend's, by the shape of the times.
     """
 
     def __init__(

@@ -53,7 +53,8 @@ class Sampler:
         for timeline in loop(0, self._timelines.table.shape[0]):
             search = Search(self._timelines, timeline)
             for lane in loop(0, lanes):
-                self._keys[timeline, lane], fraction, _ = search.find(times[lane])
+                key, fraction, _ = search.find(times[lane])
+                self._keys[timeline, lane] = 4 * key  # so that an address alone finds its row
                 fraction = minimum(maximum(fraction, 0.0), 1.0)
                 self._fractions[timeline, lane] = fraction.astype(self._fractions.element)
 
@@ -66,7 +67,8 @@ class Sampler:
         in_lanes = rotation or self._width == 1
 
         def rows_from_key(rows_per_key: int, count: int) -> list[Vector]:
-            found = [values[self._keys[timeline, k] * rows_per_key] for k in range(self._width)]
+            starts = (self._keys[timeline, k] * rows_per_key for k in range(self._width))
+            found = [values.view(offset=start) for start in starts]
             if in_lanes:
                 return [gather(found, 4, 4 * k) for k in range(count)]
             return [(concatenate(load(found, 4, 4 * k)),) for k in range(count)]
