@@ -37,8 +37,8 @@ def block_size(width: int) -> int:
     return max(width, 8)
 
 
-REGROUPED = 16384
-"""The consecutive vertices that may change places: few enough to stay in cache."""
+WINDOW = 16384
+"""The consecutive vertices whose blocks may change places: few enough to stay in cache."""
 APART = 2**31
 """In place of the first vertex of a block whose vertices are not consecutive."""
 
@@ -155,8 +155,8 @@ def deform(
             rows, first = getattr(out, name).view(vertices, len(value))[pose], mesh.firsts[block]
             for apart in either(first >= APART):
                 if apart:
-                    # The next group's memory, in order: the processor cannot foresee these stores.
-                    ahead = rows[block * size + lane + REGROUPED]
+                    # The next window's memory, in order: the processor cannot foresee these stores.
+                    ahead = rows[block * size + lane + WINDOW]
                     for k in range(0, len(value) * width, CACHE_LINE // rows.itemsize):
                         ahead.prefetch(k)
                     store_apart(partial(row_in, rows), value)

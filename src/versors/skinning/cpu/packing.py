@@ -12,11 +12,13 @@ from versors.arrays import FLOAT32, Floats, Integers, aligned_copy, aligned_empt
 from versors.engine.cpu.kernel import register_bytes
 from versors.skinning.cpu import links, ranking
 from versors.skinning.cpu.influences import SHORTEST_ROW
-from versors.skinning.cpu.kernel import APART, REGROUPED, BlockRow, PackedMesh, block_size
+from versors.skinning.cpu.kernel import APART, WINDOW, BlockRow, PackedMesh, block_size
 from versors.skinning.cpu.ranking import SHARED_PER_SLOT
 from versors.skinning.geometry import NO_JOINT, Geometry
 from versors.skinning.palette import Binding
 
+_REGROUPED = WINDOW // 2
+"""The vertices that may change blocks. With more, even scattered ones would seem worth sorting."""
 _STORING_APART = 0.75
 """Shared joints that cost as much as storing a block's vertices one by one."""
 _SCATTERED_DISCOUNT = 0.8  # lists that replace scattered blocks are long, and their runs short
@@ -83,7 +85,7 @@ def _runs(blocks: _Blocks, starts: Integers) -> tuple[Integers, Integers]:
         return np.arange(count), np.full(count, count)
     slots = np.arange(lengths.max())[:, None]
     lists = (blocks.joints.take(starts + slots, mode="clip") + 1) * (slots < lengths)
-    order = np.lexsort((*lists, lengths.astype(np.uint16), np.arange(count) // (REGROUPED // size)))
+    order = np.lexsort((*lists, lengths.astype(np.uint16), np.arange(count) // (WINDOW // size)))
     lists, last = lists[:, order], np.ones(count, bool)
     last[:-1] = (lists[:, 1:] != lists[:, :-1]).any(axis=0)
     return order, last.nonzero()[0][last.cumsum() - last] + 1
@@ -149,13 +151,13 @@ def _pack_influences(geometry: Geometry) -> tuple[_Blocks, Integers]:
         return _Blocks(places.reshape(-1, size), firsts, *stored), sets, pairs
 
     parts, linked = [], []
-    for start in range(0, max(geometry.count, 1), REGROUPED):
-        vertices = np.arange(start, min(start + REGROUPED, geometry.count), dtype=np.uint32)
-        blocks, (counts, sets), pairs = in_blocks(vertices, slice(start, start + REGROUPED))
+    for start in range(0, max(geometry.count, 1), _REGROUPED):
+        vertices = np.arange(start, min(start + _REGROUPED, geometry.count), dtype=np.uint32)
+        blocks, (counts, sets), pairs = in_blocks(vertices, slice(start, start + _REGROUPED))
         # Some exporters mix up the vertices of different joints, and all do here and there.
         costs = blocks.costs
         mixed, groups = costs > counts @ np.full(size, 1 / size) + _STORING_APART, [(blocks, pairs)]
-        if np.count_nonzero(mixed) > 1 and _often_repeats(sets[mixed]):
+        if np.count_nonzero(mixed) > 1 and _often_repeats(sets.compress(mixed, axis=0)):
             chosen = np.repeat(mixed, size)[: len(vertices)]
             order = np.argsort(sets.ravel()[: len(vertices)][chosen], kind="stable")
             vertices = vertices[chosen][order]
@@ -182,7 +184,7 @@ def _stored(
     sizes, joints = np.empty((blocks, 2), np.int64), np.empty(blocks * slots * size, joint_type)
     weights = np.empty((blocks * int(SHARED_PER_SLOT * slots + 1), size), dtype)
     ranking.store((dtype, joint_type), size=size).run(ranked, sizes, joints, weights)
-    joint_count, row_count = sizes.sum(axis=0)
+    joint_count, row_count = (column.sum() for column in sizes.T)
     return sizes, joints[:joint_count].copy(), weights[:row_count].copy()
 
 

@@ -2,7 +2,7 @@
 
 from versors.engine.cpu.flow import Variable, either, loop, loop_while
 from versors.engine.cpu.kernel import kernel
-from versors.engine.cpu.lanes import INDEX, Lanes, shuffle
+from versors.engine.cpu.lanes import INDEX, Lanes, as_lanes, intrinsic, shuffle
 from versors.engine.cpu.memory import Buffer
 from versors.formulas import vector
 from versors.formulas.primitives import maximum, minimum, precision, select
@@ -70,6 +70,15 @@ def _least(x: Lanes) -> Lanes:
     return minimum(x[0], x[1])  # type: ignore[no-any-return]
 
 
+def _joints_at_least(block: Buffer, slots: Lanes) -> Lanes:
+    """How many differ in their last six bits, which is quicker to find than how many differ."""
+    seen = Variable(0)
+    for slot in loop(0, slots):
+        for lane in range(block.shape[-1]):
+            seen.set(seen.get()[0] | as_lanes(1) << (block[slot, 0, lane].astype(INDEX) & 63))
+    return intrinsic("ctpop", *seen.get())
+
+
 def _below_heaviest(weight: Lanes, stored: Buffer) -> Lanes:
     """Far enough that rounding cannot make a tie, which might pick another joint for the signs."""
     most = 1.0 - 2.0 * float(precision(stored.constant(1.0)).eps)
@@ -100,6 +109,7 @@ def store(ranked: Buffer, sizes: Buffer, joints: Buffer, weights: Buffer, *, siz
         for slot in loop(1, slots):
             whole.set(whole.get()[0] + _slot(block, slot)[1])
         listed, limit = Variable(0, after(most.like(-1.0))), most.astype(INDEX)
+        limit = select(_joints_at_least(block, slots) > limit, 0, limit)  # no list would do
         for _ in loop_while(lambda: (listed.get()[1] < _NONE_LEFT) & (listed.get()[0] < limit)):  # noqa: B023
             count, joint = listed.get()
             total = Variable(_slot(block, 0)[1].like(0.0))
