@@ -1,6 +1,6 @@
 """A clip as the samples of a SkelAnimation, or of a prim's transform."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from versors.formats.usd.joints import Joints
 from versors.formats.usd.library import Gf, UsdGeom, UsdSkel, Vt
 from versors.formats.usd.source import Target
 from versors.formats.xyzw import WXYZ_TO_XYZW
-from versors.motion.blocks import continuous, posed_blocks
+from versors.motion.blocks import BLOCK_NODES, continuous, posed_blocks
 from versors.rig.clip import ChannelPath, Clip
 from versors.rig.helper_names import corrective_look
 from versors.rig.key_times import distinct, key_times
@@ -39,6 +39,7 @@ class Morphed(NamedTuple):
 class ClipWriter:
     def __init__(self, clip: Clip, skeleton: Skeleton, rate: float) -> None:
         self._clip, self._skeleton, self._rate = clip, skeleton, rate
+        self._posed_times, self._posed = np.zeros(0), list[Pose]()
 
     def write_joints(self, prim: Any, joints: Joints) -> None:
         """Only the joints that the clip moves, so the others keep their exact rest transforms."""
@@ -167,7 +168,7 @@ class ClipWriter:
         channels = [c for c in self._clip.channels if c.path == path and c.node in wanted]
 
         def blocks(times: Floats) -> Iterator[Floats]:
-            picked = (pick(pose) for _, pose in posed_blocks(self._clip, self._skeleton, times))
+            picked = map(pick, self._poses(times))
             return continuous(picked) if path == "rotation" else picked
 
         times = distinct([key_times(channels, before_jumps=True), also])
@@ -179,9 +180,17 @@ class ClipWriter:
         # Inside a hold, a sample adds nothing.
         needed = np.append(True, changes) | np.append(changes, True) | bool(len(also))
         needed[[0, -1]] = True
-        return sampling.time_codes(times[needed], self._rate), values if needed.all() else values[
-            needed
-        ]
+        codes = sampling.time_codes(times[needed], self._rate)
+        return codes, values if needed.all() else values[needed]
+
+    def _poses(self, times: Floats) -> Iterable[Pose]:
+        """In blocks. A short clip's are kept, since its attributes mostly have the same times."""
+        blocks = (pose for _, pose in posed_blocks(self._clip, self._skeleton, times))
+        if len(times) * len(self._skeleton) > BLOCK_NODES:
+            return blocks
+        if not np.array_equal(times, self._posed_times):
+            self._posed_times, self._posed = times, list(blocks)
+        return self._posed
 
     def _error(self, problem: str) -> FileError:
         return FileError(f"clip {self._clip.name!r}: {problem}")

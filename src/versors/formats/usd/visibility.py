@@ -53,6 +53,8 @@ def always_drawn(character: Character) -> Flags:
 
 def write_clip(character: Character, clip: Clip | None, prims: Mapping[Mesh, Any]) -> None:
     """Each mesh gets its state at rest as the default, and its changes as samples."""
+    if not prims:
+        return
     (times, drawn), at_rest = timeline(character, clip), character.visible()
     for mesh, prim in prims.items():
         codes = sampling.time_codes(times, prim.GetStage().GetTimeCodesPerSecond()) if clip else []

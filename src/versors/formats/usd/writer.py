@@ -1,5 +1,6 @@
 """A character that did not come from USD, as one SkelRoot whose Skeleton holds every node."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -141,8 +142,10 @@ class _Writer:
             choice = self._root.GetVariantSets().AddVariantSet(CLIP_VARIANTS)
             for clip, prim in prims.items():
                 choice.AddVariant(prim.GetName())
-                choice.SetVariantSelection(prim.GetName())
-                with choice.GetVariantEditContext():
+                # Selecting each variant to edit it would compose the whole character again.
+                inside = self._root.GetPath().AppendVariantSelection(CLIP_VARIANTS, prim.GetName())
+                target = Usd.EditTarget.ForLocalDirectVariant(stage.GetRootLayer(), inside)
+                with Usd.EditContext(stage, target):
                     binding.CreateAnimationSourceRel().SetTargets([prim.GetPath()])
                     visibility.write_clip(self._character, clip, self._blinking)
             choice.SetVariantSelection(prims[playing or clips[0]].GetName())
@@ -182,9 +185,12 @@ def _collapsing(character: Character) -> Flags:
     skeleton = character.skeleton
     rest = np.abs(skeleton.scales.astype(np.float64).prod(axis=1))
     shares = np.append(rest > 0, 1).astype(np.float64)  # the last is the roots' parent
+    keys = defaultdict(list)
     for channel in (c for clip in character.clips for c in clip.channels if c.path == "scale"):
-        least = np.abs(channel.values.astype(np.float64).prod(axis=1)).min()
-        shares[channel.node] = min(shares[channel.node], least / (rest[channel.node] or 1))
+        keys[channel.node].append(channel.values)
+    for node, own in keys.items():
+        least = np.abs(np.concatenate(own, dtype=np.float64).prod(axis=1)).min()
+        shares[node] = min(shares[node], least / (rest[node] or 1))
     for node in parents_first(skeleton):
         shares[node] *= shares[skeleton.parents[node]]
     return shares[:-1] < _LEAST_VOLUME
