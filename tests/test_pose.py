@@ -226,6 +226,20 @@ def test_repeated_single_times_give_what_a_batch_gives(rng, nodes):
         clip.pose(skeleton, np.nan)
 
 
+def test_crowds_of_repeated_sizes_get_their_own_times(rng):
+    skeleton = Skeleton(np.arange(5) - 1, rng.normal(size=(5, 3)))
+    clip = Clip(Channel.many(range(5), "rotation", [0, 1], rng.normal(size=(5, 2, 4))))
+    every = rng.random(60)
+    expected = clip.pose(skeleton, every).world
+    for size in [*range(12)] * 4:
+        chosen = rng.integers(0, len(every), size)
+        pose = clip.pose(skeleton, every[chosen])
+        assert np.array_equal(pose.world, expected[chosen])
+        assert not pose.world.flags.writeable
+    with pytest.raises(InvalidInputError, match=r"time\[2\] must be a number"):
+        clip.pose(skeleton, [0.0, 0.5, np.nan])
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("sheared", [2, None])
 def test_one_pose_has_the_bits_of_many(rng, dtype, sheared):

@@ -124,6 +124,17 @@ def test_threads_that_split_a_run_give_the_same_bits(rng):
     assert_array_equal(together.positions, [skin.deform(each).positions for each in matrices])
 
 
+@METHODS
+@pytest.mark.parametrize("count", [8192, 8193])
+def test_scattered_joints_on_either_side_of_the_narrow_index(rng, method, count):
+    mesh = random_mesh(rng, count, JOINTS, dtype=np.float32)
+    mesh["joints"] = (np.arange(count)[:, None] + 1000 * np.arange(4)) % count
+    matrices, some = rigid_matrices(rng, count), {name: x[-9:] for name, x in mesh.items()}
+    expected = getattr(reference, method)(some, matrices)
+    found = Skin(**mesh).deform(matrices, method).positions[-9:]
+    assert_allclose(found, expected, rtol=0, atol=2e-6 * abs(expected).max())
+
+
 def two_joint_mesh(rng):
     """In each block, vertices on the first joint alone, on the second alone, and on both."""
     mesh = random_mesh(rng, 96, 2, influences=2, dtype=np.float32)
