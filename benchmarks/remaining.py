@@ -85,7 +85,7 @@ def _arrays(rng, count):
     yield on(dualquat.to_rotation_translation, da), SCIPY, rb.as_components
     for function, *arguments in (
         *((f, count) for f in (quat.identity, dualquat.identity)),
-        *((f, a) for f in (quat.to_axis_angle, quat.to_scipy)),
+        *((f, a) for f in (quat.to_axis_angle, quat.to_6d, quat.to_scipy)),
         *((f, t) for f in (quat.nlerp_error, quat.nlerp_max_angle)),
         *((f, u, v) for f in (quat.shortest_arc, quat.look_at)),
         *((f, a, b, t) for f in (quat.nlerp, quat.slerp_derivative, quat.slerp_vectors)),
@@ -131,6 +131,10 @@ def _clips(path, humanoid, out):
         on(motion.crossfade, skeleton, clip, clip),
         on(motion.loop, skeleton, clip),
         on(motion.extract_root_motion, skeleton, clip),
+        on(motion.in_place, skeleton, clip),
+        on(motion.mirror, skeleton, clip),
+        on(motion.drop_t_pose, skeleton, clip),
+        on(motion.trim, clip, clip.start + 0.1, clip.end - 0.1),
         on(motion.retarget, skeleton, clip, humanoid.skeleton),
         on(motion.reduce_clip, skeleton, clip, 0.2),
         on(motion.clean_character, actor, smooth=6),
@@ -153,6 +157,8 @@ def _singles(humanoid, out):
     yield on(versors.describe, humanoid)
     yield on(versors.view, humanoid)
     yield on(versors.fix, versors.load(DATA / "gltf/Fox.glb"))
+    yield on(versors.add_helper_keys, humanoid, versors.fix(humanoid).character)
+    yield on(versors.change_frames, HUMANOIDS["Universal"], out / "a.glb", world=("y-up", "z-up"))
     yield on(versors.bake, humanoid, out / "a.npz", 0)
     yield on(motion.mask, skeleton, 5)
     yield on(motion.match_joints, skeleton, skeleton)
