@@ -61,20 +61,24 @@ def _skins(work, skins, matrices, methods=("dqs", "lbs")):
         yield row(f"{method.upper()}, {work}", ours, "UsdSkel", theirs, per=sum(map(len, skins)))
 
 
-def _avatar(rng, count, vertices, joints=64):
-    """Small meshes on one skin, in one call."""
+def _avatar(rng, count, vertices, own_joints=None, joints=64):
+    """Small meshes in one call: on one skin or, as in FBX files, each on a few joints of its own."""
     skeleton = versors.Skeleton(np.full(joints, -1), translations=np.zeros((joints, 3), np.float32))
-    skins = [_mesh(rng, vertices, joints, 4)[0]() for _ in range(count)]
-    meshes = [versors.Mesh(skin, 0, np.arange(joints)) for skin in skins]
+    skins = [_mesh(rng, vertices, own_joints or joints, 4)[0]() for _ in range(count)]
+    meshes = [
+        versors.Mesh(skin, 0, rng.permutation(joints)[:own_joints] if own_joints else range(joints))
+        for skin in skins
+    ]
     pose = skeleton.pose(rng.normal(size=(joints, 3)), quat.random(joints, seed=rng))
-    character, matrices = versors.Character(skeleton, meshes), meshes[0].joint_matrices(pose)
+    character = versors.Character(skeleton, meshes)
     for method in ("dqs", "lbs"):
         ours, theirs = race(
             partial(character.deform, pose, method),
-            all_of(usd.skinner(skin, matrices, method) for skin in skins),
+            all_of(usd.skinner(mesh.skin, mesh.joint_matrices(pose), method) for mesh in meshes),
             rounds=5,
         )
         work = f"{method.upper()}, a character of {count} meshes of {vertices} vertices"
+        work += f", each on its own {own_joints} joints" * bool(own_joints)
         yield row(work, ours, "UsdSkel", theirs, 4, per=count * vertices)
 
 
@@ -88,8 +92,8 @@ def _meshes(rng):
         build, matrices = _mesh(rng, *arguments)
         yield from _skins(work, [build() for _ in range(count)], matrices)
 
-    for count, vertices in ((10, 500), (300, 50)):
-        yield from _avatar(rng, count, vertices)
+    for sizes in ((10, 500), (300, 50), (60, 200, 16)):
+        yield from _avatar(rng, *sizes)
 
     character = versors.load(HUMANOIDS["Universal"])
     mesh = max(character.meshes, key=lambda mesh: len(mesh.skin))

@@ -14,7 +14,7 @@ OPTIONS = pytest.mark.parametrize(
 
 @pytest.fixture
 def avatar(rng):
-    """Two meshes of each kind that must not be joined with another kind, shuffled."""
+    """Two meshes of each kind that differs in how it may be joined, shuffled."""
     skeleton = Skeleton(np.arange(NODES) - 1, translations=rng.normal(size=(NODES, 3)))
     binds = np.tile(np.eye(4), (2, 5, 1, 1))
     binds[..., :3, 3] = rng.normal(size=(2, 5, 3))
@@ -94,6 +94,35 @@ def test_meshes_of_one_skin_take_one_call(monkeypatch):
     assert len(character.deform(character.pose())) == 300
     assert len(calls) == 1
     assert Character(character.skeleton).deform(character.pose()) == []
+
+
+def bound_apart(rng, count):
+    """As in an FBX file: each mesh has its own few joints, in its own order, and its own binds."""
+    skeleton = Skeleton(np.arange(NODES) - 1, translations=rng.normal(size=(NODES, 3)))
+    binds = np.tile(np.eye(4), (count, 3, 1, 1))
+    binds[..., :3, 3] = rng.normal(size=(count, 3, 3))
+    ties = np.tile([2, 0, 1], (5, 1)), np.ones((5, 3))
+    meshes = [
+        Mesh(Skin(rng.normal(size=(5, 3)), *ties), 0, rng.permutation(NODES)[:3], bind)
+        for bind in binds
+    ]
+    return Character(skeleton, meshes)
+
+
+@OPTIONS
+def test_meshes_that_are_bound_apart_keep_their_ties_and_centres(rng, options):
+    character = bound_apart(rng, 100)
+    longer = character.skeleton.replace(translations=rng.normal(size=(NODES, 3)))
+    for skeleton in (*[character.skeleton] * 4, longer, character.skeleton):
+        pose = random_pose(rng, skeleton).replace(morph_weights={})
+        assert_like_each_mesh(character.deform(pose, **options), character, pose, **options)
+
+
+def test_meshes_that_are_bound_apart_take_few_calls(rng, monkeypatch):
+    character, calls, deform = bound_apart(rng, 100), [], Mesh.deform
+    monkeypatch.setattr(Mesh, "deform", lambda *a, **k: calls.append(a) or deform(*a, **k))
+    assert len(character.deform(character.pose())) == 100
+    assert len(calls) == 3
 
 
 def test_tensors_and_learned_skins_get_gradients(rng, avatar, torch):

@@ -1,12 +1,15 @@
 """Deforming many small meshes as a few large ones.
 
 A call, and the joint table that it fills, cost as much as some thousands of vertices. So meshes
-that can share them are joined into one, whose result is then sliced.
+are joined into one, whose result is then sliced. Those with the same binding share its joints.
+FBX and USD bind each mesh apart, and those bindings are laid end to end: that keeps the order of
+each one's joints, which settles ties between weights.
 """
 
 from collections.abc import Hashable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,12 +17,16 @@ from versors.arrays import Floats, Integers
 from versors.engine.cpu.fast_path import FastPath, FastPaths
 from versors.rig.mesh import Mesh, MeshMethod, fast_path_of
 from versors.rig.skeleton import Pose, Skeleton
-from versors.skinning.geometry import MOST_JOINTS
+from versors.skinning.methods import NEED_CENTRES
+from versors.skinning.parts import JOINT_INDEX_LIMIT
 from versors.skinning.request import Deformed
 from versors.skinning.skin import MorphTargets, Skin, geometry_of
 
 _LARGE = 30_000
 """The vertices of a mesh that gains too little from joining to be worth a copy."""
+_JOINTS_PER_BATCH = 128
+"""With weight, over several bindings. More would push the joint table out of the cache."""
+_LONGEST_BINDING = JOINT_INDEX_LIMIT // _JOINTS_PER_BATCH
 _new = object.__new__  # a call of `__init__` would double the cost of a small mesh
 
 
@@ -44,15 +51,13 @@ class Batches:
     ) -> list[Deformed]:
         morphing = bool(pose.morph_weights)
         batches, places = self._prepared.get(morphing) or self._prepare(morphing)
-        results = []
-        for batch in batches:
-            whole = batch.mesh.deform(
-                pose, batch.method(method, mix), mix=mix, normals=normals, tangents=tangents
-            )
+        calls, results = [batch.call(method, mix, pose.skeleton) for batch in batches], []
+        for batch, (mesh, chosen) in zip(batches, calls, strict=True):
+            whole = mesh.deform(pose, chosen, mix=mix, normals=normals, tangents=tangents)
             results += batch.split(whole.positions, whole.normals, whole.tangents)
         if not morphing and mix is None and pose.skeleton is self._skeleton:
             key = method, not normals, not tangents
-            paths = [fast_path_of(b.mesh, pose, b.method(method, mix), *key[1:]) for b in batches]
+            paths = [fast_path_of(mesh, pose, chosen, *key[1:]) for mesh, chosen in calls]
             if paths and all(paths):
                 self.fast_paths[key] = _joined_fast_path(paths, batches, places)
         return [results[k] for k in places]
@@ -64,26 +69,34 @@ class Batches:
             return self._prepared.setdefault(
                 True, self._prepared.get(False) or self._prepare(False)
             )
-        groups: dict[Hashable, list[int]] = {}
-        for index, mesh in enumerate(self._meshes):
-            groups.setdefault(_batch_key(mesh, index, morphing), []).append(index)
-        batches = [_Batch([self._meshes[k] for k in each], morphing) for each in groups.values()]
-        places = np.argsort([index for group in groups.values() for index in group]).tolist()
+        groups = _groups(self._meshes, morphing)
+        batches = [_Batch([self._meshes[k] for k in group], morphing) for group in groups]
+        places = np.argsort([index for group in groups for index in group]).tolist()
         return self._prepared.setdefault(morphing, (batches, places))
 
 
 class _Batch:
     def __init__(self, meshes: Sequence[Mesh], morphing: bool) -> None:
-        self.mesh, self._rigid = meshes[0], not meshes[0].is_skinned
+        self._meshes, self._mesh, self._rigid = meshes, meshes[0], not meshes[0].is_skinned
         if len(meshes) > 1:
-            self.mesh = joined_meshes(meshes, morphs=_is_morphed(meshes[0], morphing))
+            self._mesh = joined_meshes(meshes, morphs=_is_morphed(meshes[0], morphing))
+        self._one_binding = len(self._mesh.joint_nodes) == len(meshes[0].joint_nodes)
+        self._with_centres: WeakKeyDictionary[Skeleton, Mesh] = WeakKeyDictionary()
         ends = accumulate((len(mesh.skin) for mesh in meshes), initial=0)
         self._in_one = [slice(*pair) for pair in pairwise(ends)]
         self._in_many = [(..., each, slice(None)) for each in self._in_one]
 
-    def method(self, asked: MeshMethod, mix: Any) -> MeshMethod:
-        """On rigid meshes all methods agree, and LBS is the quickest."""
-        return "lbs" if self._rigid and mix is None else asked
+    def call(self, asked: MeshMethod, mix: Any, skeleton: Skeleton) -> tuple[Mesh, MeshMethod]:
+        """What to deform, and how. On rigid meshes all methods agree, and LBS is the quickest."""
+        if self._rigid and mix is None:
+            return self._mesh, "lbs"
+        if self._one_binding or asked not in NEED_CENTRES:
+            return self._mesh, asked
+        if skeleton not in self._with_centres:  # they depend on each mesh's own binding
+            centres = np.concatenate([mesh.centres(skeleton) for mesh in self._meshes])
+            skin = self._mesh.skin.replace(centres=centres)
+            self._with_centres[skeleton] = self._mesh.replace(skin=skin)
+        return self._with_centres[skeleton], asked
 
     def split(self, positions: Any, normals: Any, tangents: Any) -> list[Deformed]:
         if len(self._in_one) == 1:
@@ -117,20 +130,42 @@ def _is_morphed(mesh: Mesh, morphing: bool) -> bool:
     return mesh.skin.morph_count > 0 and (morphing or bool(mesh.morph_weights.any()))
 
 
-def _batch_key(mesh: Mesh, index: int, morphing: bool) -> Hashable:
+def _groups(meshes: Sequence[Mesh], morphing: bool) -> list[list[int]]:
+    """The indices of the meshes in each batch."""
+    kinds: dict[Hashable, dict[Hashable, list[int]]] = {}
+    for index, mesh in enumerate(meshes):
+        bindings = kinds.setdefault(_kind(mesh, index, morphing), {})
+        bindings.setdefault(_binding(mesh), []).append(index)
+    groups: list[list[int]] = []
+    for bindings in kinds.values():
+        room = 0
+        for sharing in bindings.values():
+            used = len({j for k in sharing for j in geometry_of(meshes[k].skin).used.tolist()})
+            if not 0 < used <= room:
+                groups.append([])
+                room = _JOINTS_PER_BATCH
+            groups[-1] += sharing
+            room -= used
+    return groups
+
+
+def _binding(mesh: Mesh) -> Hashable:
+    return mesh.joint_nodes.tobytes(), mesh.inverse_bind.tobytes()
+
+
+def _kind(mesh: Mesh, index: int, morphing: bool) -> Hashable:
     """Equal for meshes that can be joined."""
     geometry = geometry_of(mesh.skin)
-    if geometry.live or not 0 < geometry.count < _LARGE or len(mesh.joint_nodes) >= MOST_JOINTS:
+    if geometry.live or not 0 < geometry.count < _LARGE or len(mesh.joint_nodes) > _LONGEST_BINDING:
         return index
     parts, morphs = geometry.parts, None
     if _is_morphed(mesh, morphing):
         morphs = mesh.node, mesh.morph_weights.tobytes()
     else:
         parts = parts._replace(morph_positions=None, morph_normals=None, morph_tangents=None)
-    layout = geometry.dtype, tuple(part is None for part in parts)
-    if mesh.is_skinned:
-        return layout, morphs, mesh.joint_nodes.tobytes(), mesh.inverse_bind.tobytes()
-    return layout, morphs, index // (MOST_JOINTS - 1)  # each becomes a joint
+    # Joined, meshes that ask for different methods would need a mix, which is slower than either.
+    asked = mesh.file_mix if isinstance(mesh.file_mix, float) else None
+    return geometry.dtype, tuple(part is None for part in parts), morphs, mesh.is_skinned, asked
 
 
 def joined_meshes(meshes: Sequence[Mesh], *, morphs: bool = True) -> Mesh:
@@ -141,17 +176,15 @@ def joined_meshes(meshes: Sequence[Mesh], *, morphs: bool = True) -> Mesh:
         parts = [getattr(owner, name) for owner in owners]
         return None if parts[0] is None else np.concatenate(parts, axis=-2)
 
-    joints, weights = _joined_influences([(skin.joints, skin.weights) for skin in skins])
-    nodes, inverse_bind, original, targets = first.joint_nodes, None, None, None
-    if first.is_skinned:
-        inverse_bind = first.inverse_bind
-        if any(mesh.original_weights for mesh in meshes):
-            original = _joined_influences(
-                [mesh.original_weights or (mesh.skin.joints, mesh.skin.weights) for mesh in meshes]
-            )
-    else:
-        nodes = np.array([mesh.node for mesh in meshes])
-        joints += np.repeat(np.arange(len(meshes)), list(map(len, skins)))[:, None]
+    bound = {_binding(mesh): mesh for mesh in meshes}
+    sizes = (len(mesh.joint_nodes) for mesh in bound.values())
+    first_joints = dict(zip(bound, accumulate(sizes, initial=0), strict=False))
+    offsets = [first_joints[_binding(mesh)] for mesh in meshes]
+    joints, weights = _joined_influences([(skin.joints, skin.weights) for skin in skins], offsets)
+    original, targets = None, None
+    if any(mesh.original_weights for mesh in meshes):
+        pairs = [mesh.original_weights or (mesh.skin.joints, mesh.skin.weights) for mesh in meshes]
+        original = _joined_influences(pairs, offsets)
     if morphs and first.skin.morphs:
         owners = [skin.morphs for skin in skins]
         targets = MorphTargets(*(joined(owners, name) for name in MorphTargets._fields[:3]))
@@ -161,21 +194,24 @@ def joined_meshes(meshes: Sequence[Mesh], *, morphs: bool = True) -> Mesh:
     return Mesh(
         Skin(positions, joints, weights, normals, tangents, morphs=targets, centres=centres),
         max(mesh.node for mesh in meshes),
-        nodes,
-        inverse_bind,
+        np.concatenate([mesh.joint_nodes for mesh in bound.values()]),
+        np.concatenate([mesh.inverse_bind for mesh in bound.values()]),
         morph_weights=first.morph_weights if targets else None,
         original_weights=original,
         file_mix=np.concatenate([np.broadcast_to(m.file_mix, len(m.skin)) for m in meshes]),
     )
 
 
-def _joined_influences(pairs: Sequence[tuple[Integers, Floats]]) -> tuple[Integers, Floats]:
+def _joined_influences(
+    pairs: Sequence[tuple[Integers, Floats]], offsets: Sequence[int]
+) -> tuple[Integers, Floats]:
     shape = sum(len(joints) for joints, _ in pairs), max(joints.shape[1] for joints, _ in pairs)
     all_joints = np.zeros(shape, np.int32)
     all_weights = np.zeros(shape, np.result_type(*{weights.dtype for _, weights in pairs}))
     start = 0
-    for joints, weights in pairs:
+    for (joints, weights), offset in zip(pairs, offsets, strict=True):
         place = slice(start, start + len(joints)), slice(joints.shape[1])
         all_joints[place], all_weights[place] = np.where(weights > 0, joints, 0), weights
+        all_joints[place] += offset
         start += len(joints)
     return all_joints, all_weights

@@ -246,7 +246,7 @@ class Character(Immutable):
         """Morph and skin all the meshes, hidden ones too, into world space.
 
         It gives what `Mesh.deform` gives for each, to within rounding, and is much faster for many
-        small meshes. The first call joins those that share a skin, and keeps that copy.
+        small meshes. The first call joins them, and keeps that copy.
 
         Args:
             pose: one pose of the skeleton, or an array of them.
