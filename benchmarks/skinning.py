@@ -13,6 +13,13 @@ from benchmarks.timing import DATA, HUMANOIDS, NATURAL_TARGET, race, row
 from versors import quat
 
 CHARACTERS = HUMANOIDS | {"sintel": DATA / "characters/sintel.glb"}
+SMALL_CHARACTERS = (
+    "gltf/CesiumMan.glb",
+    "fbx/arnaud.fbx",
+    "gltf/Fox.glb",
+    "gltf/RobotExpressive.glb",
+)
+"""Nothing is tuned to these. Much of their time is that of the call."""
 POSES = 32
 """Calls go through so many in turn, so that the processor cannot learn one pose's branches."""
 CROWD = 100
@@ -171,3 +178,8 @@ def rows():
         yield from compare(
             f"{label}, a crowd of {CROWD}", crowds, rigid=False, targets=(50, 10), brief=True
         )
+    for name in SMALL_CHARACTERS:
+        character = versors.load(DATA / name)
+        small = Case.of_character(character, played(character, rng))
+        label = f"{(DATA / name).stem}, as played"
+        yield from compare(label, small, rigid=False, targets=(50, 10), brief=True)

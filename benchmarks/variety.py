@@ -62,7 +62,7 @@ def _skins(work, skins, matrices, methods=("dqs", "lbs")):
 
 
 def _avatar(rng, count, vertices, own_joints=None, joints=64):
-    """Small meshes in one call: on one skin or, as in FBX files, each on a few joints of its own."""
+    """Small meshes in one call: on one skin or, as in FBX files, each on its own few joints."""
     skeleton = versors.Skeleton(np.full(joints, -1), translations=np.zeros((joints, 3), np.float32))
     skins = [_mesh(rng, vertices, own_joints or joints, 4)[0]() for _ in range(count)]
     meshes = [

@@ -39,7 +39,8 @@ class Morphed(NamedTuple):
 class ClipWriter:
     def __init__(self, clip: Clip, skeleton: Skeleton, rate: float) -> None:
         self._clip, self._skeleton, self._rate = clip, skeleton, rate
-        self._posed_times, self._posed = np.zeros(0), list[Pose]()
+        self._posed_times: Floats = np.zeros(0)
+        self._posed: list[Pose] = []
 
     def write_joints(self, prim: Any, joints: Joints) -> None:
         """Only the joints that the clip moves, so the others keep their exact rest transforms."""
