@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 import versors
-from benchmarks import ozz, usd
+from benchmarks import ozz, usd, widths
 from benchmarks.timing import DATA, HUMANOIDS, NATURAL_TARGET, race, row
 from versors import quat
 
@@ -23,6 +23,8 @@ SMALL_CHARACTERS = (
 POSES = 32
 """Calls go through so many in turn, so that the processor cannot learn one pose's branches."""
 CROWD = 100
+OZZ_TARGETS = {512: 3, 256: 2, 128: 1}
+"""Against its LBS, by the bits in a register."""
 
 
 def scattered(rng, vertices, joints=64):
@@ -89,7 +91,7 @@ def compare(label, case, *, rigid, targets=(25, 10), brief=False):
         if ozz.LIBRARY and not normals:
             calls.append(ozz.skinner(case.parts, case.instances))
         ours, *theirs = race(*calls)
-        wanted = targets[method == "lbs"], 2
+        wanted = targets[method == "lbs"], OZZ_TARGETS[widths.current()]
         for peer, seconds, target in zip(("UsdSkel", "ozz LBS"), theirs, wanted, strict=False):
             yield row(work, ours, peer, seconds, target, per=case.vertices)
     for normals in (False,) if brief else (False, True):
