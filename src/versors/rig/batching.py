@@ -135,7 +135,7 @@ def _groups(meshes: Sequence[Mesh], morphing: bool) -> list[list[int]]:
     kinds: dict[Hashable, dict[Hashable, list[int]]] = {}
     for index, mesh in enumerate(meshes):
         bindings = kinds.setdefault(_kind(mesh, index, morphing), {})
-        bindings.setdefault(_binding(mesh), []).append(index)
+        bindings.setdefault(binding_key(mesh), []).append(index)
     groups: list[list[int]] = []
     for bindings in kinds.values():
         room = 0
@@ -149,7 +149,8 @@ def _groups(meshes: Sequence[Mesh], morphing: bool) -> list[list[int]]:
     return groups
 
 
-def _binding(mesh: Mesh) -> Hashable:
+def binding_key(mesh: Mesh) -> Hashable:
+    """Equal for meshes that can share a table of joints."""
     return mesh.joint_nodes.tobytes(), mesh.inverse_bind.tobytes()
 
 
@@ -176,10 +177,11 @@ def joined_meshes(meshes: Sequence[Mesh], *, morphs: bool = True) -> Mesh:
         parts = [getattr(owner, name) for owner in owners]
         return None if parts[0] is None else np.concatenate(parts, axis=-2)
 
-    bound = {_binding(mesh): mesh for mesh in meshes}
+    bindings = [binding_key(mesh) for mesh in meshes]
+    bound = dict(zip(bindings, meshes, strict=True))
     sizes = (len(mesh.joint_nodes) for mesh in bound.values())
     first_joints = dict(zip(bound, accumulate(sizes, initial=0), strict=False))
-    offsets = [first_joints[_binding(mesh)] for mesh in meshes]
+    offsets = [first_joints[binding] for binding in bindings]
     joints, weights = _joined_influences([(skin.joints, skin.weights) for skin in skins], offsets)
     original, targets = None, None
     if any(mesh.original_weights for mesh in meshes):

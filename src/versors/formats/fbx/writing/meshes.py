@@ -20,7 +20,7 @@ from versors.formats.fbx.writing.models import Model, add_model
 from versors.formats.fbx.writing.records import matrix
 from versors.formats.fbx.writing.rules import has_rules
 from versors.formats.files import warn
-from versors.rig.batching import joined_meshes
+from versors.rig.batching import binding_key, joined_meshes
 from versors.rig.character import Character
 from versors.rig.mesh import Mesh
 
@@ -51,11 +51,11 @@ def grouped(meshes: Iterable[Mesh]) -> list[list[Mesh]]:
     for mesh in meshes:
         skin = mesh.skin
         parts = skin.normals, skin.tangents, skin.centres, *(skin.morphs or ())[:3]
-        arrays = mesh.joint_nodes, mesh.inverse_bind, mesh.morph_weights
-        layout = tuple(part is None for part in parts), tuple(a.tobytes() for a in arrays)
+        layout = tuple(part is None for part in parts), mesh.morph_weights.tobytes()
         groups[
             mesh.node,
             mesh.is_skinned,
+            binding_key(mesh),
             layout,
             mesh if np.ndim(mix := unfixed_mix(mesh)) else (float(mix), mesh.original_mix is None),
         ].append(mesh)
