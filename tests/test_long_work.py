@@ -9,7 +9,7 @@ from support import peak_memory
 
 import versors
 from versors import Channel, Character, Clip, Skeleton, jobs, motion, quat
-from versors.doctor import peaks
+from versors.doctor import checking, peaks
 from versors.doctor.survey import Survey
 from versors.motion.blocks import posed_blocks
 from versors.motion.cleaning import reduction
@@ -165,6 +165,25 @@ def test_a_sample_finds_what_all_the_vertices_do(look, gltf_data, monkeypatch):
     told = [[f.summary for f in r.findings] for r in (whole, sampled)]
     assert told[0]
     assert told[0] == told[1]
+
+
+def test_frames_that_rounding_picks_change_no_volume(gltf_data, monkeypatch, rng):
+    character = versors.load(gltf_data / "mannequiny.glb")
+
+    def on_another_processor(survey, *arguments):
+        found = peaks.find_peaks(survey, *arguments)
+        for errors in found.values():
+            in_place = errors.worst < 5e-7 * survey.size
+            errors.frame[in_place] = rng.integers(len(survey.times), size=in_place.sum())
+        return found
+
+    def volumes():
+        return {j.name: j.volume_lost for j in versors.check(character).joints if j.distance > 1e-4}
+
+    expected = volumes()
+    monkeypatch.setattr(checking, "find_peaks", on_another_processor)
+    assert volumes() == pytest.approx(expected, abs=1e-9)
+    assert max(expected.values()) > 0.1
 
 
 @pytest.mark.parametrize("interpolation", ["linear", "step"])

@@ -14,6 +14,8 @@ from versors.doctor.survey import Peaks, Survey
 from versors.rig.character import Character
 from versors.rig.skeleton import Pose
 
+_ROUNDING = 1e-6  # of the character's size
+
 
 class _Worst(NamedTuple):
     joint: int
@@ -115,18 +117,20 @@ class JointFigures:
         batches = (survey.pose(survey.original, *batch) for batch in survey.batches(used))
         rotations = np.concatenate([tree.rotations(pose.world) for pose in batches])
         causes = tree.causes(rotations, poses)
+        # Where a point is never out of place, rounding picks the frame, and so the cause.
+        counted = np.where(distances > _ROUNDING * survey.size, causes.joints, tree.outer)
 
         order = np.lexsort((-distances, causes.joints))
         order = order[self._sound[order]]
         if not len(order):
-            return [], causes.joints
+            return [], counted
         points = order[arrays.first_of_each(causes.joints[order])]
         joints, partners, at = causes.joints[points], causes.partners[points], poses[points]
         angles = twist_and_bend(
             rotations[at, partners], rotations[at, joints], self._bones.spans[joints]
         )
         columns = joints, partners, frames[points], distances[points], *angles.T
-        return list(map(_Worst, *(column.tolist() for column in columns))), causes.joints
+        return list(map(_Worst, *(column.tolist() for column in columns))), counted
 
     def _volume_and_bulge(
         self,
