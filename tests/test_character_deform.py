@@ -118,6 +118,17 @@ def test_meshes_that_are_bound_apart_keep_their_ties_and_centres(rng, options):
         assert_like_each_mesh(character.deform(pose, **options), character, pose, **options)
 
 
+@OPTIONS
+@pytest.mark.parametrize("count", [2, 100])
+def test_repeated_calls_keep_the_order_of_meshes_whose_bindings_alternate(rng, count, options):
+    character = bound_apart(rng, count)
+    others = [m.replace(skin=m.skin.replace(positions=-m.skin.positions)) for m in character.meshes]
+    character = character.replace(meshes=[*character.meshes, *others])
+    for _ in range(4):
+        pose = random_pose(rng, character.skeleton).replace(morph_weights={})
+        assert_like_each_mesh(character.deform(pose, **options), character, pose, **options)
+
+
 def test_meshes_that_are_bound_apart_take_few_calls(rng, monkeypatch):
     character, calls, deform = bound_apart(rng, 100), [], Mesh.deform
     monkeypatch.setattr(Mesh, "deform", lambda *a, **k: calls.append(a) or deform(*a, **k))

@@ -131,7 +131,7 @@ def _is_morphed(mesh: Mesh, morphing: bool) -> bool:
 
 
 def _groups(meshes: Sequence[Mesh], morphing: bool) -> list[list[int]]:
-    """The indices of the meshes in each batch."""
+    """The indices of the meshes in each batch, in order, so a lone batch needs no reordering."""
     kinds: dict[Hashable, dict[Hashable, list[int]]] = {}
     for index, mesh in enumerate(meshes):
         bindings = kinds.setdefault(_kind(mesh, index, morphing), {})
@@ -146,7 +146,7 @@ def _groups(meshes: Sequence[Mesh], morphing: bool) -> list[list[int]]:
                 room = _JOINTS_PER_BATCH
             groups[-1] += sharing
             room -= used
-    return groups
+    return [sorted(group) for group in groups]
 
 
 def binding_key(mesh: Mesh) -> Hashable:
