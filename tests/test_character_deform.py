@@ -182,6 +182,32 @@ def test_repeated_calls_follow_morph_weights_that_come_and_go(rng, avatar, metho
     assert avatar._batches.fast_paths
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_repeated_calls_follow_the_nodes_that_have_morph_weights(rng, dtype, monkeypatch):
+    def face(node, **options):
+        morphs = MorphTargets(rng.normal(size=(2, 5, 3)))
+        return Mesh(
+            Skin.rigid(rng.normal(size=(5, 3)).astype(dtype), morphs=morphs), node, **options
+        )
+
+    skeleton = Skeleton([-1, 0, 1], translations=rng.normal(size=(3, 3)).astype(dtype))
+    character = Character(skeleton, [face(0), face(1, morph_weights=[0.5, 1]), face(0), face(2)])
+    calls, deform = [], Mesh.deform
+    monkeypatch.setattr(Mesh, "deform", lambda *a, **k: calls.append(a) or deform(*a, **k))
+    for turn in range(4):
+        for nodes in ([0], [1], [], [2, 0], [0, 1, 2]):
+            pose = skeleton.pose(morph_weights={node: rng.random(2).tolist() for node in nodes})
+            calls.clear()
+            results = character.deform(pose)
+            assert turn < 3 or not calls
+            for found, mesh in zip(results, character.meshes, strict=True):
+                weights = pose.morph_weights.get(mesh.node, mesh.morph_weights)
+                morphed = mesh.skin.positions + np.tensordot(weights, mesh.skin.morphs.positions, 1)
+                assert_allclose(found.positions, morphed + pose.world[mesh.node, :3, 3], atol=1e-5)
+    with pytest.raises(InvalidInputError, match="morph_weights"):
+        character.deform(skeleton.pose(morph_weights={0: [1, 2, 3]}))
+
+
 def test_a_repeated_call_still_refuses_bad_morph_weights(rng):
     skin = Skin.rigid(rng.normal(size=(5, 3)), morphs=MorphTargets(np.zeros((2, 5, 3))))
     for _ in range(3):

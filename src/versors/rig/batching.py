@@ -34,8 +34,8 @@ class Batches:
     """A character's meshes, deformed in as few calls as can be. A copy starts unprepared.
 
     Attributes:
-        fast_paths: for small calls like earlier ones, on a pose of `skeleton` with no morph
-            weights: functions of its `world`, by method and what is left out.
+        fast_paths: for small calls like earlier ones, on a pose of `skeleton`: functions of its
+            `world` and morph weights, by method, what is left out, and the nodes with weights.
     """
 
     def __init__(self, meshes: Sequence[Mesh], skeleton: Skeleton) -> None:
@@ -51,15 +51,17 @@ class Batches:
     ) -> list[Deformed]:
         morphing = bool(pose.morph_weights)
         batches, places = self._prepared.get(morphing) or self._prepare(morphing)
-        calls, results = [batch.call(method, mix, pose.skeleton) for batch in batches], []
-        for batch, (mesh, chosen) in zip(batches, calls, strict=True):
+        repeatable = mix is None and pose.skeleton is self._skeleton and pose.world.ndim == 3
+        results, paths = [], []
+        for batch in batches:
+            mesh, chosen = batch.call(method, mix, pose.skeleton)
             whole = mesh.deform(pose, chosen, mix=mix, normals=normals, tangents=tangents)
             results += batch.split(whole.positions, whole.normals, whole.tangents)
-        if not morphing and mix is None and pose.skeleton is self._skeleton:
-            key = method, not normals, not tangents
-            paths = [fast_path_of(mesh, pose, chosen, *key[1:]) for mesh, chosen in calls]
-            if paths and all(paths):
-                self.fast_paths[key] = _joined_fast_path(paths, batches, places)
+            if repeatable:
+                paths += [fast_path_of(mesh, pose, chosen, not normals, not tangents, batch.split)]
+        if paths and all(paths):
+            key = method, not normals, not tangents, *pose.morph_weights
+            self.fast_paths[key] = _joined_fast_path(paths, places)
         return [results[k] for k in places]
 
     def _prepare(self, morphing: bool) -> tuple[list["_Batch"], list[int]]:
@@ -111,19 +113,16 @@ class _Batch:
         return results
 
 
-def _joined_fast_path(paths: list[Any], batches: list[_Batch], places: list[int]) -> FastPath:
-    steps = [(path, batch.split) for path, batch in zip(paths, batches, strict=True)]
-    first, split_first = steps[0]
-
-    def every_batch(world: Any) -> list[Deformed] | None:
+def _joined_fast_path(paths: list[Any], places: list[int]) -> FastPath:
+    def every_batch(world: Any, weights: Any) -> list[Deformed] | None:
         results = []
-        for path, split in steps:
-            if not (own := path(world, split)):
+        for path in paths:
+            if not (own := path(world, weights)):
                 return None
             results += own
         return [results[k] for k in places]
 
-    return every_batch if len(steps) > 1 else lambda world: first(world, split_first)
+    return every_batch if len(paths) > 1 else paths[0]
 
 
 def _is_morphed(mesh: Mesh, morphing: bool) -> bool:

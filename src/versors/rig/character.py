@@ -273,10 +273,14 @@ class Character(Immutable):
         if not isinstance(pose, Pose):  # the check itself is slow beside a small call
             checks.instance(pose, "pose", Pose)
         if type(method) is str and mix is None and pose.skeleton is self.skeleton:
-            world, paths = pose.world, self._batches.fast_paths
-            if type(world) is np.ndarray and not pose.morph_weights:
-                again = paths.get((method, not normals, not tangents))
-                if again and (results := again(world)):
+            world, weights, key = (
+                pose.world,
+                pose.morph_weights,
+                (method, not normals, not tangents),
+            )
+            if type(world) is np.ndarray:
+                again = self._batches.fast_paths.get((*key, *weights) if weights else key)
+                if again and (results := again(world, weights)):
                     return results
         checks.one_of(method, "method", MESH_METHOD_NAMES)
         if mix is not None:

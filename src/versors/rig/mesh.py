@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, Self, get_args
 
@@ -339,17 +340,27 @@ class Mesh(Immutable):
 
 
 def fast_path_of(
-    mesh: Mesh, pose: Pose, method: MeshMethod, no_normals: bool, no_tangents: bool
+    mesh: Mesh,
+    pose: Pose,
+    method: MeshMethod,
+    no_normals: bool,
+    no_tangents: bool,
+    combine: Callable[..., Any],
 ) -> FastPath | None:
-    """Any that repeats a call of `deform` on a pose with no morph weights. It takes `world`, and
-    a function of the positions, normals and tangents."""
+    """Any that repeats a call of `deform`, on a pose with morph weights for the same nodes. It
+    takes `world` and those weights, and gives `combine` of the positions, normals and tangents."""
     chosen, mix = mesh._as_file_asks(None) if method == "file" else (method, None)
-    weights = mesh.morph_weights if mesh._needs_default_weights else None
-    key = chosen, no_normals, no_tangents, weights is None
+    node, posed = mesh.node, mesh.skin.morph_count > 0 and mesh.node in pose.morph_weights
+    default = mesh.morph_weights if mesh._needs_default_weights else None
+    key = chosen, no_normals, no_tangents, not posed and default is None
     found = mix is None and mesh._deformer.fast_path(pose.skeleton, key)
-    if found and weights is not None:
-        return lambda world, combine: found(world, weights, combine)
-    return found or None
+    if not found:
+        return None
+    if posed:
+        return lambda world, weights: found(world, weights[node], combine)
+    if default is not None:
+        return lambda world, _: found(world, default, combine)
+    return lambda world, _: found(world, combine)
 
 
 def _checked_mix(given: ArrayLike, skin: Skin) -> float | Floats:

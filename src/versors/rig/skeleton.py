@@ -201,7 +201,8 @@ class Skeleton(Immutable):
             >>> Skeleton([-1, 0]).pose(translations=[[0, 1, 0], [0, 2, 0]]).world[1, :3, 3]
             array([0., 3., 0.])
         """
-        weights = {node: _morph_weights(node, x) for node, x in (morph_weights or {}).items()}
+        given, dtype = morph_weights or {}, self._tree.dtype
+        weights = {node: _morph_weights(node, x, dtype) for node, x in given.items()}
         world, local = dispatch.pose(self._tree, (translations, rotations, scales), out)
         return Pose(self, world, local, weights)
 
@@ -363,11 +364,11 @@ def tree_of(skeleton: Skeleton) -> Tree:
     return skeleton._tree
 
 
-def _morph_weights(node: int, value: Any) -> Any:
+def _morph_weights(node: int, value: Any, dtype: np.dtype[Any]) -> Any:
     name, shape = f"morph_weights[{node}]", (..., "targets")
     if tensors.among(value):
         return 1.0 * value  # a copy; deforming checks it
-    return checks.finite_floats(value, name, shape).copy()
+    return checks.finite_floats(value, name, shape, dtype).copy()
 
 
 def default_name(node: int) -> str:
