@@ -273,12 +273,9 @@ class Character(Immutable):
         if not isinstance(pose, Pose):  # the check itself is slow beside a small call
             checks.instance(pose, "pose", Pose)
         if type(method) is str and mix is None and pose.skeleton is self.skeleton:
-            world, weights, key = (
-                pose.world,
-                pose.morph_weights,
-                (method, not normals, not tangents),
-            )
+            world, weights = pose.world, pose.morph_weights
             if type(world) is np.ndarray:
+                key = method, not normals, not tangents
                 again = self._batches.fast_paths.get((*key, *weights) if weights else key)
                 if again and (results := again(world, weights)):
                     return results
