@@ -19,7 +19,7 @@ SMALL_CHARACTERS = (
     "gltf/Fox.glb",
     "gltf/RobotExpressive.glb",
 )
-"""Nothing is tuned to these. Much of their time is that of the call."""
+"""Much of their time is that of the call."""
 POSES = 32
 """Calls go through so many in turn, so that the processor cannot learn one pose's branches."""
 CROWD = 100

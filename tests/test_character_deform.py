@@ -54,6 +54,14 @@ def avatar(rng):
     return Character(skeleton, [kinds[k]() for k in rng.permutation(2 * len(kinds)) // 2])
 
 
+@pytest.fixture
+def calls(monkeypatch):
+    """The arguments of each call of `Mesh.deform`."""
+    calls, deform = [], Mesh.deform
+    monkeypatch.setattr(Mesh, "deform", lambda *a, **k: calls.append(a) or deform(*a, **k))
+    return calls
+
+
 def random_pose(rng, skeleton, shape=()):
     return skeleton.pose(
         rotations=quat.random((*shape, NODES), seed=rng),
@@ -87,10 +95,9 @@ def test_normals_can_be_left_out_and_a_pickle_works(rng, avatar):
     assert_like_each_mesh(results, avatar, pose, normals=False)
 
 
-def test_meshes_of_one_skin_take_one_call(monkeypatch):
-    skin, calls, deform = Skin([[1.0, 0, 0]], [[0, 1]], [[1, 1]]), [], Mesh.deform
+def test_meshes_of_one_skin_take_one_call(calls):
+    skin = Skin([[1.0, 0, 0]], [[0, 1]], [[1, 1]])
     character = Character(Skeleton([-1, 0]), [Mesh(skin, 0, [0, 1]) for _ in range(300)])
-    monkeypatch.setattr(Mesh, "deform", lambda *a, **k: calls.append(a) or deform(*a, **k))
     assert len(character.deform(character.pose())) == 300
     assert len(calls) == 1
     assert Character(character.skeleton).deform(character.pose()) == []
@@ -129,9 +136,8 @@ def test_repeated_calls_keep_the_order_of_meshes_whose_bindings_alternate(rng, c
         assert_like_each_mesh(character.deform(pose, **options), character, pose, **options)
 
 
-def test_meshes_that_are_bound_apart_take_few_calls(rng, monkeypatch):
-    character, calls, deform = bound_apart(rng, 100), [], Mesh.deform
-    monkeypatch.setattr(Mesh, "deform", lambda *a, **k: calls.append(a) or deform(*a, **k))
+def test_meshes_that_are_bound_apart_take_few_calls(rng, calls):
+    character = bound_apart(rng, 100)
     assert len(character.deform(character.pose())) == 100
     assert len(calls) == 3
 
@@ -183,7 +189,7 @@ def test_repeated_calls_follow_morph_weights_that_come_and_go(rng, avatar, metho
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_repeated_calls_follow_the_nodes_that_have_morph_weights(rng, dtype, monkeypatch):
+def test_repeated_calls_follow_the_nodes_that_have_morph_weights(rng, dtype, calls):
     def face(node, **options):
         morphs = MorphTargets(rng.normal(size=(2, 5, 3)))
         return Mesh(
@@ -192,8 +198,6 @@ def test_repeated_calls_follow_the_nodes_that_have_morph_weights(rng, dtype, mon
 
     skeleton = Skeleton([-1, 0, 1], translations=rng.normal(size=(3, 3)).astype(dtype))
     character = Character(skeleton, [face(0), face(1, morph_weights=[0.5, 1]), face(0), face(2)])
-    calls, deform = [], Mesh.deform
-    monkeypatch.setattr(Mesh, "deform", lambda *a, **k: calls.append(a) or deform(*a, **k))
     for turn in range(4):
         for nodes in ([0], [1], [], [2, 0], [0, 1, 2]):
             pose = skeleton.pose(morph_weights={node: rng.random(2).tolist() for node in nodes})

@@ -51,7 +51,7 @@ class Batches:
     ) -> list[Deformed]:
         morphing = bool(pose.morph_weights)
         batches, places = self._prepared.get(morphing) or self._prepare(morphing)
-        repeatable = mix is None and pose.skeleton is self._skeleton and pose.world.ndim == 3
+        repeatable = mix is None and pose.skeleton is self._skeleton and not pose.shape
         results, paths = [], []
         for batch in batches:
             mesh, chosen = batch.call(method, mix, pose.skeleton)
